@@ -1,0 +1,55 @@
+package gen
+
+import (
+	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// checkGoNames reports, in the schema's terms, what would otherwise be a
+// compiler error in generated code.
+func checkGoNames(s *schema, plugin *protogen.Plugin, types map[protoreflect.FullName]*protogen.Message) error {
+	r := &report{dir: s.dir}
+
+	declared := map[protogen.GoIdent]protoreflect.Descriptor{}
+	declare := func(name protogen.GoIdent, d protoreflect.Descriptor) {
+		if first, taken := declared[name]; taken {
+			r.add(positionOf(d), "%s becomes the Go type %s, as does %s at %s; rename one, or move its file to another folder",
+				d.FullName(), name.GoName, first.FullName(), r.locate(positionOf(first)))
+			return
+		}
+		declared[name] = d
+	}
+	declareEnums := func(enums []*protogen.Enum) {
+		for _, enum := range enums {
+			declare(enum.GoIdent, enum.Desc)
+		}
+	}
+	for _, f := range s.files {
+		declareEnums(plugin.FilesByPath[f.Path()].Enums)
+		eachMessage(f.Messages(), func(d protoreflect.MessageDescriptor) {
+			if !d.IsMapEntry() {
+				declare(types[d.FullName()].GoIdent, d)
+				declareEnums(types[d.FullName()].Enums)
+			}
+		})
+	}
+
+	for _, m := range s.messages {
+		goType := types[m.desc.FullName()]
+		for _, field := range goType.Fields {
+			name, d := field.GoName, protoreflect.Descriptor(field.Desc)
+			if field.Oneof != nil && !field.Oneof.Desc.IsSynthetic() {
+				name, d = field.Oneof.GoName, field.Oneof.Desc
+			}
+			if name == "WireType" || name == "NewResponse" && m.response != nil {
+				r.add(positionOf(d), "%s would clash with the Go method %s of %s; rename it", d.Name(), name, m.name())
+			}
+		}
+		// Across packages, NewResponse could close an import cycle.
+		if m.response != nil && types[m.response.desc.FullName()].GoIdent.GoImportPath != goType.GoIdent.GoImportPath {
+			r.add(m.response.options["id"], "%s is in another Go package than its request at %s; move it into that file",
+				m.response.name(), r.locate(m.options["id"]))
+		}
+	}
+	return r.err()
+}

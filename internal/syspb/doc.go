@@ -1,0 +1,6 @@
+// Package syspb holds Evenstep's own messages, generated from proto/evenstep.
+// Their MarshalVT, UnmarshalVT and SizeVT methods use no reflection, and so
+// little stack.
+package syspb
+
+//go:generate go run github.com/evenstep/evenstep/cmd/evenstep gen ../../proto --system --go-out . --ts-out ../../sdk/ts/src/gen
