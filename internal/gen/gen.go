@@ -34,5 +34,17 @@ func Plan(ctx context.Context, c Config) (Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	return compare(goOut, ".go", goFiles)
+	changes, err := compare(goOut, ".go", goFiles)
+	if err != nil || c.TSOut == "" {
+		return changes, err
+	}
+	tsFiles, err := generateTypeScript(ctx, s, c.TSOut)
+	if err != nil {
+		return nil, err
+	}
+	tsChanges, err := compare(c.TSOut, ".ts", tsFiles)
+	if err != nil {
+		return nil, err
+	}
+	return append(changes, tsChanges...), nil
 }

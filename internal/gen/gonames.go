@@ -1,6 +1,8 @@
 package gen
 
 import (
+	"path"
+
 	"google.golang.org/protobuf/compiler/protogen"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -45,9 +47,13 @@ func checkGoNames(s *schema, plugin *protogen.Plugin, types map[protoreflect.Ful
 				r.add(positionOf(d), "%s would clash with the Go method %s of %s; rename it", d.Name(), name, m.name())
 			}
 		}
+		if m.response == nil {
+			continue
+		}
 		// Across packages, NewResponse could close an import cycle.
-		if m.response != nil && types[m.response.desc.FullName()].GoIdent.GoImportPath != goType.GoIdent.GoImportPath {
-			r.add(m.response.options["id"], "%s is in another Go package than its request at %s; move it into that file",
+		if types[m.response.desc.FullName()].GoIdent.GoImportPath != goType.GoIdent.GoImportPath ||
+			path.Dir(m.response.desc.ParentFile().Path()) != path.Dir(m.desc.ParentFile().Path()) {
+			r.add(m.response.options["id"], "%s is in another folder or Go package than its request at %s; move it into that file",
 				m.response.name(), r.locate(m.options["id"]))
 		}
 	}
