@@ -1,9 +1,11 @@
 package gen
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	_ "github.com/planetscale/vtprotobuf/features/marshal" // each registers the feature of its name
 	_ "github.com/planetscale/vtprotobuf/features/size"
@@ -11,7 +13,9 @@ import (
 	vtgenerator "github.com/planetscale/vtprotobuf/generator"
 	gengo "google.golang.org/protobuf/cmd/protoc-gen-go/internal_gengo"
 	"google.golang.org/protobuf/compiler/protogen"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/evenstep/evenstep/wire"
 )
@@ -70,34 +74,27 @@ func newGoPlugin(s *schema, targets map[string]goTarget) (*protogen.Plugin, erro
 	if err != nil {
 		return nil, err
 	}
-	// protogen takes packages as a comma-separated list and is particular
-	// about import paths, so it gets stand-ins that are then swapped.
-	standIns := map[string]protogen.GoImportPath{}
-	importPaths := map[protogen.GoImportPath]protogen.GoImportPath{}
-	parameter := ""
-	for _, f := range s.files {
-		target := targets[f.Path()]
-		if standIns[target.importPath] == "" {
-			standIn := protogen.GoImportPath(strconv.Itoa(len(standIns)) + "/" + target.packageName)
-			standIns[target.importPath] = standIn
-			importPaths[standIn] = protogen.GoImportPath(target.importPath)
+	// protogen insists on a go_package, with a slash in it, which the root of a
+	// module may lack. It gets one for as long as it takes to read the request.
+	const padding = "/"
+	declared := map[string]*descriptorpb.FileOptions{}
+	for _, file := range req.ProtoFile {
+		if target, ok := targets[file.GetName()]; ok {
+			declared[file.GetName()] = file.Options
+			file.Options = cmp.Or(proto.CloneOf(file.Options), &descriptorpb.FileOptions{})
+			file.Options.GoPackage = proto.String(target.importPath + padding + ";" + target.packageName)
 		}
-		parameter += "M" + f.Path() + "=" + string(standIns[target.importPath]) + ","
 	}
-	req.Parameter = &parameter
 	plugin, err := protogen.Options{ImportRewriteFunc: func(p protogen.GoImportPath) protogen.GoImportPath {
-		if actual, ok := importPaths[p]; ok {
-			return actual
-		}
-		return p
+		return protogen.GoImportPath(strings.TrimSuffix(string(p), padding))
 	}}.New(req)
 	if err != nil {
 		return nil, fmt.Errorf("generating Go: %w", err)
 	}
 	for name, target := range targets {
 		file := plugin.FilesByPath[name]
+		file.Proto.Options = declared[name]
 		file.GeneratedFilenamePrefix = target.stem
-		file.GoPackageName = protogen.GoPackageName(target.packageName)
 	}
 	return plugin, nil
 }
