@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bufbuild/protocompile"
@@ -59,8 +60,12 @@ func compile(ctx context.Context, dir string, system bool) (*schema, error) {
 	}
 
 	collect := func(err reporter.ErrorWithPos) error {
-		at := err.GetPosition()
-		r.add(position{at.Filename, max(at.Line, 1), max(at.Col, 1)}, "%s", advise(err.Unwrap().Error()))
+		p := err.GetPosition()
+		at := position{p.Filename, max(p.Line, 1), max(p.Col, 1)}
+		// The parser follows a bad token with complaints that add nothing.
+		if !slices.ContainsFunc(r.problems, func(earlier problem) bool { return earlier.at == at }) {
+			r.add(at, "%s", advise(err.Unwrap().Error()))
+		}
 		return nil
 	}
 	compiler := protocompile.Compiler{
@@ -111,6 +116,8 @@ func missingImport(dir, name string, names []string) error {
 // advise adds the remedy to those of the compiler's messages that lack one.
 func advise(text string) string {
 	switch {
+	case text == "invalid character":
+		return text + "; outside comments and strings use only ASCII, with no full-width punctuation or spaces"
 	case strings.Contains(text, "unknown extension evenstep."):
 		return text + `; import "` + optionsFile + `", which has id, class, rate and codec`
 	case strings.Contains(text, "unknown extension"):

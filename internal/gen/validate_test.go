@@ -50,6 +50,7 @@ func TestMistakesAreReportedWithTheirPosition(t *testing.T) {
 		{"our package", one(preamble + "package evenstep;"), "a.proto:2:1: the package evenstep belongs"},
 		{"our folder", tree{"evenstep/room.proto": preamble}, "evenstep/room.proto:1:1: the folder evenstep/ belongs"},
 		{"syntax", one(preamble + "message A { int32 n = 1 }"), "a.proto:2:25: syntax error"},
+		{"full-width semicolon", one(preamble + "message A { int32 n = 1；}"), "a.proto:2:24: invalid character; outside comments"},
 		{"options not imported", one("syntax = \"proto3\";\nmessage A { option (evenstep.id) = 1; }"), `a.proto:2:20: message A: unknown extension evenstep.id; import "evenstep/options.proto"`},
 		{"missing import", one(preamble + `import "b.proto";`), `a.proto:2:8: cannot import "b.proto"; put that file under pb`},
 		{"import from another root", tree{"a.proto": preamble + `import "pb/b.proto";`, "b.proto": preamble}, `a.proto:2:8: cannot import "pb/b.proto"; imports are relative to pb, so write "b.proto"`},
