@@ -1,0 +1,48 @@
+// The entry point for pages and workers. Importing it touches no global, because generated code
+// imports it on other platforms too.
+
+import { Client as CoreClient, type ClientOptions } from "./client.js";
+import { hostClock, withPlatform } from "./platform/host.js";
+import type { Storage, WakeSignal } from "./platform/platform.js";
+import { adaptWebSocket } from "./platform/websocket.js";
+
+export * from "./core.js";
+
+/** A client over `ws://` or `wss://` that keeps its credential in `localStorage`. */
+export class Client extends CoreClient {
+  constructor(options: ClientOptions) {
+    super(
+      withPlatform(options, {
+        dial: (url, events) => adaptWebSocket(new WebSocket(url), events),
+        clock: hostClock(() => performance.now()),
+        storage: pageStorage(),
+        wakeSignal,
+      }),
+    );
+  }
+}
+
+function pageStorage(): Storage | undefined {
+  try {
+    return localStorage;
+  } catch {
+    // A worker has none, and a sandboxed frame may not even look.
+    return undefined;
+  }
+}
+
+const wakeSignal: WakeSignal = (wake) => {
+  // A worker has no document.
+  const page = typeof document === "undefined" ? undefined : document;
+  const wakeIfVisible = () => {
+    if (page?.visibilityState === "visible") wake();
+  };
+  page?.addEventListener("visibilitychange", wakeIfVisible);
+  addEventListener("online", wake);
+  addEventListener("pageshow", wake);
+  return () => {
+    page?.removeEventListener("visibilitychange", wakeIfVisible);
+    removeEventListener("online", wake);
+    removeEventListener("pageshow", wake);
+  };
+};

@@ -1,0 +1,11 @@
+// The client without a platform: `dial` and `clock` must be given. The other entry points add them.
+
+export type { CallOptions } from "./calls.js";
+export { Client, type ClientOptions, type JoinTarget, type NewRoom, type RoomInfo } from "./client.js";
+export { jsonCodec, rawCodec, type Codec } from "./codec.js";
+export { Codes, EvenstepError } from "./errors.js";
+export type { Events, State } from "./events.js";
+export { defineNotify, defineRequest, defineView } from "./message.js";
+export type { Args, MessageOptions, NotifyType, RequestType, ViewType } from "./message.js";
+export type { Clock, Dial, Platform, Socket, SocketEvents, Storage, WakeSignal } from "./platform/platform.js";
+export type { Seat } from "./seat.js";

@@ -1,0 +1,241 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { schemaCodec } from "../codec.js";
+import { EvenstepError, errorFromWire, failure } from "../errors.js";
+import { CloseSchema, HeartbeatSchema, HelloReqSchema, HelloRspSchema, type HelloRsp } from "../gen/session_pb.js";
+import type { Clock, Platform, Socket } from "../platform/platform.js";
+import { concat } from "../wire/bytes.js";
+import { Decoder } from "../wire/decoder.js";
+import { Id, encodeFrame, type Frame } from "../wire/frame.js";
+import { Liveness } from "./liveness.js";
+import type { ServerClock } from "./server-clock.js";
+
+const PROTOCOL_VERSION = 1;
+const WRITE_BYTES = 32 * 1024;
+
+/** What a connection asks of its session. It calls nothing once it has closed. */
+export interface Owner {
+  /** The socket is open and hello is on its way: time to log in or resume. */
+  opened(): void;
+  /** Any frame after hello. Throwing closes the connection. */
+  frame(frame: Frame, hello: HelloRsp): void;
+  /** What is ready to leave on an established connection. */
+  outgoing(): { frames: Frame[]; ackDue: boolean };
+  /** The ack for a frame that is leaving, or 0. */
+  takeAck(): number;
+  /** The connection ended, other than by `close`. */
+  lost(reason: EvenstepError, final: boolean): void;
+}
+
+/** Reads a clock as heartbeats state it: in whole microseconds, and never 0. */
+export function micros(clock: Clock): number {
+  return Math.round(clock.now() * 1000) || 1;
+}
+
+/** One socket, from dialling to its end: framing, hello, heartbeats and deadlines. */
+export class Connection {
+  private phase: "dialling" | "handshake" | "established" | "closed" = "dialling";
+  private readonly clock: Clock;
+  private readonly socket: Socket;
+  private readonly decoder = new Decoder();
+  private liveness: Liveness;
+  private cancelTimer: (() => void) | undefined;
+  private hello: HelloRsp | undefined;
+  private helloLeftAt = 0;
+  private control: Frame[] = [];
+  private flushing = false;
+  /** The heartbeat to send with the next write. It is stamped only then. */
+  private heartbeat: { answer: boolean } | undefined;
+  private unechoed: { timeUs: bigint; arrivedAt: number } | undefined;
+
+  constructor(
+    url: string,
+    platform: Platform,
+    private readonly timeoutMs: number,
+    private readonly serverClock: ServerClock,
+    private readonly owner: Owner,
+  ) {
+    this.clock = platform.clock;
+    this.liveness = new Liveness(this.clock.now() + timeoutMs);
+    this.socket = platform.dial(url, {
+      open: () => {
+        this.open();
+      },
+      data: (bytes) => {
+        this.receive(bytes);
+      },
+      close: (cause) => {
+        this.drop(failure("disconnected", {}, cause), false);
+      },
+    });
+    this.arm();
+  }
+
+  get closed(): boolean {
+    return this.phase === "closed";
+  }
+
+  get established(): boolean {
+    return this.phase === "established";
+  }
+
+  /** Ends the handshake. */
+  establish(hello: HelloRsp): void {
+    this.phase = "established";
+    this.decoder.allow(hello.maxMessageBytes);
+    this.liveness.start(this.clock.now(), hello.heartbeatIntervalMs, hello.heartbeatTimeoutMs);
+    this.beat(true);
+    this.arm();
+  }
+
+  /** Sends a frame of module 0. */
+  send(id: number, body: Uint8Array): void {
+    this.control.push({ id, sequence: 0, body });
+    this.flushSoon();
+  }
+
+  /** Writes once the running code is done. A timer would merge more, but hidden tabs delay those. */
+  flushSoon(): void {
+    if (this.flushing) return;
+    this.flushing = true;
+    void Promise.resolve().then(() => {
+      this.flushing = false;
+      this.flush();
+    });
+  }
+
+  /** Gives the server a few seconds to show that this connection still works. */
+  probe(): void {
+    if (!this.liveness.doubt(this.clock.now())) return;
+    this.beat(true);
+    this.arm();
+  }
+
+  /** Writes what waits, tells the server why, and closes. */
+  close(reason: EvenstepError, final: boolean): void {
+    const { code, key, args } = reason;
+    const body = schemaCodec(CloseSchema).encode({ reason: { code, key, args }, final });
+    this.control.push({ id: Id.close, sequence: 0, body });
+    this.flush();
+    this.release();
+  }
+
+  private open(): void {
+    if (this.phase !== "dialling") return;
+    this.phase = "handshake";
+    this.liveness = new Liveness(this.clock.now() + this.timeoutMs);
+    this.arm();
+    this.helloLeftAt = micros(this.clock);
+    this.send(Id.helloReq, schemaCodec(HelloReqSchema).encode({ version: PROTOCOL_VERSION }));
+    this.owner.opened();
+  }
+
+  private receive(bytes: Uint8Array): void {
+    if (this.phase === "closed") return;
+    // Read once, so that slow listeners do not count as network delay.
+    const arrivedAt = micros(this.clock);
+    this.liveness.heard(this.clock.now());
+    this.decoder.push(bytes);
+    try {
+      for (let frame; !this.closed && (frame = this.decoder.next()); ) this.handle(frame, arrivedAt);
+    } catch (error) {
+      this.fail(error instanceof EvenstepError ? error : failure("bad_frame", {}, error));
+    }
+  }
+
+  private handle(frame: Frame, arrivedAt: number): void {
+    if (frame.id === Id.close) {
+      const { reason, final } = fromBinary(CloseSchema, frame.body);
+      this.drop(reason ? errorFromWire(reason) : failure("disconnected"), final);
+    } else if (!this.hello) {
+      this.greeted(frame, arrivedAt);
+    } else {
+      if (frame.id === Id.heartbeat) this.heardHeartbeat(frame, arrivedAt);
+      this.owner.frame(frame, this.hello);
+    }
+  }
+
+  private greeted(frame: Frame, arrivedAt: number): void {
+    if (frame.id !== Id.helloRsp) throw failure("protocol");
+    const hello = fromBinary(HelloRspSchema, frame.body);
+    if (hello.version !== PROTOCOL_VERSION) {
+      this.drop(failure("version"), true);
+      return;
+    }
+    // A zero would have the timer spin.
+    if (hello.heartbeatIntervalMs === 0 || hello.heartbeatTimeoutMs === 0) throw failure("protocol");
+    this.hello = hello;
+    this.serverClock.sample(arrivedAt, Number(hello.timeUs), this.helloLeftAt, 0);
+  }
+
+  private heardHeartbeat(frame: Frame, arrivedAt: number): void {
+    const { timeUs, echoUs, heldUs, answer } = fromBinary(HeartbeatSchema, frame.body);
+    if (echoUs) this.serverClock.sample(arrivedAt, Number(timeUs), Number(echoUs), Number(heldUs));
+    this.unechoed = { timeUs, arrivedAt };
+    if (answer) this.beat(false);
+  }
+
+  private beat(answer: boolean): void {
+    if (!this.established) return;
+    this.heartbeat = { answer: answer || (this.heartbeat?.answer ?? false) };
+    this.flushSoon();
+  }
+
+  private takeHeartbeat(): Frame[] {
+    if (!this.heartbeat) return [];
+    const now = micros(this.clock);
+    const echo = this.unechoed && { echoUs: this.unechoed.timeUs, heldUs: BigInt(now - this.unechoed.arrivedAt) };
+    const body = schemaCodec(HeartbeatSchema).encode({ timeUs: BigInt(now), ...echo, ...this.heartbeat });
+    this.heartbeat = this.unechoed = undefined;
+    this.liveness.spoke(this.clock.now());
+    return [{ id: Id.heartbeat, sequence: 0, body }];
+  }
+
+  private flush(): void {
+    if (this.phase === "dialling" || this.phase === "closed") return;
+    let frames = this.control;
+    this.control = [];
+    let ack = 0;
+    if (this.established) {
+      const outgoing = this.owner.outgoing();
+      // The heartbeat goes first, so that a backlog does not count as round trip.
+      frames = [...this.takeHeartbeat(), ...outgoing.frames, ...frames];
+      if (frames.length === 0 && outgoing.ackDue) frames.push({ id: Id.ack, sequence: 0, body: new Uint8Array(0) });
+      if (frames.length > 0) ack = this.owner.takeAck();
+    }
+    const bytes = concat(frames.map((frame, i) => encodeFrame(frame, i === 0 ? ack : 0)));
+    for (let at = 0; at < bytes.length; at += WRITE_BYTES) this.socket.send(bytes.subarray(at, at + WRITE_BYTES));
+  }
+
+  private arm(): void {
+    this.cancelTimer?.();
+    const expected = this.liveness.due;
+    this.cancelTimer = this.clock.after(Math.max(0, expected - this.clock.now()), () => {
+      const verdict = this.liveness.check(this.clock.now(), expected);
+      if (verdict === "dead") {
+        this.fail(failure("timeout"));
+        return;
+      }
+      if (verdict === "ask") this.beat(true);
+      this.arm();
+    });
+  }
+
+  private fail(reason: EvenstepError): void {
+    if (this.closed) return;
+    this.close(reason, false);
+    this.owner.lost(reason, false);
+  }
+
+  private drop(reason: EvenstepError, final: boolean): void {
+    if (this.closed) return;
+    this.release();
+    this.owner.lost(reason, final);
+  }
+
+  private release(): void {
+    if (this.closed) return;
+    this.phase = "closed";
+    this.cancelTimer?.();
+    this.socket.close();
+  }
+}

@@ -1,0 +1,216 @@
+import { fromBinary } from "@bufbuild/protobuf";
+import { schemaCodec } from "../codec.js";
+import { Codes, errorFromWire, failure, type EvenstepError } from "../errors.js";
+import { ErrorSchema } from "../gen/error_pb.js";
+import type { Seat } from "../gen/room_pb.js";
+import { LoginReqSchema, LoginRspSchema, ResumeReqSchema, ResumeRspSchema, type HelloRsp } from "../gen/session_pb.js";
+import type { Platform } from "../platform/platform.js";
+import { Id, isNumbered, type Frame, type Packet } from "../wire/frame.js";
+import { resumeProof } from "../wire/proof.js";
+import { backoffMs } from "./backoff.js";
+import { Connection } from "./connection.js";
+import type { Credentials } from "./credentials.js";
+import { Inbox } from "./inbox.js";
+import { Outbox, type Limits } from "./outbox.js";
+import type { ServerClock } from "./server-clock.js";
+
+/** A connection that lasts this long has worked, even if it carried nothing. */
+const STABLE_MS = 1000;
+
+export interface SessionConfig {
+  readonly urls: readonly string[];
+  readonly platform: Platform;
+  readonly random: () => number;
+  readonly connectTimeoutMs: number;
+  readonly instance: Uint8Array;
+  readonly credentials: Credentials;
+  readonly serverClock: ServerClock;
+}
+
+/** None of these may throw. Any of them may call back into the session. */
+export interface SessionEvents {
+  /** `afresh` is set when numbering starts from 1: at a login and at a resync. */
+  established(userId: string, afresh: { seats: readonly Seat[] } | undefined): void;
+  message(message: Packet): void;
+  /** A connection or an attempt at one failed, and another follows. */
+  retrying(reason: EvenstepError, delayMs: number): void;
+  /** The session stopped by itself. */
+  ended(reason: EvenstepError): void;
+  error(error: unknown): void;
+}
+
+interface Identity {
+  readonly sessionId: Uint8Array;
+  readonly secret: Uint8Array;
+  readonly userId: string;
+  epoch: bigint;
+  attempt: bigint;
+}
+
+/** Keeps a player logged in across connections, from `start` until it is stopped or refused for good. */
+export class Session {
+  private connection: Connection | undefined;
+  private cancelRetry: (() => void) | undefined;
+  private retries = 0;
+  private urlIndex = 0;
+  private readonly unusableUrls = new Set<string>();
+  private establishedAt: number | undefined;
+  /** The answer that the handshake waits for. */
+  private awaited: number | undefined;
+  private identity: Identity | undefined;
+  /** Known from the first login on. */
+  private limits: Limits | undefined;
+  private inbox = new Inbox();
+  private outbox = new Outbox();
+
+  constructor(
+    private readonly config: SessionConfig,
+    private readonly events: SessionEvents,
+  ) {}
+
+  start(): void {
+    this.dial();
+  }
+
+  /** With `final`, the server ends the session at once, if it can be reached. */
+  stop(reason: EvenstepError, final: boolean): void {
+    this.cancelRetry?.();
+    this.connection?.close(reason, final);
+  }
+
+  /** Accepts a message for delivery, or throws. */
+  send(message: Packet): void {
+    if (!this.limits) throw failure("no_session");
+    this.outbox.push(message, this.limits);
+    this.connection?.flushSoon();
+  }
+
+  wake(): void {
+    this.retries = 0;
+    if (this.connection) this.connection.probe();
+    else this.dial();
+  }
+
+  private dial(): void {
+    const { urls, platform, connectTimeoutMs, serverClock } = this.config;
+    const url = urls[this.urlIndex % urls.length] ?? "";
+    this.cancelRetry?.();
+    this.awaited = this.establishedAt = undefined;
+    try {
+      const connection: Connection = new Connection(url, platform, connectTimeoutMs, serverClock, {
+        opened: () => {
+          if (this.identity) this.resume(connection, this.identity);
+          else void this.logIn(connection);
+        },
+        frame: (frame, hello) => {
+          if (connection.established) this.receive(connection, frame, hello);
+          else this.shakeHands(connection, frame, hello);
+        },
+        outgoing: () => ({ frames: this.outbox.take(), ackDue: this.inbox.ackDue }),
+        takeAck: () => this.inbox.takeAck(),
+        lost: (reason, final) => {
+          this.lost(reason, final);
+        },
+      });
+      this.connection = connection;
+    } catch (cause) {
+      this.unusableUrls.add(url);
+      const reason = failure("disconnected", { url, problem: String(cause) }, cause);
+      this.lost(reason, urls.every((each) => this.unusableUrls.has(each)));
+    }
+  }
+
+  private lost(reason: EvenstepError, final: boolean): void {
+    const { platform, random } = this.config;
+    this.connection = undefined;
+    if (final) {
+      this.events.ended(reason);
+      return;
+    }
+    // Getting in is not enough to reset the pause, or a fault that follows every resume would spin.
+    if (this.establishedAt === undefined) this.urlIndex++;
+    else if (platform.clock.now() - this.establishedAt >= STABLE_MS) this.retries = 0;
+    const delayMs = backoffMs(this.retries++, random());
+    this.cancelRetry = platform.clock.after(delayMs, () => {
+      this.dial();
+    });
+    this.events.retrying(reason, delayMs);
+  }
+
+  private async logIn(connection: Connection): Promise<void> {
+    const { credentials, instance } = this.config;
+    this.awaited = undefined;
+    let token = credentials.next();
+    try {
+      // Without an await, hello and login leave as one write.
+      if (typeof token !== "string") token = await token;
+    } catch (cause) {
+      credentials.spend();
+      if (connection.closed) return;
+      const reason = failure("disconnected", {}, cause);
+      connection.close(reason, false);
+      this.lost(reason, false);
+      this.events.error(cause);
+      return;
+    }
+    if (connection.closed) return;
+    credentials.spend();
+    this.awaited = Id.loginRsp;
+    connection.send(Id.loginReq, schemaCodec(LoginReqSchema).encode({ token, instance, again: !!this.limits }));
+  }
+
+  private resume(connection: Connection, identity: Identity): void {
+    const { sessionId, secret, epoch } = identity;
+    const request = { sessionId, epoch, attempt: ++identity.attempt, received: BigInt(this.inbox.received) };
+    this.awaited = Id.resumeRsp;
+    connection.send(Id.resumeReq, schemaCodec(ResumeReqSchema).encode({ ...request, proof: resumeProof(secret, request) }));
+  }
+
+  private shakeHands(connection: Connection, frame: Frame, hello: HelloRsp): void {
+    if (frame.id !== this.awaited) throw failure("protocol");
+    if (frame.error) {
+      const reason = errorFromWire(fromBinary(ErrorSchema, frame.body));
+      if (!this.identity || reason.code !== Codes.no_session) throw reason;
+      // The resync waits for the login, so that the game hears of it when it can act on it.
+      this.identity = undefined;
+      void this.logIn(connection);
+      return;
+    }
+    let seats: readonly Seat[] | undefined;
+    let credential = "";
+    if (this.identity) {
+      const answer = fromBinary(ResumeRspSchema, frame.body);
+      if (answer.epoch === this.identity.epoch) this.outbox.rewind(Number(answer.received));
+      else seats = answer.seats;
+      this.identity.epoch = answer.epoch;
+    } else {
+      const answer = fromBinary(LoginRspSchema, frame.body);
+      const { sessionId, secret, userId } = answer;
+      this.identity = { sessionId, secret, userId, epoch: BigInt(0), attempt: BigInt(0) };
+      ({ seats, credential } = answer);
+    }
+    if (seats) {
+      this.inbox = new Inbox();
+      this.outbox = new Outbox();
+    }
+    this.inbox.repeatAck();
+    this.limits = hello;
+    this.establishedAt = this.config.platform.clock.now();
+    connection.establish(hello);
+    this.config.credentials.keep(credential);
+    if (!connection.closed) this.events.established(this.identity.userId, seats && { seats });
+  }
+
+  private receive(connection: Connection, frame: Frame, hello: HelloRsp): void {
+    if (this.outbox.acknowledge(frame.ack ?? 0)) this.retries = 0;
+    if (!frame.records && !isNumbered(frame.id)) return;
+    this.inbox.expect(frame.sequence);
+    for (const packet of frame.records ?? [frame]) {
+      const message = this.inbox.accept(packet, hello.maxMessageBytes);
+      this.retries = 0;
+      if (message) this.events.message(message);
+      if (connection.closed) return;
+    }
+    if (this.inbox.ackDue) connection.flushSoon();
+  }
+}
