@@ -1,0 +1,58 @@
+package main
+
+import (
+	"time"
+
+	"github.com/evenstep/evenstep/bench/internal/dialect"
+	"github.com/evenstep/evenstep/bench/internal/load"
+)
+
+// idleHeartbeat is short so that several intervals fit in a round.
+const idleHeartbeat = time.Second
+
+var (
+	perSession = column{"KiB/session", "kib_per_session", "%.2f"}
+	emptyMiB   = column{"empty MiB", "empty_mib", "%.1f"}
+	loadedMiB  = column{"loaded MiB", "loaded_mib", "%.1f"}
+)
+
+var idle = benchmark{
+	timing:  timing{warmup: 200 * time.Millisecond, window: 4 * idleHeartbeat},
+	columns: []column{perSession, emptyMiB, loadedMiB},
+	trials:  idleTrials,
+	compare: func(r results, s summary) {
+		s.put("memory_vs_floor", r.ratios(perSession, "evenstep", "floor"))
+		s.put("memory_vs_best_peer", r.ratios(perSession, "evenstep", r.cheapest(perSession, "pitaya", "colyseus")))
+	},
+}
+
+func idleTrials(t timing) []trial {
+	work := load.Idle{Connections: 8000, Heartbeat: idleHeartbeat, Window: t.window}
+	measure := func(target load.Target, m *meter) (sample, error) {
+		time.Sleep(t.warmup)
+		if err := m.Begin(); err != nil {
+			return nil, err
+		}
+		empty, err := m.process.ResidentKiB()
+		if err != nil {
+			return nil, err
+		}
+		var loaded int
+		err = work.Run(target, func() (err error) {
+			if loaded, err = m.process.ResidentKiB(); err != nil {
+				return err
+			}
+			return m.End() // second, because a heap profile forces a collection
+		})
+		return sample{
+			perSession: float64(loaded-empty) / float64(work.Connections),
+			emptyMiB:   float64(empty) / 1024,
+			loadedMiB:  float64(loaded) / 1024,
+		}, err
+	}
+	var trials []trial
+	for _, s := range []*server{floor, evenstep, colyseus, pitaya} {
+		trials = append(trials, trial{s.name, "floor", s, dialect.Work{Mode: dialect.Idle, Heartbeat: idleHeartbeat}, measure})
+	}
+	return trials
+}

@@ -1,0 +1,21 @@
+package dialect
+
+import "time"
+
+// A Mode is the job that a server is started for.
+type Mode string
+
+// The modes.
+const (
+	Echo    Mode = "echo"
+	Typed   Mode = "typed" // echo with protobuf messages; Evenstep only
+	Fanout  Mode = "fanout"
+	Batched Mode = "batched" // fan-out that the game batches by hand; peers only
+	Idle    Mode = "idle"
+)
+
+// Work is what a client and its server agree on beforehand.
+type Work struct {
+	Mode      Mode
+	Heartbeat time.Duration
+}

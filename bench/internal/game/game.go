@@ -1,0 +1,48 @@
+// Package game is what the Evenstep server and its load agree on: the messages,
+// the kind of room and the key of login tokens.
+package game
+
+import "github.com/evenstep/evenstep/wire"
+
+//go:generate go run -C ../../.. ./cmd/evenstep gen bench/internal/game
+
+const (
+	// RoomKind is the room of the fan-out.
+	RoomKind = "bench"
+	// TokenKey signs logins. It guards nothing: the server is on loopback.
+	TokenKey = "a key for benchmarks and nothing else"
+)
+
+// The ids of the raw messages.
+const (
+	EchoReqID wire.ID = 0x09000101
+	EchoRspID wire.ID = 0x09000102
+	SayID     wire.ID = 0x09000303
+)
+
+var (
+	echoReqType = wire.Type{ID: EchoReqID, Name: "EchoReq", Codec: wire.Raw()}
+	echoRspType = wire.Type{ID: EchoRspID, Name: "EchoRsp", Codec: wire.Raw()}
+	sayType     = wire.Type{ID: SayID, Name: "Say", Class: wire.Control, Codec: wire.Raw()}
+)
+
+// EchoReq asks for its bytes back.
+type EchoReq struct{ wire.Bytes }
+
+// WireType implements [wire.Message].
+func (*EchoReq) WireType() *wire.Type { return &echoReqType }
+
+// NewResponse implements [wire.Call].
+func (*EchoReq) NewResponse() *EchoRsp { return new(EchoRsp) }
+
+// EchoRsp answers [EchoReq].
+type EchoRsp struct{ wire.Bytes }
+
+// WireType implements [wire.Message].
+func (*EchoRsp) WireType() *wire.Type { return &echoRspType }
+
+// Say goes from a member to the room, and on to the other members.
+type Say struct{ wire.Bytes }
+
+// WireType implements [wire.Message].
+func (*Say) WireType() *wire.Type { return &sayType }
