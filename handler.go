@@ -1,0 +1,185 @@
+package evenstep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/ratelimit"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// Handle registers the handler of a request.
+//
+// One session's handlers run one at a time, in the order of their messages,
+// and may block. The request belongs to the handler. A *wire.Error goes to the
+// client as it is, also when wrapped; any other error, or a panic, is logged
+// and goes as wire.ErrInternal. A nil response is sent as an empty one.
+func Handle[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
+	srv *Server, handler func(context.Context, *Session, PReq) (PRsp, error),
+) {
+	mustPair[Req, Rsp, PReq, PRsp]()
+	gameRoute[Req, PReq](srv, wire.Request).setSessionHandler(eraseRequest(handler))
+}
+
+// HandleNotify registers the handler of a notify, under the rules of [Handle].
+// An error is reported to the client.
+func HandleNotify[Msg any, PMsg wire.Pointer[Msg]](srv *Server, handler func(context.Context, *Session, PMsg) error) {
+	gameRoute[Msg, PMsg](srv, wire.Notify).setSessionHandler(
+		func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
+			return nil, handler(ctx, s, msg.(PMsg))
+		})
+}
+
+// A Handler is any handler, as middleware sees it. A notify has a nil response.
+type Handler func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error)
+
+// Middleware wraps every handler, those of rooms and the requests that list,
+// create, join and leave them included. It runs in the session's order and
+// never on a room's loop, so it may block. It must not use next after it has
+// returned.
+type Middleware func(next Handler) Handler
+
+// Use adds middleware. The first added is the outermost.
+func (srv *Server) Use(middleware ...Middleware) {
+	srv.mustBeUnstarted("Use")
+	srv.middleware = append(srv.middleware, middleware...)
+}
+
+// A route is all that is known of one id that clients may send.
+type route struct {
+	typ        *wire.Type
+	codec      wire.Codec
+	newMessage func() wire.Message
+	// newResponse is set if a room answers the request.
+	newResponse func() wire.Message
+	rate        ratelimit.Rule
+	bucket      int // index in a session's buckets, if rate is limited
+	received    metrics.Counter
+	handling    metrics.Observer
+
+	session Handler
+	rooms   map[*kind]roomHandler
+	handler Handler // both of the above, inside the middleware
+}
+
+func gameRoute[Msg any, PMsg wire.Pointer[Msg]](srv *Server, want wire.Kind) *route {
+	if err := checkType(PMsg(new(Msg)), want); err != nil {
+		panic(err)
+	}
+	return routeFor[Msg, PMsg](srv)
+}
+
+func routeFor[Msg any, PMsg wire.Pointer[Msg]](srv *Server) *route {
+	srv.mustBeUnstarted("a function that registers a handler")
+	sample := PMsg(new(Msg))
+	typ := sample.WireType()
+	if rt := srv.routes[typ.ID]; rt != nil {
+		if other := rt.newMessage(); reflect.TypeOf(other) != reflect.TypeOf(sample) {
+			panic(fmt.Sprintf("evenstep: %T and %T share the id %v; give each its own", other, sample, typ.ID))
+		}
+		return rt
+	}
+	rt := &route{
+		typ: typ, codec: wire.CodecOf(sample), rate: ratelimit.NewRule(typ.Rate), bucket: srv.buckets,
+		newMessage: func() wire.Message { return PMsg(new(Msg)) },
+		received:   srv.metrics.Received.WithLabelValues(typ.Name),
+		handling:   srv.metrics.Handling.WithLabelValues(typ.Name),
+		rooms:      make(map[*kind]roomHandler),
+	}
+	if rt.rate.Limited() {
+		srv.buckets++
+	}
+	srv.routes[typ.ID] = rt
+	return rt
+}
+
+func (rt *route) setSessionHandler(h Handler) {
+	if rt.session != nil {
+		panic(fmt.Sprintf("evenstep: %s already has a handler", rt.typ.Name))
+	}
+	rt.session = h
+}
+
+func (rt *route) wrap(middleware []Middleware) {
+	rt.handler = func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
+		switch {
+		case s.dispatch.seat != 0:
+			return s.sendToRoom(rt, msg)
+		case rt.session == nil:
+			return nil, wire.ErrNoSeat
+		}
+		return rt.session(ctx, s, msg)
+	}
+	for _, wrap := range slices.Backward(middleware) {
+		rt.handler = wrap(rt.handler)
+	}
+}
+
+func eraseRequest[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
+	handler func(context.Context, *Session, PReq) (PRsp, error),
+) Handler {
+	return func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
+		return orEmpty(handler(ctx, s, msg.(PReq)))
+	}
+}
+
+func orEmpty[Rsp any, PRsp wire.Pointer[Rsp]](rsp PRsp, err error) (wire.Message, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case rsp == nil:
+		return PRsp(new(Rsp)), nil
+	}
+	return rsp, nil
+}
+
+func mustPair[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]]() {
+	req, rsp := PReq(new(Req)).WireType(), PRsp(new(Rsp)).WireType()
+	if want := req.ID.WithKind(wire.Response); rsp.ID != want {
+		panic(fmt.Sprintf("evenstep: the response to %s must have the id %v, but %s has %v", req.Name, want, rsp.Name, rsp.ID))
+	}
+}
+
+var kindNames = [...]string{wire.Request: "a request", wire.Response: "a response", wire.Notify: "a notify", wire.Sync: "a view"}
+
+func checkType(msg wire.Message, want wire.Kind) error {
+	switch typ := msg.WireType(); {
+	case typ.ID.Kind() != want:
+		return fmt.Errorf("evenstep: %s (%v) is used as %s, whose id must end in %02d", typ.Name, typ.ID, kindNames[want], want)
+	case typ.ID.Reserved():
+		return fmt.Errorf("evenstep: %s (%v) is in a module that belongs to Evenstep; use 1 to 239", typ.Name, typ.ID)
+	}
+	return nil
+}
+
+// encode replaces buf's contents with the body of a game's message.
+func (srv *Server) encode(buf *bufpool.Buffer, msg wire.Message, want wire.Kind) (wire.ID, error) {
+	if err := checkType(msg, want); err != nil {
+		return 0, err
+	}
+	return msg.WireType().ID, srv.encodeBody(buf, msg)
+}
+
+func (srv *Server) encodeResponse(buf *bufpool.Buffer, request wire.ID, rsp wire.Message) error {
+	if rsp == nil || rsp.WireType().ID != request.WithKind(wire.Response) {
+		return errors.New("middleware returned no response, or that of another request")
+	}
+	return srv.encodeBody(buf, rsp)
+}
+
+func (srv *Server) encodeBody(buf *bufpool.Buffer, msg wire.Message) error {
+	body, err := wire.CodecOf(msg).Encode(buf.B[:0], msg)
+	if err != nil {
+		return fmt.Errorf("evenstep: encoding %s: %w", msg.WireType().Name, err)
+	}
+	if buf.B = body; len(body) > srv.limits.MaxMessage {
+		return fmt.Errorf("evenstep: %s has %d bytes; see Limits.MessageBytes: %w",
+			msg.WireType().Name, len(body), wire.ErrTooLarge.With("limit", srv.limits.MaxMessage))
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package frame
+
+import "encoding/binary"
+
+// An envelope is
+//
+//	| length u8 | mask varint | a varint for each set bit that has a value
+const (
+	hasAck   = 0x01
+	hasCall  = 0x02
+	hasError = 0x04
+	hasSeat  = 0x08
+)
+
+// appendEnvelope appends m's envelope, if it needs one, and returns its flags.
+func appendEnvelope(dst []byte, m *Message, ack uint64) (_ []byte, flags byte) {
+	if m.Fragment {
+		flags = flagFragment
+	}
+	if ack|m.Call|m.Seat == 0 && !m.Error {
+		return dst, flags
+	}
+	start := len(dst)
+	dst = append(dst, 0, 0)
+	var mask byte
+	if ack != 0 {
+		mask |= hasAck
+		dst = binary.AppendUvarint(dst, ack)
+	}
+	if m.Call != 0 {
+		mask |= hasCall
+		dst = binary.AppendUvarint(dst, m.Call)
+	}
+	if m.Error {
+		mask |= hasError
+	}
+	if m.Seat != 0 {
+		mask |= hasSeat
+		dst = binary.AppendUvarint(dst, m.Seat)
+	}
+	dst[start], dst[start+1] = byte(len(dst)-start-1), mask
+	return dst, flags | flagEnvelope
+}
+
+// parseBody sets all of m but its ID from the flags and bytes of a frame or a
+// record.
+func parseBody(m *Message, flags byte, b []byte) (ack uint64, ok bool) {
+	m.Fragment, m.Error, m.Call, m.Seat = flags&flagFragment != 0, false, 0, 0
+	if flags&flagEnvelope == 0 {
+		m.Body = b
+		return 0, true
+	}
+	if len(b) == 0 || int(b[0]) >= len(b) {
+		return 0, false
+	}
+	end := 1 + int(b[0])
+	fields := varints{rest: b[1:end]}
+	mask := fields.next()
+	if mask&hasAck != 0 {
+		ack = fields.next()
+	}
+	if mask&hasCall != 0 {
+		m.Call = fields.next()
+	}
+	m.Error = mask&hasError != 0
+	if mask&hasSeat != 0 {
+		m.Seat = fields.next()
+	}
+	m.Body = b[end:]
+	return ack, !fields.bad
+}
+
+type varints struct {
+	rest []byte
+	bad  bool
+}
+
+func (v *varints) next() uint64 {
+	x, n := binary.Uvarint(v.rest)
+	if n <= 0 {
+		v.bad = true
+		return 0
+	}
+	v.rest = v.rest[n:]
+	return x
+}

@@ -1,0 +1,90 @@
+// Package metrics declares a server's Prometheus series. No label takes a
+// value that a client chose.
+package metrics
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/evenstep/evenstep/wire"
+)
+
+// Counter, Gauge and Observer are single series.
+type (
+	Counter  = prometheus.Counter
+	Gauge    = prometheus.Gauge
+	Observer = prometheus.Observer
+)
+
+// A Set is the series of one server.
+type Set struct {
+	Handler http.Handler
+
+	Connections, Rooms, Seats        *prometheus.GaugeVec
+	Sessions, Away                   Gauge
+	Closed, Ended, Resumes           *prometheus.CounterVec
+	Received, Refused, Limited       *prometheus.CounterVec
+	Panics, SkippedTicks, HeldInputs *prometheus.CounterVec
+	Logins, SaveFailures, BytesSent  Counter
+	RTT                              Observer
+	Tick, Handling                   *prometheus.HistogramVec
+}
+
+// New returns a Set in a registry of its own, with the Go runtime's and the
+// process's series.
+func New() *Set {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	auto := promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry))
+	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
+		return auto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	}
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: name + "_total", Help: help}, labels)
+	}
+	seconds := func(name, help string, lowest float64, labels ...string) *prometheus.HistogramVec {
+		buckets := prometheus.ExponentialBuckets(lowest, 2, 14)
+		return auto.NewHistogramVec(prometheus.HistogramOpts{Name: name + "_seconds", Help: help, Buckets: buckets}, labels)
+	}
+	return &Set{
+		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+
+		Connections: gauge("connections", "Open connections.", "transport"),
+		Closed:      counter("connections_closed", "Connections that ended or were refused.", "reason"),
+		BytesSent:   counter("sent_bytes", "Bytes of frames written for sessions.").WithLabelValues(),
+
+		Sessions:     gauge("sessions", "Live sessions, connected or away.").WithLabelValues(),
+		Away:         gauge("sessions_away", "Live sessions that wait for a resume.").WithLabelValues(),
+		Logins:       counter("logins", "Sessions begun.").WithLabelValues(),
+		Resumes:      counter("resumes", "Attempts to resume: resumed, resync or refused.", "result"),
+		Ended:        counter("sessions_ended", "Sessions ended.", "reason"),
+		SaveFailures: counter("save_failures", "Save and room Close hooks that failed.").WithLabelValues(),
+		RTT:          seconds("rtt", "Round trips measured by heartbeats.", 0.001).WithLabelValues(),
+
+		Received: counter("messages_received", "Messages of a known type.", "type"),
+		Refused:  counter("messages_refused", "Messages answered with an error.", "reason"),
+		Limited:  counter("rate_limited", "Messages refused or delayed by a rate limit.", "type"),
+		Handling: seconds("handler", "Time to handle a message; one in 64 is measured.", 0.00025, "type"),
+		Panics:   counter("panics", "Panics in game code.", "in"),
+
+		Rooms:        gauge("rooms", "Open rooms.", "kind"),
+		Seats:        gauge("seats", "Members of rooms, present or away.", "kind"),
+		Tick:         seconds("tick", "Time to run a room's tick and hand over its messages.", 0.00005, "kind"),
+		SkippedTicks: counter("ticks_skipped", "Ticks left out because a room was too far behind.", "kind"),
+		HeldInputs:   counter("inputs_held", "Messages put off to the next tick by a room's input budget.", "kind"),
+	}
+}
+
+// Count adds one to the series of reason. A game's own errors share one
+// series, since their keys are not known to be few.
+func Count(series *prometheus.CounterVec, reason *wire.Error) {
+	label := "game"
+	if wire.ID(reason.Code).Reserved() {
+		label = reason.Key
+	}
+	series.WithLabelValues(label).Inc()
+}

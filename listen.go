@@ -1,0 +1,151 @@
+package evenstep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/admit"
+	"github.com/evenstep/evenstep/internal/ingress"
+	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/socket"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// ListenAndServe listens on the TCP address and calls [Server.Serve].
+func (srv *Server) ListenAndServe(ctx context.Context, addr string) error {
+	// Heartbeats do the work of TCP's keep-alive.
+	ln, err := (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", addr)
+	if err != nil {
+		return fmt.Errorf("evenstep: %w", err)
+	}
+	srv.log.Info("listening", "address", ln.Addr().String())
+	return srv.Serve(ctx, ln)
+}
+
+// Serve serves frames, TLS, WebSocket and Config.HTTP on ln, and closes it.
+// When ctx ends it drains the server as [Server.Shutdown] does, within
+// Config.ShutdownTimeout. It returns nil after a complete drain. A server may
+// serve several listeners at once.
+func (srv *Server) Serve(ctx context.Context, ln net.Listener) error {
+	stop := func() { _ = ln.Close() }
+	defer stop()
+	if err := srv.start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, stop)()
+	defer context.AfterFunc(srv.draining, stop)()
+
+	var pause time.Duration
+	for {
+		raw, err := ln.Accept()
+		switch {
+		case err == nil:
+			pause = 0
+			srv.accept(raw)
+		case ctx.Err() != nil || srv.draining.Err() != nil:
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), srv.config.ShutdownTimeout)
+			defer cancel()
+			return srv.Shutdown(ctx)
+		case errors.Is(err, net.ErrClosed):
+			return fmt.Errorf("evenstep: the listener was closed: %w", err)
+		default:
+			// Usually the process is out of descriptors, which passes.
+			srv.log.Sample(slog.LevelError, "accepting failed", "error", err)
+			pause = min(max(2*pause, 5*time.Millisecond), time.Second)
+			time.Sleep(pause)
+		}
+	}
+}
+
+func (srv *Server) accept(raw net.Conn) {
+	peer := ingress.Address(raw.RemoteAddr().String())
+	ticket := srv.admit(peer)
+	if ticket == nil {
+		_ = raw.Close()
+		return
+	}
+	if tcp, ok := raw.(*net.TCPConn); ok {
+		_ = tcp.SetNoDelay(true) // Go's default, but the listener is the caller's
+	}
+	go srv.greet(&ingress.Conn{Conn: raw, Client: peer}, ticket)
+}
+
+// admit returns nil if the connection must be closed without a word.
+func (srv *Server) admit(addr netip.Addr) *admit.Ticket {
+	if srv.proxies().Trusts(addr) {
+		addr = netip.Addr{} // a proxy speaks for many
+	}
+	ticket := srv.gate.Enter(addr)
+	if ticket == nil {
+		metrics.Count(srv.metrics.Closed, wire.ErrServerFull)
+	}
+	return ticket
+}
+
+func (srv *Server) proxies() ingress.Proxies { return srv.config.TrustedProxies }
+
+// greet finds out what a new connection speaks and hands it on. Its goroutine
+// then ends, and with it the stack that a TLS handshake grew.
+func (srv *Server) greet(in *ingress.Conn, ticket *admit.Ticket) {
+	raw, peer := in.Conn, in.Client
+	deadline := time.Now().Add(srv.config.LoginTimeout)
+	if ticket.Refusal != nil {
+		deadline = time.Now().Add(socket.Linger)
+	}
+	_ = raw.SetDeadline(deadline)
+	stop := context.AfterFunc(srv.draining, func() { _ = raw.Close() })
+	err := in.Sniff(srv.proxies(), srv.config.TLS)
+	stop()
+	if err != nil {
+		srv.failGreeting(in, err)
+		ticket.Leave()
+		return
+	}
+	if in.Client != peer {
+		ticket.Leave()
+		if ticket = srv.admit(in.Client); ticket == nil {
+			_ = raw.Close()
+			return
+		}
+	}
+	_ = raw.SetDeadline(time.Time{})
+	if in.HTTP {
+		srv.web.serve(srv, &webConn{Conn: in, ticket: ticket})
+		return
+	}
+	transport := "tcp"
+	if in.TLS != nil {
+		transport = "tls"
+	}
+	srv.open(socket.Bytes(in.Conn, in.Early), arrival{
+		transport: transport, addr: in.Client, ticket: ticket, deadline: deadline, refusal: srv.refusePlaintext(in),
+	})
+}
+
+func (srv *Server) refusePlaintext(in *ingress.Conn) *wire.Error {
+	if srv.config.TLS != nil && in.TLS == nil && !srv.config.AllowPlaintext {
+		return wire.ErrTLSRequired
+	}
+	return nil
+}
+
+func (srv *Server) failGreeting(in *ingress.Conn, err error) {
+	reason := wire.ErrProtocol
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		reason = wire.ErrTimeout
+	case errors.Is(err, io.EOF), errors.As(err, new(*net.OpError)):
+		reason = wire.ErrDisconnected // health checks do this all day
+	default:
+		srv.log.Sample(slog.LevelWarn, "connection refused", "address", in.Client, "error", err)
+	}
+	metrics.Count(srv.metrics.Closed, reason)
+	_ = in.Close()
+}

@@ -1,0 +1,176 @@
+package evenstep
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/internal/view"
+	"github.com/evenstep/evenstep/wire"
+)
+
+type memberState uint8
+
+const (
+	joining memberState = iota // in the Join hook: nothing may leave yet
+	seated
+	kicked // the leave is on its way
+	gone
+)
+
+// earlyFlush is how much a member's messages may add up to before they leave
+// without waiting for the tick.
+const earlyFlush = 64 << 10
+
+// A Member is a user's seat in a room. It stays the same through reconnects
+// and new logins, so it serves as a map key. Use it only on the room's loop.
+type Member struct {
+	room  *Room
+	user  *user
+	seat  uint64
+	attrs map[string]string
+	args  *syspb.Args
+
+	// The loop's.
+	state   memberState
+	away    bool
+	listed  bool   // in room.unsent
+	stream  uint64 // the user's, as last announced
+	pending *bufpool.Buffer
+	views   []publishedView
+	hold    *Timer
+	round   uint64
+	inputs  int // in that round
+}
+
+type publishedView struct {
+	id      wire.ID
+	encoded []byte
+}
+
+// Room returns the room that the seat is in.
+func (m *Member) Room() *Room { return m.room }
+
+// Seat returns the seat's number, which the server never gives out again.
+func (m *Member) Seat() uint64 { return m.seat }
+
+// UserID returns the id of the user who holds the seat.
+func (m *Member) UserID() string { return m.user.id }
+
+// Attr returns an attribute of the session that joined, or "".
+func (m *Member) Attr(name string) string { return m.attrs[name] }
+
+// Args decodes the arguments of the join into msg, as [Room.Args] does.
+func (m *Member) Args(msg wire.Message) error { return decodeArgs(m.args, msg) }
+
+// Away reports whether the member has no connection.
+func (m *Member) Away() bool { return m.away }
+
+// Send sends the member a notify, in order with broadcasts and views. It fails
+// as [Room.Broadcast] does, and with wire.ErrNoSeat after the member has left.
+func (m *Member) Send(msg wire.Message) error {
+	id, err := m.encode(msg, wire.Notify)
+	if err == nil {
+		m.queue(&frame.Message{ID: id, Body: m.room.scratch.B})
+	}
+	return err
+}
+
+// SendNow is Send without the wait for the end of the tick.
+func (m *Member) SendNow(msg wire.Message) error {
+	defer m.flush()
+	return m.Send(msg)
+}
+
+// Publish sets what the member sees of the room: a protobuf message of kind
+// sync, built for this member alone. The client gets it whole the first time
+// and after a resync, and otherwise only the top-level fields that changed,
+// so publishing an equal view sends nothing. A member has one view per id.
+func (m *Member) Publish(v wire.Message) error {
+	if wire.CodecOf(v) != wire.Protobuf() {
+		return fmt.Errorf("evenstep: the view %s must use the protobuf codec", v.WireType().Name)
+	}
+	id, err := m.encode(v, wire.Sync)
+	if err != nil {
+		return err
+	}
+	encoded := m.room.scratch.B
+	if limit := m.room.srv.limits.MaxMessage - 1; len(encoded) > limit {
+		return wire.ErrTooLarge.With("limit", limit) // a whole view has one byte in front
+	}
+	i := slices.IndexFunc(m.views, func(p publishedView) bool { return p.id == id })
+	if i < 0 {
+		m.views = append(m.views, publishedView{id, bytes.Clone(encoded)})
+		m.sendWhole(m.views[len(m.views)-1])
+		return nil
+	}
+	update := bufpool.Get()
+	defer update.Release()
+	if update.B, err = view.AppendChange(update.B, m.views[i].encoded, encoded); err != nil {
+		return err
+	}
+	if len(update.B) > 0 {
+		m.views[i].encoded = append(m.views[i].encoded[:0], encoded...)
+		m.queue(&frame.Message{ID: id, Body: update.B})
+	}
+	return nil
+}
+
+// Kick takes the seat away when the running hook or handler has returned. The
+// client is told reason, or wire.ErrKicked if that is nil, and keeps its session.
+func (m *Member) Kick(reason *wire.Error) {
+	if reason == nil {
+		reason = wire.ErrKicked
+	}
+	if m.state == seated {
+		m.state = kicked
+	}
+	m.room.post(func() { m.leave(reason) })
+}
+
+func (m *Member) encode(msg wire.Message, want wire.Kind) (wire.ID, error) {
+	if m.state == gone {
+		return 0, wire.ErrNoSeat
+	}
+	return m.room.srv.encode(&m.room.scratch, msg, want)
+}
+
+func (m *Member) sendWhole(v publishedView) {
+	m.queue(&frame.Message{ID: v.id, Body: view.AppendWhole(nil, v.encoded)})
+}
+
+// queue sets out's seat and keeps it for the next flush.
+func (m *Member) queue(out *frame.Message) {
+	if m.pending == nil {
+		m.pending = bufpool.Get()
+		if !m.listed {
+			m.listed, m.room.unsent = true, append(m.room.unsent, m)
+		}
+	}
+	out.Seat = m.seat
+	m.pending.B = frame.AppendPieces(m.pending.B, out)
+	if len(m.pending.B) >= earlyFlush {
+		m.flush()
+	}
+}
+
+func (m *Member) flush() {
+	if m.pending != nil && m.state != joining {
+		m.user.deliver(m.stream, m.pending.B)
+		m.dropPending()
+	}
+}
+
+func (m *Member) dropPending() {
+	if m.pending != nil {
+		m.pending.Release()
+		m.pending = nil
+	}
+}
+
+func (m *Member) describe() *syspb.Seat {
+	return &syspb.Seat{Number: m.seat, RoomId: m.room.id, Kind: m.room.kind.name, InviteCode: m.room.code}
+}

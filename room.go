@@ -1,0 +1,146 @@
+package evenstep
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/mailbox"
+	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// A Room is a group of members with one writer. ID, Kind, InviteCode and Now
+// may be called from anywhere; the other methods only on the room's loop, that
+// is, from its hooks, handlers and timers.
+type Room struct {
+	srv       *Server
+	kind      *kind
+	id, code  string
+	serial    uint64 // order of creation
+	permanent bool
+	args      *syspb.Args
+	loop      mailbox.Mailbox
+	ctx       context.Context // for Go and Close
+	cancel    context.CancelFunc
+	emptied   chan struct{} // closed when a closing room has no members left
+
+	// Guarded by the directory's mu.
+	taken   int // members, and joins on their way
+	label   string
+	locked  bool
+	closing bool
+
+	// The loop's.
+	hooks    hooks // nil if New failed or game code panicked
+	failure  error // why New failed
+	members  []*Member
+	byUser   map[*user]*Member
+	unsent   []*Member // those that may have something to flush
+	scratch  bufpool.Buffer
+	timers   map[*Timer]struct{}
+	working  int // calls of Go that have not finished
+	shutting bool
+	finished bool
+	budget   inputBudget
+}
+
+// ID returns the id by which the room is joined.
+func (r *Room) ID() string { return r.id }
+
+// Kind returns the name of the room's kind.
+func (r *Room) Kind() string { return r.kind.name }
+
+// InviteCode returns the code of a private room, or "".
+func (r *Room) InviteCode() string { return r.code }
+
+// Now returns the time that the members' clients synchronise with.
+func (r *Room) Now() time.Time { return r.srv.Now() }
+
+// Args decodes into msg the arguments that the room was created with. It
+// leaves msg alone if there were none, and returns wire.ErrBadBody if they are
+// anything else.
+func (r *Room) Args(msg wire.Message) error { return decodeArgs(r.args, msg) }
+
+// Members yields the members, away or not, in the order in which they joined.
+func (r *Room) Members() iter.Seq[*Member] { return slices.Values(r.members) }
+
+// Len returns the number of members.
+func (r *Room) Len() int { return len(r.members) }
+
+// Broadcast sends a notify to every member, encoding it once. It fails only if
+// msg cannot be encoded or is too large. A member too far behind to take it
+// gets a resync.
+func (r *Room) Broadcast(msg wire.Message) error { return r.BroadcastExcept(nil, msg) }
+
+// BroadcastExcept is Broadcast to all members but one.
+func (r *Room) BroadcastExcept(except *Member, msg wire.Message) error {
+	id, err := r.srv.encode(&r.scratch, msg, wire.Notify)
+	if err != nil {
+		return err
+	}
+	out := frame.Message{ID: id, Body: r.scratch.B}
+	for _, m := range r.members {
+		if m != except {
+			m.queue(&out)
+		}
+	}
+	return nil
+}
+
+// Flush sends at once what the room has queued, rather than at the end of the
+// tick.
+func (r *Room) Flush() {
+	for _, m := range r.unsent {
+		m.listed = false
+		m.flush()
+	}
+	clear(r.unsent)
+	r.unsent = r.unsent[:0]
+}
+
+// SetLabel sets the text that listings show. It is cut at 256 bytes.
+func (r *Room) SetLabel(label string) {
+	r.srv.rooms.mu.Lock()
+	defer r.srv.rooms.mu.Unlock()
+	r.label = strings.ToValidUTF8(label[:min(len(label), maxLabel)], "")
+}
+
+// SetLocked makes the room refuse new members, or take them again. Members who
+// are away can always come back.
+func (r *Room) SetLocked(locked bool) {
+	r.srv.rooms.mu.Lock()
+	defer r.srv.rooms.mu.Unlock()
+	r.locked = locked
+}
+
+// Close closes the room when the running hook or handler has returned. Members
+// get what was sent to them, then leave with wire.ErrRoomClosed.
+func (r *Room) Close() { r.close(wire.ErrRoomClosed) }
+
+func encodeArgs(srv *Server, msg wire.Message) (*syspb.Args, error) {
+	if msg == nil {
+		return nil, nil
+	}
+	var buf bufpool.Buffer
+	err := srv.encodeBody(&buf, msg)
+	return &syspb.Args{Id: uint32(msg.WireType().ID), Body: buf.B}, err
+}
+
+func decodeArgs(args *syspb.Args, msg wire.Message) error {
+	if args == nil {
+		return nil
+	}
+	if typ := msg.WireType(); wire.ID(args.Id) != typ.ID {
+		return fmt.Errorf("%w: the arguments are %v, not %s", wire.ErrBadBody, wire.ID(args.Id), typ.Name)
+	}
+	if err := wire.CodecOf(msg).Decode(args.Body, msg); err != nil {
+		return fmt.Errorf("%w: %w", wire.ErrBadBody, err)
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package evenstep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/admit"
+	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/logsample"
+	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/ratelimit"
+	"github.com/evenstep/evenstep/internal/socket"
+	"github.com/evenstep/evenstep/internal/workers"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// A Server holds sessions and rooms. Its methods are safe for concurrent use.
+type Server struct {
+	config   Config
+	limits   link.Limits
+	rate     ratelimit.Rule
+	log      *logsample.Logger
+	metrics  *metrics.Set
+	pool     workers.Pool
+	gate     admit.Gate
+	upgrader socket.Upgrader
+	web      webServer
+	rooms    directory
+	born     time.Time
+	bornUnix time.Duration
+
+	// Written while registering, and only read once started.
+	routes     map[wire.ID]*route
+	middleware []Middleware
+	data       []dataHooks
+	buckets    int // how many routes have a rate of their own
+
+	started   atomic.Bool
+	startOnce sync.Once
+	configErr error
+
+	draining    context.Context // ends when shutdown begins
+	beginDrain  context.CancelFunc
+	alive       context.Context // ends when shutdown is over or out of time
+	kill        context.CancelFunc
+	work        sync.WaitGroup // connections, sessions and rooms
+	shutdown    sync.Once
+	shutdownErr error
+
+	// Lock order: mu, then a user's mu, then the directory's or a mailbox's.
+	mu       sync.Mutex
+	conns    map[*conn]struct{}
+	users    map[string]*user
+	sessions map[sessionID]*Session // from before loading until saved
+}
+
+// NewServer returns a server that is not yet listening. A mistake in config is
+// returned by Serve.
+func NewServer(config Config) *Server {
+	config = config.withDefaults()
+	limits := config.Limits
+	srv := &Server{
+		config: config,
+		limits: link.Limits{
+			MaxMessage: limits.MessageBytes, MaxQueued: limits.QueuedBytes,
+			Interval: config.HeartbeatInterval, Timeout: config.HeartbeatTimeout,
+		},
+		rate:      ratelimit.NewRule(limits.Rate),
+		log:       logsample.New(config.Logger),
+		metrics:   metrics.New(),
+		gate:      admit.Gate{Max: limits.Connections, MaxPerAddress: limits.ConnectionsPerAddress},
+		upgrader:  socket.NewUpgrader(limits.MessageBytes),
+		born:      time.Now(),
+		routes:    make(map[wire.ID]*route),
+		configErr: config.check(),
+		conns:     make(map[*conn]struct{}),
+		users:     make(map[string]*user),
+		sessions:  make(map[sessionID]*Session),
+	}
+	srv.bornUnix = time.Duration(srv.born.UnixNano())
+	srv.draining, srv.beginDrain = context.WithCancel(context.Background())
+	srv.alive, srv.kill = context.WithCancel(context.Background())
+	srv.rooms.init(srv)
+	handleRoomRequests(srv)
+	return srv
+}
+
+// start ends registration.
+func (srv *Server) start() error {
+	srv.startOnce.Do(func() {
+		srv.started.Store(true)
+		for _, r := range srv.routes {
+			r.wrap(srv.middleware)
+		}
+	})
+	return srv.configErr
+}
+
+func (srv *Server) mustBeUnstarted(what string) {
+	if srv.started.Load() {
+		panic("evenstep: " + what + " was called on a running server; register everything before serving")
+	}
+}
+
+// now is the server's clock. It never steps, even if the system's does.
+func (srv *Server) now() time.Duration { return srv.bornUnix + time.Since(srv.born) }
+
+// Now returns the time that clients synchronise with.
+func (srv *Server) Now() time.Time { return time.Unix(0, int64(srv.now())) }
+
+// Session returns the user's live session, or nil.
+func (srv *Server) Session(userID string) *Session {
+	srv.mu.Lock()
+	u := srv.users[userID]
+	srv.mu.Unlock()
+	if u == nil {
+		return nil
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.liveSession()
+}
+
+// Sessions returns the live sessions, connected or away, in no order.
+func (srv *Server) Sessions() []*Session {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	sessions := make([]*Session, 0, len(srv.sessions))
+	for _, u := range srv.users {
+		u.mu.Lock()
+		if s := u.liveSession(); s != nil {
+			sessions = append(sessions, s)
+		}
+		u.mu.Unlock()
+	}
+	return sessions
+}
+
+// Admin returns the handler for operators: Prometheus metrics at /metrics, and
+// /healthz, which fails once the server drains. Serve it on a private address.
+func (srv *Server) Admin() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", srv.metrics.Handler)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if srv.draining.Err() != nil {
+			http.Error(w, "draining", http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = w.Write([]byte("ok\n"))
+	})
+	return mux
+}
+
+// beginWork counts something that shutdown must wait for, unless it has begun.
+// The caller holds mu.
+func (srv *Server) beginWork() bool {
+	if srv.draining.Err() != nil {
+		return false
+	}
+	srv.work.Add(1)
+	return true
+}
+
+// guard runs game code and turns its panic into an error.
+func (srv *Server) guard(in string, fn func() error) (err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			err = srv.recovered(in, v)
+		}
+	}()
+	return fn()
+}
+
+// recovered must be called from the deferred function, to see the stack.
+func (srv *Server) recovered(in string, v any, args ...any) *wire.Error {
+	srv.metrics.Panics.WithLabelValues(in).Inc()
+	args = append(args, "in", in, "panic", fmt.Sprint(v), "stack", string(debug.Stack()))
+	srv.log.Sample(slog.LevelError, "game code panicked", args...)
+	return wire.ErrInternal
+}
+
+// reasonFor returns what a client may be told of err. Anything but a
+// wire.Error could hold secrets, so it goes to the log instead.
+func (srv *Server) reasonFor(err error, args ...any) *wire.Error {
+	if reason, ok := errors.AsType[*wire.Error](err); ok && reason != nil {
+		return reason
+	}
+	srv.log.Sample(slog.LevelError, "game code failed", append(args, "error", err)...)
+	return wire.ErrInternal
+}

@@ -1,0 +1,145 @@
+package evenstep
+
+import (
+	"context"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/wire"
+)
+
+type sessionID [16]byte
+
+// A Session is a logged-in player. It outlives connections: while the player
+// is away, what is sent waits for the resume. Its methods are safe for
+// concurrent use.
+type Session struct {
+	srv      *Server
+	user     *user
+	id       sessionID
+	instance sessionID // of the client object that logged in
+	secret   [32]byte
+	attrs    map[string]string
+	data     []any // by index in srv.data, as far as loaded
+	ctx      context.Context
+	cancel   context.CancelFunc
+	over     atomic.Bool   // ended != nil, without the lock
+	saved    chan struct{} // closed when nothing more of the session will run
+
+	// Guarded by user.mu.
+	conn      *conn // nil while away
+	addr      netip.Addr
+	link      link.Link
+	timer     *time.Timer
+	expires   time.Duration // while away
+	epoch     uint64        // counts resyncs
+	attempt   uint64        // of the last resume
+	inbox     inbox
+	stall     stall
+	due       dueHooks
+	quiet     chan struct{} // set by stopIntake
+	ended     *wire.Error
+	confirmed bool // the client has shown that it got the login's answer
+	lost      bool // the queue overflowed, so only a resync can follow
+	loggedOut bool // ends once the inbox has run
+	running   bool // a runner is at work
+
+	dispatch dispatchState // the runner's
+}
+
+// UserID returns the id that the authenticator gave.
+func (s *Session) UserID() string { return s.user.id }
+
+// Attr returns an attribute that the authenticator gave, or "".
+func (s *Session) Attr(name string) string { return s.attrs[name] }
+
+// Context ends when the session does, and not before: it survives reconnects.
+// Handlers get the same one.
+func (s *Session) Context() context.Context { return s.ctx }
+
+// Addr returns the client's address on its newest connection.
+func (s *Session) Addr() netip.Addr {
+	s.user.mu.Lock()
+	defer s.user.mu.Unlock()
+	return s.addr
+}
+
+// Away reports whether the session has no connection.
+func (s *Session) Away() bool {
+	s.user.mu.Lock()
+	defer s.user.mu.Unlock()
+	return s.conn == nil
+}
+
+// RTT returns the round trip of the newest heartbeat, or 0 before the first.
+func (s *Session) RTT() time.Duration {
+	s.user.mu.Lock()
+	defer s.user.mu.Unlock()
+	return s.link.Clock.RTT()
+}
+
+// Send pushes a notify to the player. It never blocks, and msg may be reused
+// when it returns.
+//
+// It fails with wire.ErrNoSession once the session has ended, and with
+// wire.ErrTooLarge. If the player is too far behind it fails with
+// wire.ErrQueueFull; the queue is then given up and a resync follows, so an
+// ignored error never becomes an unnoticed gap.
+func (s *Session) Send(msg wire.Message) error {
+	buf := bufpool.Get()
+	defer buf.Release()
+	id, err := s.srv.encode(buf, msg, wire.Notify)
+	if err != nil {
+		return err
+	}
+	if err := s.queue(&frame.Message{ID: id, Body: buf.B}); err != nil {
+		return err
+	}
+	return nil
+}
+
+// Kick ends the session and gives up the user's seats. The client is told
+// reason, or wire.ErrKicked if that is nil, and does not reconnect by itself.
+// To keep the user out, refuse the next login in the authenticator.
+func (s *Session) Kick(reason *wire.Error) {
+	if reason == nil {
+		reason = wire.ErrKicked
+	}
+	s.end(reason)
+}
+
+func (s *Session) queue(m *frame.Message) *wire.Error {
+	s.user.mu.Lock()
+	defer s.user.mu.Unlock()
+	return s.queueLocked(m)
+}
+
+func (s *Session) queueLocked(m *frame.Message) *wire.Error {
+	switch {
+	case s.ended != nil:
+		return wire.ErrNoSession
+	case s.lost:
+		return wire.ErrQueueFull
+	}
+	return s.queued(s.link.Queue(m))
+}
+
+// queued acts on the result of queueing.
+func (s *Session) queued(err *wire.Error) *wire.Error {
+	switch {
+	case err == wire.ErrQueueFull:
+		s.lost = true
+		s.link.Reset()
+		if s.conn != nil {
+			s.conn.close(nil, wire.ErrTooSlow, false)
+			s.detach()
+		}
+	case err == nil && s.conn != nil:
+		s.conn.sock.Wake()
+	}
+	return err
+}

@@ -1,0 +1,145 @@
+package evenstep
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// A user is what outlives a session: the seats, and the turn to log in. It
+// exists while it has a session, a seat or a login under way.
+type user struct {
+	id     string
+	turn   chan struct{} // holds a value while a login replaces, loads and attaches
+	logins int           // guarded by the server's mu
+
+	// mu also guards the connection state of the user's sessions.
+	mu      sync.Mutex
+	session *Session // the newest, until it is saved
+	seats   []*Member
+	// stream counts logins and resyncs. A room's messages are written for one
+	// stream and mean nothing in the next, so they are dropped until the room
+	// has heard of the change and starts afresh.
+	stream uint64
+}
+
+func (srv *Server) beginUserLogin(id string) *user {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	u := srv.users[id]
+	if u == nil {
+		u = &user{id: id, turn: make(chan struct{}, 1)}
+		srv.users[id] = u
+	}
+	u.logins++
+	return u
+}
+
+func (srv *Server) endUserLogin(u *user) {
+	srv.mu.Lock()
+	u.logins--
+	srv.mu.Unlock()
+	srv.forgetIfUnused(u)
+}
+
+func (srv *Server) forgetIfUnused(u *user) {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.logins == 0 && u.session == nil && len(u.seats) == 0 && srv.users[u.id] == u {
+		delete(srv.users, u.id)
+	}
+}
+
+// The caller holds mu for the methods from here to deliver.
+
+func (u *user) liveSession() *Session {
+	if s := u.session; s != nil && s.ended == nil {
+		return s
+	}
+	return nil
+}
+
+func (u *user) seatList() []*syspb.Seat {
+	seats := make([]*syspb.Seat, len(u.seats))
+	for i, m := range u.seats {
+		seats[i] = m.describe()
+	}
+	return seats
+}
+
+// announce tells m's room whether the user is there, and on which stream.
+func (u *user) announce(m *Member) {
+	s := u.liveSession()
+	present, stream := s != nil && s.conn != nil, u.stream
+	m.room.post(func() { m.setPresence(present, stream) })
+}
+
+func (u *user) announceAll() {
+	for _, m := range u.seats {
+		u.announce(m)
+	}
+}
+
+// giveUpSeats takes the seats away at once, so that no later login finds them.
+func (u *user) giveUpSeats(reason *wire.Error) {
+	for _, m := range u.seats {
+		m.room.post(func() { m.leave(reason) })
+	}
+	u.seats = nil
+}
+
+// deliver queues a room's records, if they were written for the current stream.
+func (u *user) deliver(stream uint64, records []byte) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if s := u.liveSession(); s != nil && u.stream == stream && !s.lost {
+		_ = s.queued(s.link.QueueRecords(records)) // an overflow becomes a resync
+	}
+}
+
+// findSeat returns the first seat that matches, or nil.
+func (u *user) findSeat(match func(*Member) bool) *Member {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if i := slices.IndexFunc(u.seats, match); i >= 0 {
+		return u.seats[i]
+	}
+	return nil
+}
+
+// addSeat records a seat that a room has granted to s, and tells the client.
+func (u *user) addSeat(s *Session, m *Member) (stream uint64, _ *wire.Error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	switch {
+	case s.ended != nil:
+		return 0, s.ended
+	case len(u.seats) >= s.srv.config.Limits.SeatsPerUser:
+		return 0, wire.ErrTooManySeats
+	}
+	u.seats = append(u.seats, m)
+	_ = s.queueLocked(link.Encode(&syspb.RoomJoined{Seat: m.describe()})) // a resync lists the seat instead
+	if s.conn == nil {
+		u.announce(m)
+	}
+	return u.stream, nil
+}
+
+// removeSeat tells the client that a seat has ended, unless it knows.
+func (u *user) removeSeat(m *Member, reason *wire.Error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	i := slices.Index(u.seats, m)
+	if i < 0 {
+		return
+	}
+	u.seats = slices.Delete(u.seats, i, i+1)
+	if s := u.liveSession(); s != nil {
+		_ = s.queueLocked(link.Encode(&syspb.RoomLeft{Seat: m.seat, Reason: link.ErrorToWire(reason)})) // a resync omits the seat instead
+	}
+}
