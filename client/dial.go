@@ -1,0 +1,157 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/socket"
+)
+
+const (
+	// dialTimeout bounds one attempt to open a connection.
+	dialTimeout = 10 * time.Second
+	// The pause between attempts doubles from the first to the longest.
+	firstPause   = 100 * time.Millisecond
+	longestPause = 5 * time.Second
+	// steady is how long a connection must have lasted for the next attempt to
+	// start at once. A server that accepts and then drops us is not hammered.
+	steady = time.Second
+)
+
+type endpoint struct {
+	url               *url.URL
+	addr              string
+	secure, webSocket bool
+}
+
+func parseEndpoints(first string, others []string) ([]endpoint, error) {
+	var endpoints []endpoint
+	for _, text := range append([]string{first}, others...) {
+		full := text
+		if !strings.Contains(text, "://") {
+			full = "tcp://" + text
+		}
+		u, err := url.Parse(full)
+		if err != nil {
+			return nil, fmt.Errorf("client: the URL %q does not parse: %w", text, err)
+		}
+		defaultPort, known := map[string]string{"tcp": "", "tls": "", "ws": "80", "wss": "443"}[u.Scheme]
+		port := cmp.Or(u.Port(), defaultPort)
+		if !known || port == "" {
+			return nil, fmt.Errorf("client: the URL %q is not tcp://host:port, tls://host:port, ws://host or wss://host", text)
+		}
+		endpoints = append(endpoints, endpoint{
+			url: u, addr: net.JoinHostPort(u.Hostname(), port),
+			secure: u.Scheme == "tls" || u.Scheme == "wss", webSocket: strings.HasPrefix(u.Scheme, "ws"),
+		})
+	}
+	return endpoints, nil
+}
+
+// run keeps the client connected until it closes.
+func (c *Client) run(endpoints []endpoint) {
+	defer c.stop()
+	var pause time.Duration
+	for next := 0; c.ctx.Err() == nil; {
+		lasted, attached := c.attempt(endpoints[next])
+		if !attached {
+			next = (next + 1) % len(endpoints)
+		}
+		if lasted >= steady {
+			pause = 0
+		} else if attached {
+			pause = min(max(2*pause, firstPause), steady)
+		} else {
+			pause = min(max(2*pause, firstPause), longestPause)
+		}
+		// Jitter keeps the players of a restarted server from coming back as one.
+		c.sleep(pause/2 + rand.N(pause/2+1))
+		for c.isBehind() && c.ctx.Err() == nil {
+			c.sleep(firstPause)
+		}
+	}
+}
+
+func (c *Client) sleep(d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-c.wake:
+	case <-c.ctx.Done():
+	}
+}
+
+// attempt opens one connection and reads it to its end.
+func (c *Client) attempt(e endpoint) (lasted time.Duration, attached bool) {
+	ctx, cancel := context.WithTimeout(c.ctx, dialTimeout)
+	defer cancel()
+	token, err := c.loginToken(ctx)
+	var stream socket.Stream
+	if err == nil {
+		stream, err = c.dial(ctx, e)
+	}
+	if err != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.ctx.Err() == nil {
+			c.reason = err
+		}
+		return 0, false
+	}
+	return c.serve(stream, token)
+}
+
+// loginToken returns the token for the next attempt. A resume needs no fresh one.
+func (c *Client) loginToken(ctx context.Context) (string, error) {
+	c.mu.Lock()
+	resuming, issued := c.session != nil, c.token
+	c.mu.Unlock()
+	if resuming || issued != "" || c.config.RefreshToken == nil {
+		return cmp.Or(issued, c.config.Token), nil
+	}
+	return c.config.RefreshToken(ctx)
+}
+
+func (c *Client) dial(ctx context.Context, e endpoint) (socket.Stream, error) {
+	dial := c.config.Dial
+	if dial == nil {
+		dial = (&net.Dialer{KeepAlive: -1}).DialContext
+	}
+	raw, err := dial(ctx, "tcp", e.addr)
+	if err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	stream, err := c.handshake(ctx, raw, e)
+	if !stop() {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		_ = raw.Close()
+	}
+	return stream, err
+}
+
+func (c *Client) handshake(ctx context.Context, conn net.Conn, e endpoint) (socket.Stream, error) {
+	if e.secure {
+		config := cmp.Or(c.config.TLS.Clone(), new(tls.Config))
+		config.ServerName = cmp.Or(config.ServerName, e.url.Hostname())
+		secure := tls.Client(conn, config)
+		if err := secure.HandshakeContext(ctx); err != nil {
+			return nil, err
+		}
+		conn = secure
+	}
+	if e.webSocket {
+		return socket.DialWebSocket(conn, e.url.String(), dialTimeout)
+	}
+	return socket.Bytes(conn, nil), nil
+}

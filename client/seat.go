@@ -1,0 +1,131 @@
+package client
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/internal/view"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// A Seat is the user's membership of one room. It stays the same through
+// reconnects and resyncs.
+type Seat struct {
+	client *Client
+	info   *syspb.Seat
+	views  map[wire.ID][]byte // guarded by the client's mu; the bytes never change
+}
+
+func (s *Seat) target() (*Client, *Seat) { return s.client, s }
+
+// Number returns the number that the room knows the seat by.
+func (s *Seat) Number() uint64 { return s.info.Number }
+
+// RoomID returns the id of the room.
+func (s *Seat) RoomID() string { return s.info.RoomId }
+
+// Kind returns the kind of the room.
+func (s *Seat) Kind() string { return s.info.Kind }
+
+// InviteCode returns the code of a private room, or "".
+func (s *Seat) InviteCode() string { return s.info.InviteCode }
+
+// Send is [Client.Send] to the room. It fails with wire.ErrNoSeat once the seat
+// has ended.
+func (s *Seat) Send(msg wire.Message) error {
+	_, err := s.client.send(msg, wire.Notify, s, nil)
+	return err
+}
+
+// Leave gives the seat up.
+func (s *Seat) Leave(ctx context.Context) error {
+	s.client.mu.Lock()
+	held := s.held()
+	s.client.mu.Unlock()
+	if !held {
+		return wire.ErrNoSeat
+	}
+	_, err := Call(ctx, s.client, &syspb.RoomLeaveReq{Seat: s.info.Number})
+	return err
+}
+
+// View returns a copy of the newest view of type V that the room has published
+// to the seat, or nil if there is none. Use [On] to hear of changes.
+func View[V any, PV wire.Pointer[V]](s *Seat) PV {
+	v := PV(new(V))
+	s.client.mu.Lock()
+	encoded, ok := s.views[v.WireType().ID]
+	s.client.mu.Unlock()
+	if !ok || wire.CodecOf(v).Decode(encoded, v) != nil {
+		return nil
+	}
+	return v
+}
+
+// The caller of everything below holds the client's mu.
+
+func (s *Seat) held() bool { return s.client.seats[s.info.Number] == s }
+
+func (s *Seat) updateView(id wire.ID, update []byte) (encoded []byte, ok bool) {
+	encoded, err := view.Apply(s.views[id], update)
+	if err != nil {
+		s.client.reportRefusal(id, wire.ErrBadBody.With("cause", err))
+		return nil, false
+	}
+	s.views[id] = encoded
+	return encoded, true
+}
+
+func (c *Client) changeSeats(m *frame.Message) {
+	var joined syspb.RoomJoined
+	var left syspb.RoomLeft
+	switch {
+	case m.ID == joinedID && joined.UnmarshalVT(m.Body) == nil && joined.Seat != nil:
+		c.addSeat(joined.Seat)
+	case m.ID == leftID && left.UnmarshalVT(m.Body) == nil:
+		c.removeSeat(left.Seat, link.ErrorFromWire(left.Reason))
+	default:
+		c.reportRefusal(m.ID, wire.ErrBadBody)
+	}
+}
+
+func (c *Client) addSeat(info *syspb.Seat) {
+	if seat := c.seats[info.Number]; seat != nil {
+		clear(seat.views)
+		return
+	}
+	seat := &Seat{client: c, info: info, views: make(map[wire.ID][]byte)}
+	c.seats[info.Number] = seat
+	if onJoined := c.config.OnJoined; onJoined != nil {
+		c.later(func() { onJoined(seat) })
+	}
+}
+
+func (c *Client) removeSeat(number uint64, reason error) {
+	seat := c.seats[number]
+	if seat == nil {
+		return
+	}
+	delete(c.seats, number)
+	if onLeft := c.config.OnLeft; onLeft != nil {
+		c.later(func() { onLeft(seat, reason) })
+	}
+}
+
+// keepSeats makes the seats those that the server lists. The others end for reason.
+func (c *Client) keepSeats(listed []*syspb.Seat, reason error) {
+	for _, number := range slices.Sorted(maps.Keys(c.seats)) {
+		// A restarted server counts seats from 1 again, so the room must match too.
+		roomID := c.seats[number].info.RoomId
+		if !slices.ContainsFunc(listed, func(info *syspb.Seat) bool { return info.Number == number && info.RoomId == roomID }) {
+			c.removeSeat(number, reason)
+		}
+	}
+	for _, info := range listed {
+		c.addSeat(info)
+	}
+}
