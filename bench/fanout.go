@@ -13,7 +13,7 @@ var (
 )
 
 var fanout = benchmark{
-	timing:  timing{warmup: 2 * time.Second, window: 2400 * time.Millisecond},
+	timing:  timing{warmup: 2 * time.Second, window: 2 * time.Second},
 	columns: []column{perDelivery, perSecond, busy, p99, allocations},
 	trials:  fanoutTrials,
 	compare: func(r results, s summary) {

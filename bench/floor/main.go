@@ -1,5 +1,5 @@
-// Floor is the least that a Go program on net.Conn can do for each benchmark:
-// no framing, login, checksum, limit, deadline or queue.
+// Floor is the least that a Go program can do for each benchmark: no
+// framing, login, checksum, limit, deadline or queue.
 package main
 
 import (
@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log"
 	"net"
-	"sync"
 	"time"
 )
 
@@ -58,55 +57,6 @@ func echo(c net.Conn, buf []byte) {
 		}
 		if _, err := c.Write(buf[:n]); err != nil {
 			return
-		}
-	}
-}
-
-const messageBytes = 32
-
-// A room writes one buffer, with all that was said in a tick, to each member.
-type room struct {
-	mu      sync.Mutex
-	members []net.Conn
-	said    []byte
-}
-
-func (r *room) join(c net.Conn) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.members = append(r.members, c)
-	go r.listen(c)
-}
-
-func (r *room) listen(c net.Conn) {
-	defer c.Close()
-	buf, held := make([]byte, 16*messageBytes), 0
-	for {
-		n, err := c.Read(buf[held:])
-		if err != nil {
-			return
-		}
-		held += n
-		whole := held - held%messageBytes
-		r.mu.Lock()
-		r.said = append(r.said, buf[:whole]...)
-		r.mu.Unlock()
-		held = copy(buf, buf[whole:held])
-	}
-}
-
-func (r *room) run(tick time.Duration) {
-	var batch []byte
-	for range time.Tick(tick) {
-		r.mu.Lock()
-		batch, r.said = r.said, batch[:0]
-		members := r.members
-		r.mu.Unlock()
-		if len(batch) == 0 {
-			continue
-		}
-		for _, c := range members {
-			_, _ = c.Write(batch) // the load generator notices what is missing
 		}
 	}
 }
