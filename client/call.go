@@ -109,6 +109,7 @@ func (c *Client) send(msg wire.Message, kind wire.Kind, seat *Seat, done chan re
 	if done != nil {
 		c.calls[m.Call] = done
 	}
+	c.stats.Sent++
 	c.wakeWriter()
 	return m.Call, nil
 }

@@ -100,6 +100,7 @@ type Client struct {
 	seats    map[uint64]*Seat
 	subs     map[wire.ID][]*subscription
 	backlog  int // bytes that wait for callbacks
+	stats    Stats
 }
 
 // A session is what it takes to resume.

@@ -59,6 +59,7 @@ type receiver Client
 // Deliver implements link.Sink.
 func (r *receiver) Deliver(m frame.Message) {
 	c := (*Client)(r)
+	c.stats.Received++
 	from := c.seats[m.Seat]
 	switch {
 	case m.ID.Kind() == wire.Response:

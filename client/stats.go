@@ -1,0 +1,18 @@
+package client
+
+// Stats counts a client's messages: requests, responses, notifies and views.
+// Handshakes, heartbeats and acknowledgements are left out, and a message that
+// is sent again after a resume counts once.
+type Stats struct {
+	// Sent is how many were accepted for sending.
+	Sent uint64
+	// Received is how many arrived, with or without a subscriber.
+	Received uint64
+}
+
+// Stats returns the counts since [New].
+func (c *Client) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stats
+}
