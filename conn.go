@@ -99,7 +99,7 @@ func (srv *Server) open(stream socket.Stream, a arrival) {
 			c.drop(wire.ErrTimeout, false)
 		}
 	})
-	go c.sock.Read()
+	c.sock.Start()
 }
 
 func (c *conn) endOpening() {

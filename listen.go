@@ -124,7 +124,7 @@ func (srv *Server) greet(in *ingress.Conn, ticket *admit.Ticket) {
 	if in.TLS != nil {
 		transport = "tls"
 	}
-	srv.open(socket.Bytes(in.Conn, in.Early), arrival{
+	srv.open(srv.poller.Stream(in.Conn, in.Early), arrival{
 		transport: transport, addr: in.Client, ticket: ticket, deadline: deadline, refusal: srv.refusePlaintext(in),
 	})
 }

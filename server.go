@@ -29,6 +29,7 @@ type Server struct {
 	log      *logsample.Logger
 	metrics  *metrics.Set
 	pool     workers.Pool
+	poller   socket.Poller
 	gate     admit.Gate
 	upgrader socket.Upgrader
 	web      webServer

@@ -29,6 +29,7 @@ func (srv *Server) drain(ctx context.Context) error {
 	srv.beginDrain()
 	srv.mu.Unlock()
 	defer srv.pool.Close()
+	defer srv.poller.Close()
 	defer srv.kill()
 	srv.work.Go(func() { srv.web.shutdown(ctx) })
 

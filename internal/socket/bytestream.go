@@ -25,11 +25,15 @@ type byteStream struct {
 // already been read.
 func Bytes(conn net.Conn, early []byte) Stream { return &byteStream{conn, early} }
 
-func (s *byteStream) Receive(c *Conn) {
+func (s *byteStream) feedEarly(c *Conn) {
 	if len(s.early) > 0 {
 		c.Feed(s.early)
 	}
 	s.early = nil
+}
+
+func (s *byteStream) Receive(c *Conn) {
+	s.feedEarly(c)
 	small := make([]byte, smallRead)
 	for {
 		n, err := s.Read(small)

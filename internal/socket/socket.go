@@ -1,5 +1,5 @@
 // Package socket is the shell around a connection that servers and clients
-// share: one reading goroutine, and a writer that exists only while there is
+// share: one reader, and a writer that exists only while there is
 // something to write and so joins what was queued meanwhile into one write.
 package socket
 
@@ -37,7 +37,7 @@ type Owner interface {
 	// Fill runs on the writer. It appends the bytes of one write, if there are
 	// any, and reports whether more are waiting.
 	Fill(dst []byte) (_ []byte, more bool)
-	// Ended runs once, on the reader, when nothing more can arrive.
+	// Ended runs once, when nothing more can arrive.
 	Ended()
 	// Released runs once, after the socket is closed.
 	Released()
@@ -67,14 +67,29 @@ type Conn struct {
 	last  []byte // goes after it, when closing
 }
 
-// Init prepares c, which then needs a goroutine to call Read.
+// Init prepares c, for Start or Read.
 func (c *Conn) Init(stream Stream, owner Owner, pool *workers.Pool) {
 	c.stream, c.owner, c.pool = stream, owner, pool
 }
 
-// Read is the reader. It returns when the stream ends.
+// A starter is a Stream that may not need a goroutine. If start returns true,
+// the stream feeds c from then on and calls endReading at its end.
+type starter interface{ start(c *Conn) bool }
+
+// Start begins reading in the background.
+func (c *Conn) Start() {
+	if s, ok := c.stream.(starter); !ok || !s.start(c) {
+		go c.Read()
+	}
+}
+
+// Read is Start on the caller's goroutine. It returns when the stream ends.
 func (c *Conn) Read() {
 	c.stream.Receive(c)
+	c.endReading()
+}
+
+func (c *Conn) endReading() {
 	c.owner.Ended()
 	c.Close(nil)
 	c.finishHalf()
