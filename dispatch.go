@@ -99,13 +99,18 @@ func (s *Session) runBatch(batch []byte, stall stall) {
 	reply := bufpool.Get()
 	defer reply.Release()
 	var m frame.Message
+	// Messages of one type tend to come in runs, which share a look-up and a count.
 	var rt *route
+	run := 0
+	defer func() { rt.count(run) }()
 	for len(batch) > 0 && !s.over.Load() {
 		var arrived time.Duration
 		arrived, batch = nextInInbox(&m, batch)
 		if rt == nil || rt.typ.ID != m.ID {
-			rt = s.srv.routes[m.ID]
+			rt.count(run)
+			rt, run = s.srv.routes[m.ID], 0
 		}
+		run++
 		err := s.pace(rt, m.ID, stall.earliestSent(arrived), arrived)
 		switch {
 		case err != nil:
@@ -190,7 +195,6 @@ func (s *Session) handle(rt *route, m *frame.Message, reply *bufpool.Buffer) (re
 			refusal = srv.recovered("handler", v, "type", rt.typ.Name, "user", s.user.id)
 		}
 	}()
-	rt.received.Inc()
 	msg := rt.newMessage()
 	if err := rt.codec.Decode(m.Body, msg); err != nil {
 		srv.log.Sample(slog.LevelWarn, "undecodable body", "type", rt.typ.Name, "codec", rt.codec.Name(), "user", s.user.id, "error", err)

@@ -98,6 +98,13 @@ func routeFor[Msg any, PMsg wire.Pointer[Msg]](srv *Server) *route {
 	return rt
 }
 
+// count does nothing on a nil route.
+func (rt *route) count(received int) {
+	if rt != nil {
+		rt.received.Add(float64(received))
+	}
+}
+
 func (rt *route) setSessionHandler(h Handler) {
 	if rt.session != nil {
 		panic(fmt.Sprintf("evenstep: %s already has a handler", rt.typ.Name))

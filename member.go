@@ -39,6 +39,7 @@ type Member struct {
 	away    bool
 	listed  bool   // in room.unsent
 	stream  uint64 // the user's, as last announced
+	logged  int    // entries of room.log that it has had
 	pending *bufpool.Buffer
 	views   []publishedView
 	hold    *Timer
@@ -74,7 +75,7 @@ func (m *Member) Away() bool { return m.away }
 func (m *Member) Send(msg wire.Message) error {
 	id, err := m.encode(msg, wire.Notify)
 	if err == nil {
-		m.queue(&frame.Message{ID: id, Body: m.room.scratch.B})
+		m.queue(id, m.room.scratch.B)
 	}
 	return err
 }
@@ -114,7 +115,7 @@ func (m *Member) Publish(v wire.Message) error {
 	}
 	if len(update.B) > 0 {
 		m.views[i].encoded = append(m.views[i].encoded[:0], encoded...)
-		m.queue(&frame.Message{ID: id, Body: update.B})
+		m.queue(id, update.B)
 	}
 	return nil
 }
@@ -139,32 +140,43 @@ func (m *Member) encode(msg wire.Message, want wire.Kind) (wire.ID, error) {
 }
 
 func (m *Member) sendWhole(v publishedView) {
-	m.queue(&frame.Message{ID: v.id, Body: view.AppendWhole(nil, v.encoded)})
+	m.queue(v.id, view.AppendWhole(nil, v.encoded))
 }
 
-// queue sets out's seat and keeps it for the next flush.
-func (m *Member) queue(out *frame.Message) {
-	if m.pending == nil {
-		m.pending = bufpool.Get()
-		if !m.listed {
-			m.listed, m.room.unsent = true, append(m.room.unsent, m)
-		}
+// queue keeps a message for the next flush.
+func (m *Member) queue(id wire.ID, body []byte) {
+	m.catchUp()
+	pending := m.buffer()
+	pending.B = frame.AppendPieces(pending.B, &frame.Message{ID: id, Seat: m.seat, Body: body})
+	if !m.listed {
+		m.listed, m.room.unsent = true, append(m.room.unsent, m)
 	}
-	out.Seat = m.seat
-	m.pending.B = frame.AppendPieces(m.pending.B, out)
-	if len(m.pending.B) >= earlyFlush {
+	if len(pending.B) >= earlyFlush {
 		m.flush()
 	}
 }
 
-func (m *Member) flush() {
-	if m.pending != nil && m.state != joining {
-		m.user.deliver(m.stream, m.pending.B)
-		m.dropPending()
+func (m *Member) buffer() *bufpool.Buffer {
+	if m.pending == nil {
+		m.pending = bufpool.Get()
 	}
+	return m.pending
 }
 
+func (m *Member) flush() {
+	m.catchUp()
+	if m.pending == nil || m.state == joining {
+		return
+	}
+	if len(m.pending.B) > 0 {
+		m.user.deliver(m.stream, m.pending.B)
+	}
+	m.dropPending()
+}
+
+// dropPending forgets all that the room has sent m so far.
 func (m *Member) dropPending() {
+	m.logged = len(m.room.log.entries)
 	if m.pending != nil {
 		m.pending.Release()
 		m.pending = nil

@@ -29,7 +29,7 @@ func (r *Room) seat(s *Session, args *syspb.Args) (*Member, error) {
 }
 
 func (r *Room) admit(s *Session, args *syspb.Args) (*Member, error) {
-	m := &Member{room: r, user: s.user, seat: r.srv.rooms.lastSeat.Add(1), attrs: s.attrs, args: args}
+	m := &Member{room: r, user: s.user, seat: r.srv.rooms.lastSeat.Add(1), attrs: s.attrs, args: args, logged: len(r.log.entries)}
 	r.members, r.byUser[m.user] = append(r.members, m), m
 	r.kind.seatGauge.Inc()
 	err := error(wire.ErrInternal)

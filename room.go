@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
-	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/mailbox"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
@@ -42,6 +41,7 @@ type Room struct {
 	members  []*Member
 	byUser   map[*user]*Member
 	unsent   []*Member // those that may have something to flush
+	log      broadcastLog
 	scratch  bufpool.Buffer
 	timers   map[*Timer]struct{}
 	working  int // calls of Go that have not finished
@@ -72,37 +72,6 @@ func (r *Room) Members() iter.Seq[*Member] { return slices.Values(r.members) }
 
 // Len returns the number of members.
 func (r *Room) Len() int { return len(r.members) }
-
-// Broadcast sends a notify to every member, encoding it once. It fails only if
-// msg cannot be encoded or is too large. A member too far behind to take it
-// gets a resync.
-func (r *Room) Broadcast(msg wire.Message) error { return r.BroadcastExcept(nil, msg) }
-
-// BroadcastExcept is Broadcast to all members but one.
-func (r *Room) BroadcastExcept(except *Member, msg wire.Message) error {
-	id, err := r.srv.encode(&r.scratch, msg, wire.Notify)
-	if err != nil {
-		return err
-	}
-	out := frame.Message{ID: id, Body: r.scratch.B}
-	for _, m := range r.members {
-		if m != except {
-			m.queue(&out)
-		}
-	}
-	return nil
-}
-
-// Flush sends at once what the room has queued, rather than at the end of the
-// tick.
-func (r *Room) Flush() {
-	for _, m := range r.unsent {
-		m.listed = false
-		m.flush()
-	}
-	clear(r.unsent)
-	r.unsent = r.unsent[:0]
-}
 
 // SetLabel sets the text that listings show. It is cut at 256 bytes.
 func (r *Room) SetLabel(label string) {

@@ -153,3 +153,14 @@ func FuzzDecoder(f *testing.F) {
 		}
 	})
 }
+
+func TestAnAddressMakesTheSameRecords(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := Message{ID: wire.ID(rapid.Uint32().Draw(t, "id")), Seat: rapid.Uint64Min(1).Draw(t, "seat")}
+		m.Body = bytes.Repeat([]byte{7}, rapid.IntRange(0, 140).Draw(t, "size"))
+		address := AddressTo(m.Seat)
+		if got, want := address.Append([]byte{1}, m.ID, m.Body), AppendPieces([]byte{1}, &m); !bytes.Equal(got, want) {
+			t.Fatalf("got %x, want %x", got, want)
+		}
+	})
+}

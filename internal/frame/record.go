@@ -2,6 +2,7 @@ package frame
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/evenstep/evenstep/wire"
 )
@@ -14,11 +15,17 @@ const recordPrefix = 5
 
 // AppendRecord appends m as one record, whatever its size.
 func AppendRecord(dst []byte, m *Message) []byte {
-	var space [2 + 2*binary.MaxVarintLen64]byte
-	envelope, flags := appendEnvelope(space[:0], m, 0)
-	dst = append(dst, flags, byte(m.ID), byte(m.ID>>8), byte(m.ID>>16), byte(m.ID>>24))
-	dst = binary.AppendUvarint(dst, uint64(len(envelope)+len(m.Body)))
-	dst = append(dst, envelope...)
+	start := len(dst)
+	dst = append(dst, 0, byte(m.ID), byte(m.ID>>8), byte(m.ID>>16), byte(m.ID>>24), 0)
+	dst, flags := appendEnvelope(dst, m, 0)
+	dst[start] = flags
+	at := start + recordPrefix
+	if length := len(dst) - (at + 1) + len(m.Body); length < 0x80 {
+		dst[at] = byte(length)
+	} else {
+		var space [binary.MaxVarintLen64]byte
+		dst = slices.Replace(dst, at, at+1, binary.AppendUvarint(space[:0], uint64(length))...)
+	}
 	return append(dst, m.Body...)
 }
 
@@ -62,4 +69,34 @@ func RecordSize(b []byte) int {
 	}
 	length, n := binary.Uvarint(b[recordPrefix:])
 	return recordPrefix + n + int(length)
+}
+
+// An Address makes the records of many messages for one seat, several times
+// faster than AppendPieces.
+type Address struct {
+	seat uint64
+	head [24]byte // a record up to its body, but for id and length
+	size int
+}
+
+// AddressTo returns the Address of a seat.
+func AddressTo(seat uint64) Address {
+	a := Address{seat: seat}
+	a.size = len(AppendRecord(a.head[:0], &Message{Seat: seat}))
+	return a
+}
+
+// Append is AppendPieces for a message that has only a seat in its envelope.
+func (a *Address) Append(dst []byte, id wire.ID, body []byte) []byte {
+	length := a.size - (recordPrefix + 1) + len(body)
+	if length >= 0x80 {
+		return AppendPieces(dst, &Message{ID: id, Seat: a.seat, Body: body})
+	}
+	start := len(dst)
+	dst = slices.Grow(dst, len(a.head)+len(body))
+	head := (*[len(a.head)]byte)(dst[start:cap(dst)])
+	*head = a.head
+	binary.LittleEndian.PutUint32(head[1:], uint32(id))
+	head[recordPrefix] = byte(length)
+	return append(dst[:start+a.size], body...)
 }

@@ -12,47 +12,75 @@ const maxIdle = 256
 type Job interface{ Run() }
 
 // A Pool is ready to use when zero.
+//
+// A worker takes job after job without a switch of goroutines. While any job
+// waits, one more worker is always on its way, so a job that blocks holds up
+// no other, and idle cores join in.
 type Pool struct {
 	mu     sync.Mutex
-	idle   []chan Job // the last has the warmest stack
+	queue  []Job
+	next   int             // in queue
+	idle   []chan struct{} // the last has the warmest stack
+	coming bool            // a worker has been called and has not yet looked
 	closed bool
 }
 
 // Go starts job without waiting. It works on a closed pool too.
 func (p *Pool) Go(job Job) {
 	p.mu.Lock()
-	if n := len(p.idle); n > 0 {
-		next := p.idle[n-1]
-		p.idle = p.idle[:n-1]
-		p.mu.Unlock()
-		next <- job
+	defer p.mu.Unlock()
+	if p.next > len(p.queue)/2 {
+		waiting := copy(p.queue, p.queue[p.next:])
+		clear(p.queue[waiting:])
+		p.queue, p.next = p.queue[:waiting], 0
+	}
+	p.queue = append(p.queue, job)
+	p.callWorker()
+}
+
+func (p *Pool) callWorker() {
+	if p.coming {
 		return
 	}
-	p.mu.Unlock()
-	go p.work(job)
-}
-
-func (p *Pool) work(job Job) {
-	next := make(chan Job, 1)
-	for job != nil {
-		job.Run()
-		p.mu.Lock()
-		if p.closed || len(p.idle) == maxIdle {
-			p.mu.Unlock()
-			return
-		}
-		p.idle = append(p.idle, next)
-		p.mu.Unlock()
-		job = <-next
+	p.coming = true
+	if n := len(p.idle); n > 0 {
+		p.idle[n-1] <- struct{}{}
+		p.idle = p.idle[:n-1]
+	} else {
+		go p.work()
 	}
 }
 
-// Close ends the parked goroutines, and the others after their job.
+func (p *Pool) work() {
+	called := make(chan struct{}, 1)
+	for open := true; open; _, open = <-called {
+		p.mu.Lock()
+		p.coming = false
+		for p.next < len(p.queue) {
+			job := p.queue[p.next]
+			p.queue[p.next] = nil
+			if p.next++; p.next < len(p.queue) {
+				p.callWorker()
+			}
+			p.mu.Unlock()
+			job.Run()
+			p.mu.Lock()
+		}
+		if p.closed || len(p.idle) == maxIdle {
+			close(called)
+		} else {
+			p.idle = append(p.idle, called)
+		}
+		p.mu.Unlock()
+	}
+}
+
+// Close ends the parked goroutines, and the others when no job is left.
 func (p *Pool) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, next := range p.idle {
-		close(next)
+	for _, called := range p.idle {
+		close(called)
 	}
 	p.idle, p.closed = nil, true
 }
