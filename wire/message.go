@@ -37,17 +37,34 @@ func (id ID) Reserved() bool { return id.Module() == 0 || id.Module() >= 240 }
 // String returns the id as a schema writes it, such as 0x04000101.
 func (id ID) String() string { return fmt.Sprintf("0x%08X", uint32(id)) }
 
-// A Class is the delivery that a message needs. Every class travels with
-// Control's promise: once and in order, or an explicit resync.
+// A Class is the delivery that a message needs. Classes are not ordered
+// against each other. Requests, responses and views are Control; a notify may
+// be of any class.
 type Class uint8
 
 // The classes of message.
 const (
-	Control  Class = iota // logins, purchases, results
-	Realtime              // positions, aim
-	Soft                  // ready flags, far-off state
-	Notice                // announcements, badges
-	Bulk                  // assets, replays
+	// Control arrives once and in order, or both ends get a resync.
+	Control Class = iota
+	// Realtime may be lost, and never arrives after a newer one with its key.
+	Realtime
+	// Soft is Realtime whose last value is resent until it has arrived.
+	Soft
+	// Notice is Control that yields to the three above.
+	Notice
+	// Bulk describes a transfer, whose bytes are paced on spare capacity.
+	Bulk
+)
+
+// Compression says when a body is compressed. It is sent that way only if that
+// makes it smaller.
+type Compression uint8
+
+// The choices of compression.
+const (
+	CompressAbove256 Compression = iota // bodies over 256 bytes
+	CompressFrom64                      // bodies of 64 bytes or more
+	CompressNever
 )
 
 // A Rate is a token bucket.
@@ -66,6 +83,12 @@ type Type struct {
 	Class Class
 	Rate  Rate  // per session; zero leaves only the session's own limit
 	Codec Codec // nil means Protobuf
+
+	Compression Compression
+	// Sealed messages travel only encrypted, and are never compressed.
+	Sealed bool
+	// Keyless, for Realtime, means that a newer message replaces no older one.
+	Keyless bool
 }
 
 // A Message is a pointer to something that can be sent. `evenstep gen` writes
@@ -73,6 +96,13 @@ type Type struct {
 type Message interface {
 	// WireType returns the same Type on every call, also on a nil receiver.
 	WireType() *Type
+}
+
+// A Keyed message, of class Realtime or Soft, replaces only the older ones that
+// have its key. Without the method, all messages of a type and seat share one.
+type Keyed interface {
+	Message
+	WireKey() uint64
 }
 
 // A Pointer is the [Message] *T. Generic functions use it to make a new T.
