@@ -3,7 +3,6 @@ package netsim
 import (
 	"bytes"
 	"io"
-	"math/rand/v2"
 	"net"
 	"os"
 	"sync"
@@ -21,9 +20,9 @@ type conn struct {
 	// Guarded by link.mu. Every wait is on changed, because synctest counts a
 	// sync.Cond as durably blocking and a sync.Mutex as not.
 	changed       sync.Cond
-	rand          *rand.Rand
+	loss          lossChain
 	listener      *listener    // of a server's end
-	flight        []packet     // sent, and yet to arrive
+	flight        []*packet    // sent, and yet to arrive
 	inbox         bytes.Buffer // arrived, and yet to be read
 	unread        int          // written here, and yet to be read by the peer
 	readDeadline  time.Time

@@ -2,16 +2,26 @@ package netsim
 
 import (
 	"context"
-	"math/rand/v2"
 	"net"
 )
 
-// Dial connects to the network's newest open listener, whatever network and
-// addr say; they are there so that it fits where a dialler is asked for. It
-// takes a round trip, and fails with [syscall.ECONNREFUSED] if nobody listens.
+// Dial connects to the network's newest open listener, whatever addr says; it
+// is there so that Dial fits where a dialler is asked for. It takes a round
+// trip, and fails with [syscall.ECONNREFUSED] if nobody listens. Both ends have
+// *[net.TCPAddr] addresses, deadlines and a CloseWrite method.
 //
-// Both ends have *[net.TCPAddr] addresses, deadlines and a CloseWrite method.
+// If network is "udp", "udp4" or "udp6", it returns at once a datagram socket
+// with a fresh port, connected to [Network.ListenPacket]. Its Write never blocks
+// and reports no loss. Its LocalAddr is the address that the server now sees.
 func (l *Link) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	switch network {
+	case "udp", "udp4", "udp6":
+		return l.dialDatagrams(ctx)
+	}
+	return l.dialStream(ctx)
+}
+
+func (l *Link) dialStream(ctx context.Context) (net.Conn, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	client, server := l.newEnd(Up), l.newEnd(Down)
@@ -43,8 +53,7 @@ func (l *Link) Dial(ctx context.Context, network, addr string) (net.Conn, error)
 // newEnd gives each end its own generator, so that its delays do not depend on
 // how the scheduler interleaves it with others.
 func (l *Link) newEnd(dir Direction) *conn {
-	stream := uint64(l.id)<<40 | uint64(l.dials)<<2 | uint64(dir)
-	c := &conn{link: l, dir: dir, rand: rand.New(rand.NewPCG(l.network.seed, stream))}
+	c := &conn{link: l, dir: dir, loss: lossChain{rand: l.newRand(uint64(l.dials)<<2 | uint64(dir))}}
 	c.changed.L = &l.mu
 	return c
 }

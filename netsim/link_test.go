@@ -300,7 +300,10 @@ func TestAbandonedConnectionsStaySilent(t *testing.T) {
 }
 
 func TestAProfileOutOfRangePanics(t *testing.T) {
-	for _, p := range []netsim.Profile{{Loss: 1}, {Loss: 5}, {Loss: math.NaN()}, {RTT: -1}, {Up: -1}} {
+	for _, p := range []netsim.Profile{
+		{Loss: 1}, {Loss: 5}, {Loss: math.NaN()}, {RTT: -1}, {Up: -1},
+		{Burst: 0.5}, {Loss: 0.9, Burst: 2}, {Reorder: 2}, {Outage: ms}, {Jitter: math.MaxInt64},
+	} {
 		func() {
 			defer func() {
 				if recover() == nil {

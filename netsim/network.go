@@ -1,5 +1,6 @@
 // Package netsim is a network in memory that is as bad as a test asks for:
-// delay, jitter, loss, narrow or recorded capacity, cuts and silence.
+// delay, jitter, loss, duplication, reordering, narrow or recorded capacity,
+// cuts, outages and address changes, for streams and for datagrams.
 //
 // It runs on real time, or on virtual time inside a [testing/synctest] bubble,
 // where a blocked Read, Write, Accept or Dial is durably blocked. Create the
@@ -19,17 +20,29 @@ import (
 // concurrent use, as is everything that it returns.
 type Network struct {
 	seed uint64
+	ipv6 bool
 
 	mu        sync.Mutex // taken after a link's lock, never before
 	links     uint32
+	moves     uint32
+	routes    map[netip.Addr]*Link // every address that a link has had
 	listens   int
-	listeners []*listener // the open ones, oldest first
+	listeners []*listener     // the open ones, oldest first
+	sockets   []*serverSocket // likewise
 }
 
 // New returns an empty network. The same seed gives the same delays, provided
 // that links are made, and each link's connections dialled, in the same order.
 func New(seed uint64) *Network {
-	return &Network{seed: seed}
+	return &Network{seed: seed, routes: map[netip.Addr]*Link{}}
+}
+
+// NewIPv6 is [New] for a network that has only IPv6 addresses. Each link has a
+// /64 of its own.
+func NewIPv6(seed uint64) *Network {
+	n := New(seed)
+	n.ipv6 = true
+	return n
 }
 
 // Listen opens a listener, which takes all new connections until it closes or
@@ -37,7 +50,7 @@ func New(seed uint64) *Network {
 func (n *Network) Listen() net.Listener {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	ln := &listener{network: n, addr: tcpAddr(serverIP, n.listens)}
+	ln := &listener{network: n, addr: tcpAddr(n.serverIP(), n.listens)}
 	ln.changed.L = &n.mu
 	n.listens++
 	n.listeners = append(n.listeners, ln)
@@ -52,9 +65,31 @@ func (n *Network) Link(p Profile) *Link {
 	id := n.links
 	n.mu.Unlock()
 
-	l := &Link{network: n, id: id, ip: netip.AddrFrom4([4]byte{10, byte(id >> 16), byte(id >> 8), byte(id)})}
+	l := &Link{network: n, id: id, ip: n.clientIP(homeBlock + id)}
+	l.up.loss.rand, l.down.loss.rand = l.newRand(datagramStream|uint64(Up)), l.newRand(datagramStream|uint64(Down))
 	l.SetProfile(p)
+
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.routes[l.ip] = l
 	return l
+}
+
+// readdress gives l an address that no link has had.
+func (n *Network) readdress(l *Link) netip.Addr {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.moves++
+	ip := n.clientIP(carrierBlock + n.moves)
+	n.routes[ip] = l
+	return ip
+}
+
+// route returns nil if no link ever had that address.
+func (n *Network) route(ip netip.Addr) *Link {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.routes[ip]
 }
 
 // newestListener returns nil if none is open.
@@ -65,15 +100,6 @@ func (n *Network) newestListener() *listener {
 		return nil
 	}
 	return n.listeners[len(n.listeners)-1]
-}
-
-// serverIP is reserved for documentation (RFC 5737), so it names no real host.
-var serverIP = netip.AddrFrom4([4]byte{192, 0, 2, 1})
-
-// tcpAddr gives the nth port of the dynamic range (RFC 6335).
-func tcpAddr(ip netip.Addr, nth int) *net.TCPAddr {
-	const first, count = 49152, 16384
-	return &net.TCPAddr{IP: ip.AsSlice(), Port: first + nth%count}
 }
 
 type listener struct {

@@ -22,9 +22,10 @@ const (
 )
 
 type packet struct {
-	kind packetKind
-	data []byte
-	due  time.Time
+	kind    packetKind
+	data    []byte
+	due     time.Time // when it arrives, or if it is waiting, when it is sent again
+	waiting bool
 }
 
 // send puts p in flight. The caller then advances the link.
@@ -35,13 +36,38 @@ func (c *conn) send(p packet) {
 	if c.link.silent&c.dir == 0 { // otherwise Restore schedules it
 		c.schedule(time.Now(), &p)
 	}
-	c.flight = append(c.flight, p)
+	c.flight = append(c.flight, &p)
 }
 
 func (c *conn) schedule(now time.Time, p *packet) {
 	profile := &c.link.profile
-	left := c.link.bottleneck(c.dir).pass(now, len(p.data))
-	p.due = left.Add(profile.retransmitTime(c.rand) + profile.flightTime(c.rand))
+	if end, out := c.link.outageAt(now); out {
+		c.resendAt(end, p)
+		return
+	}
+	way := c.link.way(c.dir)
+	if excess := way.wait(now) - profile.Queue; profile.Queue > 0 && excess > 0 {
+		// Never before there is room, or a timeout in step with a trace's gaps
+		// would starve the stream.
+		way.traffic.StreamOverflows++
+		c.resendAt(now.Add(max(profile.RTT+minRetransmit, excess)), p)
+		return
+	}
+	left := way.pass(now, len(p.data))
+	p.due, p.waiting = left.Add(profile.retransmitTime(&c.loss)+profile.flightTime(c.loss.rand)), false
+}
+
+// resendAt takes no capacity until then, so others may use it meanwhile.
+func (c *conn) resendAt(at time.Time, p *packet) {
+	p.due, p.waiting = at, true
+	c.link.agenda.add(event{at: at, sender: c, packet: p})
+}
+
+// resend does nothing if Restore has sent p since, or is yet to.
+func (c *conn) resend(at time.Time, p *packet) {
+	if p.waiting && p.due.Equal(at) && !c.detached && c.link.silent&c.dir == 0 {
+		c.schedule(at, p)
+	}
 }
 
 func (c *conn) receive(p packet) {
