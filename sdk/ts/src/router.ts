@@ -13,6 +13,8 @@ import { Kind, kindOf, type Packet } from "./wire/frame.js";
 /** Keeps the seats, and hands each incoming message to its call, seat or listeners. */
 export class Router {
   readonly seats = new Map<number, HeldSeat>();
+  /** A listener may close the client before a seat is announced; then its end is no news either. */
+  private readonly announced = new WeakSet<Seat>();
   private readonly subscriptions = new Map<number, Listeners<[Packet, HeldSeat | undefined]>>();
 
   constructor(
@@ -77,7 +79,9 @@ export class Router {
     const seat = new HeldSeat(message, this.route);
     if (!known) this.seats.set(seat.number, seat);
     return () => {
-      if (!known && !seat.ended) this.events.joined.emit(seat);
+      if (known || seat.ended) return;
+      this.announced.add(seat);
+      this.events.joined.emit(seat);
     };
   }
 
@@ -85,7 +89,7 @@ export class Router {
     this.seats.delete(seat.number);
     seat.ended = true;
     return () => {
-      this.events.left.emit(seat, reason);
+      if (this.announced.has(seat)) this.events.left.emit(seat, reason);
     };
   }
 }
