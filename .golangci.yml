@@ -1,0 +1,83 @@
+version: "2"
+
+run:
+  relative-path-mode: cfg
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - intrange
+    - makezero
+    - misspell
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+  settings:
+    errorlint:
+      # Reasons are *wire.Error values, which the server compares by identity.
+      comparison: false
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    # Imports point one way. .ci/test-import-rules shows that each rule bites.
+    depguard:
+      rules:
+        server:
+          files: ["${config-path}/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/evenstep/evenstep/client, desc: the server knows no client }
+            - { pkg: github.com/evenstep/evenstep/world, desc: &above it builds on the root package }
+            - { pkg: github.com/evenstep/evenstep/battle, desc: *above }
+            - { pkg: github.com/evenstep/evenstep/cluster, desc: *above }
+            - { pkg: github.com/evenstep/evenstep/p2p, desc: *above }
+            - { pkg: github.com/evenstep/evenstep/transport, desc: *above }
+        client:
+          files: ["${config-path}/client/**", "!$test"]
+          deny:
+            - { pkg: github.com/evenstep/evenstep$, desc: &server a client never links the server }
+            - { pkg: github.com/evenstep/evenstep/world, desc: *server }
+            - { pkg: github.com/evenstep/evenstep/battle, desc: *server }
+            - { pkg: github.com/evenstep/evenstep/cluster, desc: *server }
+        wire:
+          files: ["${config-path}/wire/**", "!$test"]
+          deny:
+            - { pkg: github.com/evenstep/evenstep, desc: everything else imports wire }
+        examples:
+          files: ["${config-path}/examples/**"]
+          deny:
+            - { pkg: github.com/evenstep/evenstep/internal, desc: examples use only what a game can }
+        cores:
+          files:
+            - "${config-path}/internal/frame/**"
+            - "${config-path}/internal/link/**"
+            - "${config-path}/internal/ratelimit/**"
+            - "${config-path}/internal/view/**"
+            - "!$test"
+          deny:
+            - { pkg: net, desc: &core a core is a state machine; its shell owns I/O and locks }
+            - { pkg: os, desc: *core }
+            - { pkg: sync, desc: *core }
+        simulation:
+          files: ["${config-path}/sim/**", "${config-path}/rollback/**", "!$test"]
+          deny:
+            - { pkg: net, desc: &pure a simulation depends on its inputs alone }
+            - { pkg: time, desc: *pure }
+            - { pkg: google.golang.org/protobuf, desc: it nearly triples a WebAssembly download }
+  exclusions:
+    presets:
+      - std-error-handling
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
