@@ -95,7 +95,7 @@ func (t *Trace) slotTime(slot int64) time.Duration {
 
 func (t *Trace) firstSlotFrom(elapsed time.Duration) int64 {
 	// A whole number of periods belongs to the repeat that it ends.
-	repeats := max(elapsed-1, 0) / t.period()
-	i, _ := slices.BinarySearch(t.slots, elapsed-repeats*t.period())
-	return int64(repeats)*int64(len(t.slots)) + int64(i)
+	repeats := int64(max(elapsed-1, 0) / t.period())
+	i, _ := slices.BinarySearch(t.slots, elapsed-time.Duration(repeats)*t.period())
+	return repeats*int64(len(t.slots)) + int64(i)
 }
