@@ -65,8 +65,8 @@ func (f *firing) Run() {
 	}
 	now := t.room.srv.now()
 	t.due += t.period
-	if behind := (now - t.due) / t.period; behind > maxCatchUp {
-		t.due += behind * t.period
+	if behind := int64((now - t.due) / t.period); behind > maxCatchUp {
+		t.due += time.Duration(behind) * t.period
 		if t.skipped != nil {
 			t.skipped.Add(float64(behind))
 		}
