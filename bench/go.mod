@@ -25,3 +25,5 @@ require (
 )
 
 replace github.com/evenstep/evenstep => ../
+
+ignore node_modules
