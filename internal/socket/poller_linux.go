@@ -161,7 +161,7 @@ func (s *polledStream) start(c *Conn) bool {
 }
 
 func (s *polledStream) control(op int, id int32) error {
-	err := error(net.ErrClosed)
+	err := net.ErrClosed
 	// If either descriptor is closed, err stays as it is.
 	_ = s.shard.raw.Control(func(epoll uintptr) {
 		_ = s.raw.Control(func(fd uintptr) {
