@@ -52,7 +52,9 @@ func (srv *Server) Serve(ctx context.Context, ln net.Listener) error {
 		case ctx.Err() != nil || srv.draining.Err() != nil:
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), srv.config.ShutdownTimeout)
 			defer cancel()
-			return srv.Shutdown(ctx)
+			_ = srv.Shutdown(ctx)
+			<-srv.drained // an earlier Shutdown may have been given longer
+			return srv.shutdownErr
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("evenstep: the listener was closed: %w", err)
 		default:

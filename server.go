@@ -52,7 +52,8 @@ type Server struct {
 	alive       context.Context // ends when shutdown is over or out of time
 	kill        context.CancelFunc
 	work        sync.WaitGroup // connections, sessions and rooms
-	shutdown    sync.Once
+	shutdown    atomic.Bool
+	drained     chan struct{} // closed once shutdownErr is set
 	shutdownErr error
 
 	// Lock order: mu, then a user's mu, then the directory's or a mailbox's.
@@ -81,6 +82,7 @@ func NewServer(config Config) *Server {
 		born:      time.Now(),
 		routes:    make(map[wire.ID]*route),
 		configErr: config.check(),
+		drained:   make(chan struct{}),
 		conns:     make(map[*conn]struct{}),
 		users:     make(map[string]*user),
 		sessions:  make(map[sessionID]*Session),

@@ -18,10 +18,24 @@ const longestStep = 5 * time.Second
 // reason, and waits for every save.
 //
 // If ctx ends first, Shutdown cancels the hooks' contexts, drops the
-// connections and returns an error. Later calls wait for the first.
+// connections and returns an error. Later calls wait for the first, as long as
+// their own ctx lasts.
 func (srv *Server) Shutdown(ctx context.Context) error {
-	srv.shutdown.Do(func() { srv.shutdownErr = srv.drain(ctx) })
-	return srv.shutdownErr
+	// Not a sync.Once: waiting on its mutex would stop a synctest bubble's clock.
+	if !srv.shutdown.Swap(true) {
+		srv.shutdownErr = srv.drain(ctx)
+		close(srv.drained)
+	}
+	select {
+	case <-srv.drained:
+	case <-ctx.Done():
+	}
+	select {
+	case <-srv.drained:
+		return srv.shutdownErr
+	default:
+		return fmt.Errorf("evenstep: an earlier shutdown is still draining: %w", ctx.Err())
+	}
 }
 
 func (srv *Server) drain(ctx context.Context) error {
