@@ -53,6 +53,9 @@ var (
 	ErrNoTLS          = errors.New("a client began a TLS handshake, but Config.TLS is not set")
 )
 
+// maxProxyLine is the longest version 1 PROXY header.
+const maxProxyLine = 107
+
 var (
 	tlsStart   = []byte{0x16, 0x03}
 	proxyStart = [][]byte{[]byte("PROXY "), proxyproto.SIGV2}
@@ -99,6 +102,12 @@ func (c *Conn) readProxyHeader(proxies Proxies) error {
 	if !proxies.Trusts(c.Client) {
 		return ErrUntrustedProxy
 	}
+	// The parser refuses a version 1 header that it does not get in one read.
+	for c.Early[0] == 'P' && len(c.Early) < maxProxyLine && !bytes.Contains(c.Early, []byte("\n")) {
+		if err := c.readAhead(); err != nil {
+			return err
+		}
+	}
 	r := bufio.NewReader(c)
 	header, err := proxyproto.Read(r)
 	if err != nil {
@@ -128,7 +137,6 @@ func (c *Conn) startsWith(starts ...[]byte) (bool, error) {
 }
 
 func (c *Conn) readAhead() error {
-	// Enough for a whole version 1 PROXY header, which must be parsed in one piece.
 	more := make([]byte, 128)
 	n, err := io.ReadAtLeast(c.Conn, more, 1)
 	c.Early = append(c.Early, more[:n]...)
