@@ -32,7 +32,9 @@ func (s *Session) detach() {
 	s.conn, s.expires = nil, s.srv.now()+window
 	s.srv.metrics.Away.Inc()
 	s.wakeIn(window)
-	s.user.announceAll()
+	if !s.loggedOut { // the rooms are about to see a leave instead
+		s.user.announceAll()
+	}
 }
 
 func (s *Session) wakeIn(d time.Duration) {
