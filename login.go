@@ -146,6 +146,10 @@ func (s *Session) begin(c *conn, credential string, again bool) error {
 	s.attach(c, &syspb.LoginRsp{
 		SessionId: s.id[:], Secret: s.secret[:], UserId: u.id, Credential: credential, Seats: u.seatList(),
 	})
+	if s.lost { // a load hook overflowed the queue
+		c.close(nil, wire.ErrTooSlow, false)
+		s.detach()
+	}
 	s.due = dueHooks{login: true, resync: again}
 	s.startRunner()
 	return nil
