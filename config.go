@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/ingress"
@@ -59,8 +60,8 @@ type Config struct {
 	// LoginTimeout bounds the time from connecting to being logged in,
 	// authenticator and load hooks included: 10 s by default.
 	LoginTimeout time.Duration
-	// SaveTimeout bounds the context of a session's save hooks, and of a room's
-	// closing: 30 s by default.
+	// SaveTimeout bounds the context of a session's save hooks, a closing
+	// room's wait for its work, and then its Close hook: 30 s each by default.
 	SaveTimeout time.Duration
 	// ShutdownTimeout bounds the drain that begins when Serve's context ends:
 	// 25 s by default, inside the 30 s that Kubernetes allows.
@@ -102,6 +103,12 @@ func (c Config) withDefaults() Config {
 	}
 	if c.HTTP == nil {
 		c.HTTP = http.NotFoundHandler()
+	}
+	if c.TLS != nil && slices.Contains(c.TLS.NextProtos, "h2") {
+		// A browser would pick HTTP/2, which the server's own port does not speak.
+		c.TLS = c.TLS.Clone()
+		c.TLS.NextProtos = slices.Clone(c.TLS.NextProtos)
+		c.TLS.NextProtos[slices.Index(c.TLS.NextProtos, "h2")] = "http/1.1"
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	c.ForwardedHeader = cmp.Or(c.ForwardedHeader, "X-Forwarded-For")

@@ -129,7 +129,10 @@ func (r *Room) finishIfIdle() {
 		if hooks == nil {
 			return
 		}
-		if err := r.srv.guard("room", func() error { return hooks.close(r.ctx) }); err != nil {
+		// Not the room's context, which work that hung has used up.
+		ctx, cancel := context.WithTimeout(r.srv.alive, r.srv.config.SaveTimeout)
+		defer cancel()
+		if err := r.srv.guard("room", func() error { return hooks.close(ctx) }); err != nil {
 			r.srv.metrics.SaveFailures.Inc()
 			r.srv.log.Error("closing a room failed", "kind", r.kind.name, "room", r.id, "error", err)
 		}
