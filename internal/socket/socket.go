@@ -193,8 +193,9 @@ func (c *Conn) writeOnce(buf *bufpool.Buffer) (more, done bool) {
 		out = append(append(first, out...), last...)
 	}
 	if len(out) > 0 && c.stream.Write(out) != nil {
-		// The peer's reason may still be there for the reader.
-		if !closing {
+		// The peer's reason may still be there for the reader. Look again, since
+		// it may have been Abort that failed the write.
+		if !c.closing.Load() {
 			_ = c.stream.SetDeadline(time.Now().Add(Linger))
 		}
 		return false, true
