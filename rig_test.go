@@ -115,9 +115,11 @@ func (r *rig) push(user, text string) {
 	must(r.t, r.srv.Session(user).Send(&testpb.Note{Text: text}))
 }
 
-func (r *rig) admin(path string) *httptest.ResponseRecorder {
+func (r *rig) admin(path string) *httptest.ResponseRecorder { return get(r.srv.Admin(), path) }
+
+func get(h http.Handler, path string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
-	r.srv.Admin().ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
+	h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, path, nil))
 	return w
 }
 
