@@ -1,0 +1,84 @@
+import type { Actor } from "../actor.js";
+import type { XY } from "../walk.js";
+import { project, SLANT } from "./layout.js";
+import { outfit, type Outfit } from "./outfit.js";
+import { box, line, oval, ring, stroke, TURN, type Pen } from "./shapes.js";
+
+const SIZE = 1.15;
+export const CHARACTER_HEIGHT = 64 * SIZE;
+const DARK = "#332b4a";
+
+export function drawCharacter(pen: Pen, actor: Actor, seconds: number): void {
+  const { heading, pace, stride, player } = actor;
+  const clothes = outfit(player.look);
+  const feet = project(actor.position);
+  // Nobody breathes or blinks in step.
+  const own = seconds + (player.look % 97);
+  pen.save();
+  pen.globalAlpha = actor.opacity;
+  pen.translate(feet.x, feet.y);
+  pen.scale(SIZE, SIZE);
+  oval(pen, "#3a245040", 1, 0, 15, 5.5);
+
+  for (const side of [-1, 1]) {
+    const swing = Math.sin(stride) * side * pace;
+    const x = side * 4.5 * (1 - Math.abs(heading.x) * 0.6);
+    const foot: [number, number] = [x + swing * 8 * heading.x, -2 - Math.max(0, Math.cos(stride) * side) * 4.5 * pace];
+    line(pen, DARK, 5.5, [x, -14], foot);
+    oval(pen, "#fff6ea", foot[0] + heading.x * 1.5, foot[1] + 1, 4, 2.5);
+  }
+  pen.translate(0, -Math.abs(Math.cos(stride)) * 2.2 * pace + Math.sin(own * 2.2) * 0.5);
+  pen.rotate(heading.x * pace * 0.06);
+  if (clothes.style === "long") box(pen, clothes.hair, -15 - heading.x * 2, -50, 30, 27, 9);
+  box(pen, clothes.coat, -10, -32, 20, 22, [9, 9, 5, 5]);
+  for (const side of [-1, 1]) {
+    const swing = -Math.sin(stride) * side * pace;
+    const x = side * (10 - Math.abs(heading.x) * 2);
+    const hand: [number, number] = [x * 1.2 + swing * 5 * heading.x, -16 + swing * 2.5 * heading.y];
+    line(pen, clothes.sleeve, 5, [x * 0.9, -27], hand);
+    oval(pen, clothes.skin, hand[0], hand[1] + 1, 2.7);
+  }
+  box(pen, clothes.accent, -8, -32, 16, 5, 2.5);
+  pen.translate(0, -43);
+  drawHead(pen, clothes, heading, player.away || own % 4 > 3.87);
+  pen.restore();
+}
+
+function drawHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfit, heading: XY, eyesShut: boolean): void {
+  const turn = heading.x * 4.5;
+  if (style === "bun") oval(pen, hair, -turn, -15, 6);
+  if (style === "bunches") for (const side of [-1, 1]) oval(pen, hair, side * 15 - turn / 2, 1, 5, 7);
+  oval(pen, hair, 0, -1, 14.5, 13.5);
+  if (heading.y > -0.6) {
+    oval(pen, skin, turn * 0.5, 2, 12.2, 10.8);
+    oval(pen, hair, turn * 0.5 - 4, -7.5, 9, 4.8);
+    oval(pen, hair, turn * 0.5 + 6, -7, 6, 4);
+    for (const side of [-1, 1]) {
+      oval(pen, DARK, turn + side * 4.6, 2.5, eyesShut ? 2.2 : 1.6, eyesShut ? 0.6 : 2.2);
+      oval(pen, "#ff6f6f50", turn * 0.7 + side * 8, 6.3, 2.4, 1.6);
+    }
+    pen.beginPath();
+    pen.arc(turn, 5.6, 2.3, TURN * 0.07, TURN * 0.43);
+    stroke(pen, DARK, 1);
+  }
+  if (style === "beanie") {
+    box(pen, sleeve, -13.5, -17, 27, 12, [12, 12, 0, 0]);
+    box(pen, accent, -15, -9, 30, 5, 2.5);
+    oval(pen, accent, 0, -18, 3.5);
+  } else if (style === "hat") {
+    oval(pen, "#e8c582", 0, -8, 20, 4.8);
+    box(pen, "#f4d79b", -10.5, -19, 21, 11, [7, 7, 1, 1]);
+    box(pen, sleeve, -10.5, -11.5, 21, 3.5);
+  }
+}
+
+/** Rings on the ground: under the visitor's own character, and where it is going. */
+export function drawMarkers(pen: Pen, me: Actor, seconds: number): void {
+  const feet = project(me.position);
+  oval(pen, "#ffe9b060", feet.x, feet.y, 26, 22 * SLANT);
+  ring(pen, "#fff3cf", 2, feet.x, feet.y, 26, 22 * SLANT);
+  if (!me.destination) return;
+  const goal = project(me.destination);
+  const radius = 11 + Math.sin(seconds * 7) * 2;
+  ring(pen, `rgb(255 255 255 / ${(me.pace * 0.9).toFixed(2)})`, 2.5, goal.x, goal.y, radius, radius * SLANT);
+}

@@ -1,0 +1,63 @@
+import { Codes, type Client, type Seat, type Storage } from "@evenstep/client";
+import { RenameReq, Visitor } from "./gen/plaza_evenstep.js";
+
+const NAME_KEY = "plaza:name";
+const RETRY_MS = 1000;
+
+/** Each tab has a `sessionStorage` of its own, and keeps it over a reload. */
+export function tabStorage(): Storage {
+  try {
+    return sessionStorage;
+  } catch {
+    // Storage is blocked, so a reload makes a new guest.
+    return { getItem: () => null, setItem: () => undefined, removeItem: () => undefined };
+  }
+}
+
+/** Keeps the visitor logged in and seated, whatever the client could not heal by itself. */
+export class Guest {
+  private joining = false;
+
+  constructor(
+    private readonly client: Client,
+    private readonly storage: Storage,
+  ) {}
+
+  get seat(): Seat | undefined {
+    return this.client.seats[0];
+  }
+
+  start(): void {
+    // What ends an attempt arrives as the state "closed".
+    const connect = () => void this.client.connect().catch(() => undefined);
+    this.client.on("left", () => this.sit());
+    this.client.on("state", async (state, reason) => {
+      if (state === "closed") {
+        // A duplicated tab copies the credential and takes its player; a server with a new key refuses it.
+        if (reason?.code === Codes.replaced || reason?.code === Codes.auth_failed) this.client.forgetCredential();
+        if (reason?.code === Codes.replaced) this.storage.removeItem(NAME_KEY);
+        setTimeout(connect, RETRY_MS);
+      }
+      await this.sit();
+    });
+    connect();
+  }
+
+  async rename(wanted: string): Promise<void> {
+    const answer = await this.seat?.call(RenameReq, { name: wanted });
+    if (answer) this.storage.setItem(NAME_KEY, answer.name);
+  }
+
+  private async sit(): Promise<void> {
+    if (this.joining || this.seat || this.client.state !== "connected") return;
+    this.joining = true;
+    try {
+      await this.client.join({ kind: "plaza", args: Visitor.args({ name: this.storage.getItem(NAME_KEY) ?? "" }) });
+    } catch (error) {
+      console.warn("joining the plaza failed:", error);
+      setTimeout(() => void this.sit(), RETRY_MS);
+    } finally {
+      this.joining = false;
+    }
+  }
+}
