@@ -26,7 +26,9 @@ func newRootCommand() *cobra.Command {
 		Short: "Tools for real-time multiplayer games built on Evenstep",
 	}
 	root.AddCommand(
+		newDemoCommand(),
 		newGenCommand(),
+		newLoadCommand(),
 	)
 	return root
 }

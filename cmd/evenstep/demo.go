@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/evensteptest"
+	"github.com/evenstep/evenstep/examples/demo"
+)
+
+const (
+	defaultDemoAddress = "127.0.0.1:7470"
+	maxDemoBots        = 10_000
+)
+
+type demoOptions struct {
+	listen, admin, data string
+	bots                int
+}
+
+func newDemoCommand() *cobra.Command {
+	var options demoOptions
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Serve a plaza in which browser tabs and bots walk about and chat",
+		Long: `Serve a plaza in which browser tabs and bots walk about and chat.
+
+One TCP port serves the page, WebSocket and raw frames. Ctrl-C or SIGTERM drains
+the server.`,
+		Example: `  evenstep demo
+  evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return options.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.listen, "listen", defaultDemoAddress, "serve the game on this `address`; port 0 picks a free one")
+	flags.StringVar(&options.admin, "admin", "", "serve /metrics and /healthz on this `address` (default: none)")
+	flags.StringVar(&options.data, "data", "", "keep the guests' key in this `folder` (default: evenstep/demo in your configuration folder)")
+	flags.IntVar(&options.bots, "bots", 12, "how many bots play")
+	return cmd
+}
+
+func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
+	if o.bots < 0 || o.bots > maxDemoBots {
+		return fmt.Errorf("--bots is %d; it must be from 0 to %d", o.bots, maxDemoBots)
+	}
+	game, err := listenForFlag("--listen", o.listen)
+	if err != nil {
+		return err
+	}
+	defer game.Close()
+	var admin net.Listener
+	if o.admin != "" {
+		if admin, err = listenForFlag("--admin", o.admin); err != nil {
+			return err
+		}
+		defer admin.Close()
+	}
+	key, err := o.guestKey()
+	if err != nil {
+		return err
+	}
+
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+	srv := evenstep.NewServer(evenstep.Config{
+		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(game.Addr(), o.bots),
+	})
+	demo.Host(srv)
+	fmt.Fprintf(stdout, "Open http://%s/ in a few tabs. Ctrl-C stops the server.\n", localAddress(game))
+	if admin != nil {
+		fmt.Fprintf(stdout, "Metrics are at http://%s/metrics\n", localAddress(admin))
+		// It outlasts the drain, during which /healthz has something to say.
+		web := &http.Server{Handler: srv.Admin(), ReadHeaderTimeout: 10 * time.Second}
+		defer web.Close()
+		go func() {
+			if err := web.Serve(admin); !errors.Is(err, http.ErrServerClosed) {
+				log.Error("the admin address failed", "error", err)
+			}
+		}()
+	}
+
+	var bots sync.WaitGroup
+	defer bots.Wait()
+	ctx, stopBots := context.WithCancel(ctx)
+	defer stopBots()
+	if o.bots > 0 {
+		bots.Go(func() { runDemoBots(ctx, localAddress(game), o.bots, log) })
+	}
+	return srv.Serve(ctx, game)
+}
+
+func (o demoOptions) guestKey() ([]byte, error) {
+	dir := o.data
+	if dir == "" {
+		base, err := os.UserConfigDir()
+		if err != nil {
+			return nil, fmt.Errorf("there is no default data folder (%w); name one with --data", err)
+		}
+		dir = filepath.Join(base, "evenstep", "demo")
+	}
+	return loadGuestKey(dir)
+}
+
+func listenForFlag(flag, addr string) (net.Listener, error) {
+	// An empty address would otherwise mean every interface.
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		return nil, fmt.Errorf("%s is %q; it must be host:port or :port", flag, addr)
+	}
+	// Heartbeats do the work of TCP's keep-alive.
+	ln, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", addr)
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		err = fmt.Errorf("cannot listen on %s (%w); choose another address with %s", addr, failure.Err, flag)
+	}
+	return ln, err
+}
+
+// localAddress is where this machine reaches ln.
+func localAddress(ln net.Listener) string {
+	addr := ln.Addr().(*net.TCPAddr)
+	if addr.IP.IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", strconv.Itoa(addr.Port))
+	}
+	return addr.String()
+}
+
+// demoLimits makes room for the bots, which all share an address. On loopback
+// so does everyone else, `evenstep load` included.
+func demoLimits(addr net.Addr, bots int) evenstep.Limits {
+	const connections, perAddress = 20_000, 256
+	if addr.(*net.TCPAddr).IP.IsLoopback() {
+		return evenstep.Limits{Connections: connections, ConnectionsPerAddress: connections}
+	}
+	return evenstep.Limits{Connections: connections, ConnectionsPerAddress: perAddress + bots}
+}
+
+func runDemoBots(ctx context.Context, addr string, count int, log *slog.Logger) {
+	logged := 0
+	_, err := evensteptest.Bots{
+		Count:  count,
+		Ramp:   time.Duration(count) * loginSpacing,
+		Config: func(int) client.Config { return client.Config{URL: addr} },
+		Play:   demo.Stroll,
+		Progress: func(r evensteptest.Report) {
+			if r.Errors > logged && ctx.Err() == nil {
+				logged = r.Errors
+				log.Warn("bots have had errors", "causes", r.Causes)
+			}
+		},
+	}.Run(ctx)
+	if err != nil {
+		log.Error("the bots did not start", "error", err)
+	}
+}
