@@ -115,6 +115,11 @@ func goTypes(plugin *protogen.Plugin) map[protoreflect.FullName]*protogen.Messag
 	return types
 }
 
+var goCompressions = map[wire.Compression]string{
+	wire.CompressFrom64: "CompressFrom64",
+	wire.CompressNever:  "CompressNever",
+}
+
 func writeGoMethods(plugin *protogen.Plugin, file *protogen.File, messages []*message, types map[protoreflect.FullName]*protogen.Message) {
 	g := plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_evenstep.pb.go", file.GoImportPath)
 	g.P("// source: ", file.Desc.Path())
@@ -136,10 +141,22 @@ func writeGoMethods(plugin *protogen.Plugin, file *protogen.File, messages []*me
 		if m.json {
 			g.P("Codec: ", wirePackage.Ident("JSON"), "(),")
 		}
+		if name, ok := goCompressions[m.compression]; ok {
+			g.P("Compression: ", wirePackage.Ident(name), ",")
+		}
+		if m.sealed {
+			g.P("Sealed: true,")
+		}
+		if m.keyless() {
+			g.P("Keyless: true,")
+		}
 		g.P("}")
 		g.P()
 		g.P("// WireType returns the message's id and how it travels.")
 		g.P("func (*", goType, ") WireType() *", wirePackage.Ident("Type"), " { return &", variable, " }")
+		if key := m.keyField(); key != nil {
+			writeGoKey(g, goType, types[m.desc.FullName()].Fields[key.Index()])
+		}
 		if m.response != nil {
 			response := types[m.response.desc.FullName()].GoIdent
 			g.P()
@@ -147,4 +164,21 @@ func writeGoMethods(plugin *protogen.Plugin, file *protogen.File, messages []*me
 			g.P("func (*", goType, ") NewResponse() *", response, " { return new(", response, ") }")
 		}
 	}
+}
+
+func writeGoKey(g *protogen.GeneratedFile, goType protogen.GoIdent, field *protogen.Field) {
+	getter, _ := field.MethodName("Get")
+	value := "x." + getter + "()"
+	g.P()
+	g.P("// WireKey returns ", field.Desc.Name(), ", which says which older messages this one replaces.")
+	g.P("func (x *", goType, ") WireKey() uint64 {")
+	switch keyFormOf(field.Desc) {
+	case boolKey:
+		g.P("if ", value, " {\nreturn 1\n}\nreturn 0")
+	case signedKey:
+		g.P("return uint64(int64(", value, "))")
+	default:
+		g.P("return uint64(", value, ")")
+	}
+	g.P("}")
 }

@@ -23,9 +23,19 @@ func TestGeneratedGoCompilesAndRuns(t *testing.T) {
 0x05000102 ShopBuyRsp 0 {0 0} protobuf true
 0x04000103 ChatSay 1 {0 0} json true
 0x02000104 Hand 0 {0 0} protobuf true
-0x07000101 Mail.ReadReq 4 {0 0} protobuf true
-0x07000102 MailReadRsp 3 {0 0} protobuf true
+0x07000101 Mail.ReadReq 0 {0 0} protobuf true
+0x07000102 MailReadRsp 0 {0 0} protobuf true
 0xEF000103 Object 2 {0 0} protobuf true
+Move class 1 key ffffffffffffffff keyless false compression 2 sealed false
+Score class 2 key 8000000000000000 keyless false compression 1 sealed false
+Score class 2 key 0 keyless false compression 1 sealed false
+Ready class 2 key 1 keyless false compression 0 sealed false
+Ready class 2 key 0 keyless false compression 0 sealed false
+Flag class 2 key fffffffffffffffe keyless false compression 0 sealed false
+Emote class 1 key - keyless true compression 0 sealed true
+Badge class 3 key - keyless false compression 0 sealed false
+Asset class 4 key - keyless false compression 0 sealed false
+MailReadRsp class 0 key - keyless false compression 0 sealed true
 <nil> <nil> 剑 1
 0 2 items
 google/protobuf/timestamp.proto false

@@ -43,7 +43,7 @@ func checkGoNames(s *schema, plugin *protogen.Plugin, types map[protoreflect.Ful
 			if field.Oneof != nil && !field.Oneof.Desc.IsSynthetic() {
 				name, d = field.Oneof.GoName, field.Oneof.Desc
 			}
-			if name == "WireType" || name == "NewResponse" && m.response != nil {
+			if name == "WireType" || name == "NewResponse" && m.response != nil || name == "WireKey" && m.keyField() != nil {
 				r.add(positionOf(d), "%s would clash with the Go method %s of %s; rename it", d.Name(), name, m.name())
 			}
 		}

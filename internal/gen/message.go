@@ -23,6 +23,10 @@ type message struct {
 	rate     wire.Rate
 	json     bool
 	response *message // of a request
+
+	key         string // a field's name, or noKey
+	compression wire.Compression
+	sealed      bool
 }
 
 // classNames are spelt as the constants of package wire.
@@ -48,6 +52,12 @@ func readMessage(d protoreflect.MessageDescriptor) *message {
 			m.id = wire.ID(value.Uint())
 		case "class":
 			m.class = wire.Class(value.Enum())
+		case "key":
+			m.key = value.String()
+		case "compression":
+			m.compression = wire.Compression(value.Enum())
+		case "sealed":
+			m.sealed = value.Bool()
 		case "codec":
 			m.json = value.Enum() == option.Enum().Values().ByName("JSON").Number()
 		case "rate":

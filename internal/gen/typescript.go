@@ -130,6 +130,11 @@ func tsModule(f protoreflect.FileDescriptor) string {
 	return "./" + strings.TrimSuffix(path.Base(f.Path()), ".proto") + "_pb.js"
 }
 
+var tsCompressions = map[wire.Compression]string{
+	wire.CompressFrom64: "from64",
+	wire.CompressNever:  "never",
+}
+
 func tsOptions(m *message) string {
 	var options []string
 	if m.class != wire.Control {
@@ -138,8 +143,39 @@ func tsOptions(m *message) string {
 	if m.json {
 		options = append(options, `codec: "json"`)
 	}
+	if m.keyless() {
+		options = append(options, "keyless: true")
+	} else if key := m.keyField(); key != nil {
+		options = append(options, fmt.Sprintf("key: %q", tsProperty(key)))
+	}
+	if name, ok := tsCompressions[m.compression]; ok {
+		options = append(options, fmt.Sprintf("compression: %q", name))
+	}
+	if m.sealed {
+		options = append(options, "sealed: true")
+	}
+	if m.response != nil && m.response.sealed {
+		options = append(options, "responseSealed: true")
+	}
 	if len(options) == 0 {
 		return ""
 	}
 	return "{ " + strings.Join(options, ", ") + " }"
+}
+
+// tsProperty returns what @bufbuild/protobuf calls the field's localName.
+// It is not the JSON name, which a schema may override.
+func tsProperty(field protoreflect.FieldDescriptor) string {
+	words := strings.Split(string(field.Name()), "_")
+	name := words[0]
+	for _, word := range words[1:] {
+		if word != "" {
+			name += strings.ToUpper(word[:1]) + word[1:]
+		}
+	}
+	switch name {
+	case "constructor", "toString", "toJSON", "valueOf":
+		return name + "$"
+	}
+	return name
 }

@@ -37,9 +37,15 @@ func TestGeneratedTypeScriptCompilesAndRuns(t *testing.T) {
 	const want = `request 5000101 game.ShopBuyReq game.ShopBuyRsp {}
 notify 4000103 game.ChatSay {"class":"realtime","codec":"json"}
 view 2000104 game.Hand {}
-request 7000101 game.Mail.ReadReq game.MailReadRsp {"class":"bulk"}
+request 7000101 game.Mail.ReadReq game.MailReadRsp {"sealed":true,"responseSealed":true}
 notify ef000103 game.Object {"class":"soft"}
 hi
+notify 3000103 game.Move {"class":"realtime","key":"unit2dId","compression":"never"}
+notify 3000203 game.Score {"class":"soft","key":"valueOf$","compression":"from64"}
+notify 3000503 game.Emote {"class":"realtime","keyless":true,"sealed":true}
+notify 3000603 game.Badge {"class":"notice"}
+notify 3000703 game.Asset {"class":"bulk"}
+unit2dId valueOf$
 `
 	if got := run(t, project, "node", "main.js"); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
@@ -53,7 +59,7 @@ func TestTypeScriptDoesNotDependOnThePlace(t *testing.T) {
 		generate(t, c)
 		return readTree(t, c.TSOut)
 	}
-	if first := output(); len(first) != 8 || !maps.Equal(first, output()) {
+	if first := output(); len(first) != 10 || !maps.Equal(first, output()) {
 		t.Errorf("two runs differ, or %d files are not two for each source", len(first))
 	}
 }

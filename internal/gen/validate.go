@@ -77,6 +77,9 @@ func (s *schema) checkOptions(r *report, m *message) bool {
 	idAt, hasID := m.options["id"]
 	if !hasID {
 		for name, at := range m.options {
+			if name == "sealed" {
+				name = "sealed option"
+			}
 			r.add(at, "%s has a %s but no id; add option (evenstep.id)", m.name(), name)
 		}
 		return false
@@ -94,6 +97,7 @@ func (s *schema) checkOptions(r *report, m *message) bool {
 		r.add(idAt, "%s has the id %v, whose kind is %d; end it in 01 (request), 02 (response), 03 (notify) or 04 (view)", m.name(), m.id, kind)
 		return false
 	}
+	checkDelivery(r, m)
 	return true
 }
 

@@ -2,6 +2,7 @@ package gen
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -16,6 +17,10 @@ func TestMistakesAreReportedWithTheirPosition(t *testing.T) {
 	}
 	one := func(text string) tree { return tree{"a.proto": text} }
 	const notify = "id) = 0x01000103"
+	keyed := func(class, key, fields string) tree {
+		text := message(notify, "class) = "+class, `key) = "`+key+`"`)
+		return one(strings.TrimSuffix(text, "}\n") + "  " + fields + "\n}")
+	}
 	for _, test := range []struct {
 		name  string
 		files tree
@@ -37,6 +42,24 @@ func TestMistakesAreReportedWithTheirPosition(t *testing.T) {
 		{"negative rate", one(message(notify, "rate) = {per_second: -1}")), "a.proto:4:3: A has a rate of -1"},
 		{"infinite rate", one(message(notify, "rate) = {per_second: inf}")), "a.proto:4:3: A has a rate of +Inf"},
 		{"NaN rate", one(message(notify, "rate) = {per_second: nan}")), "a.proto:4:3: A has a rate of NaN"},
+		{"sealed without id", one(message("sealed) = true")), "a.proto:3:3: A has a sealed option but no id"},
+		{"realtime request", one(message("id) = 0x01000101", "class) = REALTIME")), "a.proto:4:3: A has the class REALTIME, but requests"},
+		{"notice response", one(message("id) = 0x01000102", "class) = NOTICE")), "a.proto:4:3: A has the class NOTICE, but requests"},
+		{"soft view", one(message("id) = 0x01000104", "class) = SOFT")), "a.proto:4:3: A has the class SOFT, but requests"},
+		{"key on control", keyed("CONTROL", "k", "int32 k = 1;"), "a.proto:5:3: A has a key, but a CONTROL message"},
+		{"no key on notice", keyed("NOTICE", "none", ""), "a.proto:5:3: A has a key, but a NOTICE message"},
+		{"no key on soft", keyed("SOFT", "none", ""), `a.proto:5:3: A has the key "none", but SOFT resends`},
+		{"field named none", keyed("REALTIME", "none", "int32 none = 1;"), `a.proto:5:3: A has the key "none", which means no key`},
+		{"key without a field", keyed("SOFT", "unitId", "int32 unit_id = 1;"), `a.proto:5:3: A has the key "unitId", but no such field`},
+		{"empty key", keyed("SOFT", "", ""), `a.proto:5:3: A has the key "", but no such field`},
+		{"repeated key", keyed("SOFT", "k", "repeated int32 k = 1;"), `a.proto:5:3: A has the key "k", which holds many`},
+		{"map key", keyed("SOFT", "k", "map<int32, int32> k = 1;"), `a.proto:5:3: A has the key "k", which holds many`},
+		{"string key", keyed("SOFT", "k", "string k = 1;"), `a.proto:5:3: A has the key "k", whose type is string`},
+		{"float key", keyed("SOFT", "k", "float k = 1;"), `a.proto:5:3: A has the key "k", whose type is float`},
+		{"key in a oneof", keyed("SOFT", "k", "oneof o { int32 k = 1; }"), `a.proto:5:3: A has the key "k", which is in the oneof o`},
+		{"field named as the key's method", keyed("SOFT", "wire_key", "int32 wire_key = 1;"), "a.proto:6:3: wire_key would clash"},
+		{"sealed and compressed", one(message(notify, "sealed) = true", "compression) = FROM_64_BYTES")), "a.proto:5:3: A is sealed, and a sealed body is never compressed"},
+		{"sealed bulk", one(message(notify, "class) = BULK", "sealed) = true")), "a.proto:5:3: A is BULK, so only the description"},
 		{"JSON view", one(message("id) = 0x01000104", "codec) = JSON")), "a.proto:4:3: A is a view"},
 		{"two codecs in a call", one(message("id) = 0x01000101", "codec) = JSON") + "message B { option (evenstep.id) = 0x01000102; }"),
 			"a.proto:6:13: A and B have different codecs"},

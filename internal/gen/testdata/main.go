@@ -26,6 +26,17 @@ func main() {
 		fmt.Println(t.ID, t.Name, t.Class, t.Rate, wire.CodecOf(m).Name(), t == m.WireType())
 	}
 
+	for _, m := range []wire.Message{
+		&pb.Move{Unit_2DId: -1}, &pb.Score{ValueOf: proto.Uint64(1 << 63)}, new(pb.Score), &pb.Ready{Reset_: true}, new(pb.Ready),
+		&pb.Flag{Team: pb.Flag_NOBODY}, new(pb.Emote), new(pb.Badge), new(pb.Asset), new(pb.MailReadRsp),
+	} {
+		t, key := m.WireType(), "-"
+		if keyed, ok := m.(wire.Keyed); ok {
+			key = fmt.Sprintf("%x", keyed.WireKey())
+		}
+		fmt.Println(t.Name, "class", t.Class, "key", key, "keyless", t.Keyless, "compression", t.Compression, "sealed", t.Sealed)
+	}
+
 	body, err := wire.Protobuf().Encode(nil, &pb.ShopBuyReq{Item: &itempb.Item{Name: proto.String("剑")}})
 	var got pb.ShopBuyReq
 	fmt.Println(err, wire.Protobuf().Decode(body, &got), got.Item.GetName(), got.Item.GetCount())
