@@ -12,14 +12,11 @@ import (
 	"github.com/quic-go/quic-go"
 
 	"github.com/evenstep/evenstep/internal/transport"
+	"github.com/evenstep/evenstep/transport/internal/linger"
 )
 
-const (
-	// linger is the longest that a closed connection goes on delivering.
-	linger = 2 * time.Second
-	// maxQueuedDatagrams may wait behind the 32 that quic-go holds.
-	maxQueuedDatagrams = 32
-)
+// maxQueuedDatagrams may wait behind the 32 that quic-go holds.
+const maxQueuedDatagrams = 32
 
 // stream and datagrams are what QUIC and WebTransport have in common.
 type (
@@ -47,11 +44,11 @@ type conn struct {
 	reading, writing sync.Mutex
 	heardEnd         bool // the peer ended its half; guarded by reading
 
-	mu       sync.Mutex
-	deadline time.Time // for writing
-	ended    bool      // our half
-	answered bool      // the peer ended its half after we did
-	queue    [][]byte  // datagrams, of which the first is being sent
+	mu              sync.Mutex
+	readBy, writeBy time.Time
+	ended           bool     // our half
+	answered        bool     // the peer ended its half after we did
+	queue           [][]byte // datagrams, of which the first is being sent
 }
 
 // A pageConn is the server's end of a WebTransport session.
@@ -133,6 +130,7 @@ func (c *conn) SetReadDeadline(t time.Time) error {
 	if c.closed.Err() != nil {
 		return net.ErrClosed
 	}
+	c.readBy = t
 	return c.stream.SetReadDeadline(t)
 }
 
@@ -142,13 +140,13 @@ func (c *conn) SetWriteDeadline(t time.Time) error {
 	if c.closed.Err() != nil {
 		return net.ErrClosed
 	}
-	c.deadline = t
+	c.writeBy = t
 	return c.stream.SetWriteDeadline(t)
 }
 
 // Close does not block. Closing a QUIC connection discards what the peer has
-// not read, so that waits in the background, until the write deadline or for
-// linger at most, for a sign that the peer has read it all.
+// not read, so that waits in the background, as long as package linger allows,
+// for a sign that the peer has read it all.
 func (c *conn) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -158,15 +156,16 @@ func (c *conn) Close() error {
 	c.markClose()
 	now := time.Now()
 	_, _ = c.stream.SetReadDeadline(now), c.stream.SetWriteDeadline(now)
-	wait := linger
-	if !c.deadline.IsZero() {
-		wait = min(wait, c.deadline.Sub(now))
+	if !c.answered && c.quic.Context().Err() == nil {
+		if wait, done := linger.Begin(c.readBy, c.writeBy); wait > 0 {
+			go func() {
+				defer done()
+				c.deliver(wait)
+			}()
+			return nil
+		}
 	}
-	if c.answered || wait <= 0 || c.quic.Context().Err() != nil {
-		c.hangUp()
-	} else {
-		go c.deliver(wait)
-	}
+	c.hangUp()
 	return nil
 }
 
