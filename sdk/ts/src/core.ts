@@ -1,5 +1,6 @@
 // The client without a platform: `dial` and `clock` must be given. The other entry points add them.
 
+export { BitReader, BitWriter, roundCoord, type Axis } from "./bits.js";
 export type { CallOptions } from "./calls.js";
 export { Client, type ClientOptions, type JoinTarget, type NewRoom, type RoomInfo } from "./client.js";
 export { jsonCodec, rawCodec, type Codec } from "./codec.js";
