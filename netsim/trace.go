@@ -15,6 +15,9 @@ import (
 // slotBytes may cross at each line of a trace.
 const slotBytes = 1500
 
+// maxTraceBytes holds about an hour at 25 Mbit/s.
+const maxTraceBytes = 64 << 20
+
 // A Trace is the recorded capacity of one direction of a real link. It never
 // changes, so links may share one. Get one from [ReadTrace] or [LoadTrace].
 type Trace struct {
@@ -23,11 +26,12 @@ type Trace struct {
 
 // LoadTrace reads the named file with [ReadTrace].
 func LoadTrace(path string) (*Trace, error) {
-	text, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("netsim: trace: %w", err)
 	}
-	t, err := parseTrace(text)
+	defer file.Close()
+	t, err := readTrace(file)
 	if err != nil {
 		return nil, fmt.Errorf("netsim: trace %s: %w", path, err)
 	}
@@ -37,17 +41,24 @@ func LoadTrace(path string) (*Trace, error) {
 // ReadTrace reads a trace in Mahimahi's format: each line is a millisecond at
 // which 1,500 bytes may cross, and the trace repeats from its last line's time.
 // Blank lines, surrounding spaces, a UTF-8 byte order mark and any style of
-// line ending are accepted.
+// line ending are accepted. The text may be up to 64 MiB.
 func ReadTrace(r io.Reader) (*Trace, error) {
-	text, err := io.ReadAll(r)
-	if err != nil {
-		return nil, fmt.Errorf("netsim: trace: %w", err)
-	}
-	t, err := parseTrace(text)
+	t, err := readTrace(r)
 	if err != nil {
 		return nil, fmt.Errorf("netsim: trace: %w", err)
 	}
 	return t, nil
+}
+
+func readTrace(r io.Reader) (*Trace, error) {
+	text, err := io.ReadAll(io.LimitReader(r, maxTraceBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxTraceBytes {
+		return nil, errors.New("it is over 64 MiB; use a shorter recording, which will repeat")
+	}
+	return parseTrace(text)
 }
 
 func parseTrace(text []byte) (*Trace, error) {

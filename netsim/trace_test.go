@@ -1,6 +1,7 @@
 package netsim_test
 
 import (
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -79,5 +80,11 @@ func TestRecordedTracesCarryWhatTheyRecorded(t *testing.T) {
 				wantElapsed(t, start, time.Duration(end)*ms)
 			})
 		})
+	}
+}
+
+func TestAnEndlessTraceIsRefused(t *testing.T) {
+	if _, err := netsim.ReadTrace(rand.NewChaCha8([32]byte{})); err == nil || !strings.Contains(err.Error(), "over 64 MiB") {
+		t.Fatalf("got %v", err)
 	}
 }
