@@ -28,6 +28,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newDemoCommand(),
 		newGenCommand(),
+		newNetsimCommand(),
 		newLoadCommand(),
 	)
 	return root
