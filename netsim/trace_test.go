@@ -88,3 +88,17 @@ func TestAnEndlessTraceIsRefused(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func FuzzReadTrace(f *testing.F) {
+	for _, seed := range []string{"0\n5\n5\n10\n", "\uFEFF 1\r\n2\r", "4294967295", "5\n4", "0"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		trace, err := netsim.ReadTrace(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		// Whatever is accepted carries data.
+		onRig(t, netsim.Profile{UpTrace: trace}, func(t *testing.T, r *rig) { transfer(t, r.client, r.server, 5000) })
+	})
+}
