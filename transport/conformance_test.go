@@ -109,7 +109,7 @@ func (p *player) sendThroughCuts(cuts, refusals int) {
 		}
 		p.expectNote(first)
 		p.cut(refusals)
-		next(p.t, p.reasons)
+		_ = next(p.t, p.reasons)
 		for i := range uint64(burst - 1) {
 			p.expectNote(first + 1 + i)
 		}

@@ -79,7 +79,7 @@ func TestASessionGoesOnWhenItsSourcePortChanges(t *testing.T) {
 // reasonFor logs in, and returns the reason for which the server closes.
 func reasonFor(conn net.Conn) error {
 	defer conn.Close()
-	conn.SetDeadline(time.Now().Add(patience))
+	_ = conn.SetDeadline(time.Now().Add(patience))
 	greeting := link.AppendSystem(nil, &syspb.HelloReq{Version: link.Version})
 	if _, err := conn.Write(link.AppendSystem(greeting, &syspb.LoginReq{Instance: make([]byte, 16)})); err != nil {
 		return err

@@ -61,15 +61,15 @@ func TestAClosedListenerKeepsItsConnectionsAndThenFreesItsPort(t *testing.T) {
 func TestAPeerThatDoesNotReadStopsTheWriter(t *testing.T) {
 	client, server := pair(t, listen(t))
 	sent := bytes.Repeat([]byte("0123456"), 200_000)
-	client.SetWriteDeadline(time.Now().Add(300 * time.Millisecond))
+	_ = client.SetWriteDeadline(time.Now().Add(300 * time.Millisecond))
 	n, err := client.Write(sent)
 	if !errors.Is(err, os.ErrDeadlineExceeded) || n > (2*receiveWindow+64)*maxMessage {
 		t.Fatalf("wrote %d bytes: %v", n, err)
 	}
-	client.SetWriteDeadline(time.Time{})
+	_ = client.SetWriteDeadline(time.Time{})
 	go func() {
 		must(client.Write(sent[n:]))
-		client.(*conn).CloseWrite()
+		_ = client.(*conn).CloseWrite()
 	}()
 	if got, err := io.ReadAll(server); err != nil || !bytes.Equal(got, sent) {
 		t.Fatalf("read %d of %d bytes: %v", len(got), len(sent), err)

@@ -52,7 +52,8 @@ func (l layout) takesBytes() bool {
 
 func (l layout) read(r *reader, m protoreflect.Message) error {
 	for _, f := range l {
-		v, err := m.NewField(f.FieldDescriptor), error(nil)
+		var err error
+		v := m.NewField(f.FieldDescriptor)
 		if f.IsList() {
 			err = f.readList(r, v.List())
 		} else {

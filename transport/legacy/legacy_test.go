@@ -123,7 +123,7 @@ func (p player) send(messages ...string) {
 
 func (p player) expect(messages ...string) {
 	p.Helper()
-	p.conn.SetReadDeadline(time.Now().Add(time.Hour))
+	_ = p.conn.SetReadDeadline(time.Now().Add(time.Hour))
 	for _, want := range messages {
 		if got, err := readMessage(p.conn, 1<<20); err != nil || string(got[lengthSize:]) != want {
 			p.Fatalf("got %.80q, %v; want %.80q", got, err, want)
