@@ -20,6 +20,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
+	"github.com/evenstep/evenstep/transport/legacy"
 )
 
 const (
@@ -29,6 +30,7 @@ const (
 
 type demoOptions struct {
 	listen, admin, data string
+	legacy, legacyCodec string
 	bots                int
 }
 
@@ -52,6 +54,8 @@ the server.`,
 	flags.StringVar(&options.listen, "listen", defaultDemoAddress, "serve the game on this `address`; port 0 picks a free one")
 	flags.StringVar(&options.admin, "admin", "", "serve /metrics and /healthz on this `address` (default: none)")
 	flags.StringVar(&options.data, "data", "", "keep the guests' key in this `folder` (default: evenstep/demo in your configuration folder)")
+	flags.StringVar(&options.legacy, "legacy", "", "serve Unity-tutorial clients on this `address` (default: none)")
+	flags.StringVar(&options.legacyCodec, "legacy-codec", "text", "the `codec` of those clients: text or bytes")
 	flags.IntVar(&options.bots, "bots", 12, "how many bots play")
 	return cmd
 }
@@ -59,6 +63,10 @@ the server.`,
 func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if o.bots < 0 || o.bots > maxDemoBots {
 		return fmt.Errorf("--bots is %d; it must be from 0 to %d", o.bots, maxDemoBots)
+	}
+	codec, known := map[string]legacy.Codec{"text": legacy.Text, "bytes": legacy.Bytes}[o.legacyCodec]
+	if !known {
+		return fmt.Errorf("--legacy-codec is %q; it must be text or bytes", o.legacyCodec)
 	}
 	game, err := listenForFlag("--listen", o.listen)
 	if err != nil {
@@ -72,6 +80,17 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		}
 		defer admin.Close()
 	}
+	var tutorial net.Listener
+	exposed := game.Addr()
+	if o.legacy != "" {
+		if tutorial, err = listenForFlag("--legacy", o.legacy); err != nil {
+			return err
+		}
+		defer tutorial.Close()
+		if !tutorial.Addr().(*net.TCPAddr).IP.IsLoopback() {
+			exposed = tutorial.Addr()
+		}
+	}
 	key, err := o.guestKey()
 	if err != nil {
 		return err
@@ -79,7 +98,7 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 
 	log := slog.New(slog.NewTextHandler(stderr, nil))
 	srv := evenstep.NewServer(evenstep.Config{
-		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(game.Addr(), o.bots),
+		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(exposed, o.bots),
 	})
 	demo.Host(srv)
 	fmt.Fprintf(stdout, "Open http://%s/ in a few tabs. Ctrl-C stops the server.\n", localAddress(game))
@@ -95,12 +114,21 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		}()
 	}
 
-	var bots sync.WaitGroup
-	defer bots.Wait()
-	ctx, stopBots := context.WithCancel(ctx)
-	defer stopBots()
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if tutorial != nil {
+		fmt.Fprintf(stdout, "Unity-tutorial clients connect to %s, with the %s codec.\n", localAddress(tutorial), o.legacyCodec)
+		beside.Go(func() {
+			config := legacy.Config{Codec: codec, Echo: "Echo", Logger: log}
+			if err := legacy.Serve(ctx, srv, tutorial, config); err != nil && ctx.Err() == nil {
+				log.Error("the legacy address failed", "error", err)
+			}
+		})
+	}
 	if o.bots > 0 {
-		bots.Go(func() { runDemoBots(ctx, localAddress(game), o.bots, log) })
+		beside.Go(func() { runDemoBots(ctx, localAddress(game), o.bots, log) })
 	}
 	return srv.Serve(ctx, game)
 }

@@ -196,6 +196,9 @@ func TestDemoAndLoadExplainBadInputInOneLine(t *testing.T) {
 		load + "--duration soon":    `invalid argument "soon"`,
 		load + "--ramp 1h":          "--ramp is 1h",
 
+		demo + "--legacy " + addr:    "choose another address with --legacy",
+		demo + "--legacy-codec json": `--legacy-codec is "json"`,
+
 		load + "--clients 1 --duration 50ms":     "no client could connect to " + addr,
 		"load --clients 1 --addr http://" + addr: "is not tcp://host:port",
 	} {
