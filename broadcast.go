@@ -1,7 +1,9 @@
 package evenstep
 
 import (
+	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -14,29 +16,55 @@ type broadcastLog struct {
 }
 
 type broadcast struct {
-	id         wire.ID
-	start, end int // in bodies
-	except     *Member
+	message      frame.Message // uncompressed, with its body in bodies
+	except       *Member
+	simple       bool // plain control that stays as it is
+	compressible bool
+	packed       [compress.Snappy + 1][]byte // by codec, once a member has needed it
+}
+
+// forCodec returns b as a member with that codec gets it.
+func (log *broadcastLog) forCodec(b *broadcast, codec compress.Codec) frame.Message {
+	m := b.message
+	if !b.compressible || codec == compress.None {
+		return m
+	}
+	if b.packed[codec] == nil {
+		start, smaller := len(log.bodies), false
+		if log.bodies, smaller = codec.Append(log.bodies, m.Body); smaller {
+			b.packed[codec] = log.bodies[start:]
+		} else {
+			b.packed[codec] = m.Body
+		}
+	}
+	if packed := b.packed[codec]; len(packed) < len(m.Body) {
+		m.Body, m.Codec = packed, uint8(codec)
+	}
+	return m
 }
 
 // maxLogged bounds the entries of a log, since bodies can be empty.
 const maxLogged = 4096
 
-// Broadcast sends a notify to every member, encoding it once. It fails only if
-// msg cannot be encoded or is too large. A member too far behind to take it
-// gets a resync.
+// Broadcast sends a notify to every member, encoding it once, and compressing
+// it once for each codec in use. It fails only if msg cannot be encoded or is
+// too large. A member too far behind to take a control message or a notice gets
+// a resync; any other that a member's session refuses is logged and counted.
 func (r *Room) Broadcast(msg wire.Message) error { return r.BroadcastExcept(nil, msg) }
 
 // BroadcastExcept is Broadcast to all members but one.
 func (r *Room) BroadcastExcept(except *Member, msg wire.Message) error {
-	id, err := r.srv.encode(&r.scratch, msg, wire.Notify)
-	if err != nil {
+	b := broadcast{except: except}
+	if err := r.srv.encode(&b.message, &r.scratch, msg, wire.Notify); err != nil {
 		return err
 	}
 	log := &r.log
 	start := len(log.bodies)
-	log.bodies = append(log.bodies, r.scratch.B...)
-	log.entries = append(log.entries, broadcast{id, start, len(log.bodies), except})
+	log.bodies = append(log.bodies, b.message.Body...)
+	b.message.Body = log.bodies[start:]
+	b.compressible = payload.Compressible(&b.message, msg.WireType().Compression)
+	b.simple = isPlain(&b.message) && !b.compressible
+	log.entries = append(log.entries, b)
 	if len(log.bodies) >= earlyFlush || len(log.entries) == maxLogged {
 		r.Flush()
 	}
@@ -70,11 +98,16 @@ func (m *Member) catchUp() {
 		return
 	}
 	pending := m.buffer()
-	out, address := pending.B, frame.AddressTo(m.seat)
+	address := frame.AddressTo(m.seat)
 	for i := m.logged; i < len(log.entries); i++ {
-		if b := &log.entries[i]; b.except != m {
-			out = address.Append(out, b.id, log.bodies[b.start:b.end])
+		switch b := &log.entries[i]; {
+		case b.except == m:
+		case b.simple:
+			pending.B = address.Append(pending.B, b.message.ID, b.message.Body)
+		default:
+			out := log.forCodec(b, m.stream.codec)
+			m.put(&out)
 		}
 	}
-	pending.B, m.logged = out, len(log.entries)
+	m.logged = len(log.entries)
 }

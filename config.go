@@ -3,6 +3,7 @@ package evenstep
 import (
 	"cmp"
 	"context"
+	"crypto/ecdh"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/ingress"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -38,6 +40,15 @@ type Config struct {
 	// refuse plain ones unless AllowPlaintext is set.
 	TLS            *tls.Config
 	AllowPlaintext bool
+	// SealKeys are X25519 keys, of which a client may pin one to get sealing.
+	// Keep an old key listed for as long as clients that pin it are in use.
+	SealKeys []*ecdh.PrivateKey
+	// Compression lists the codecs to agree to, the preferred first: "lz4",
+	// "zstd", "zlib" and "snappy", which is the default, or just "none".
+	Compression []string
+	// LaneAddr is where clients reach the lane's socket, as "host:port" or
+	// ":port", if that is not its own port on the host that they connect to.
+	LaneAddr string
 	// Origins are the sites, beside the server's own host, whose pages may
 	// connect: "https://example.com", "https://*.example.com" or "*".
 	Origins []string
@@ -75,9 +86,13 @@ type Config struct {
 // Limits bound what clients can make a server hold or do. A zero field takes
 // its default.
 type Limits struct {
-	// Rate is how many messages a session may send: 50 a second, 100 at once.
+	// Rate is how many control and notice messages a session may send: 50 a
+	// second, 100 at once.
 	Rate wire.Rate
-	// MessageBytes bounds one body, in either direction: 256 KiB.
+	// RealtimeRate is the same for realtime and soft: 200 a second, 400 at once.
+	RealtimeRate wire.Rate
+	// MessageBytes bounds one body, in either direction and before compression:
+	// 256 KiB. A realtime or soft one is at most 32 KiB.
 	MessageBytes int
 	// QueuedBytes bounds what a session has sent without acknowledgement, in
 	// each direction. The default is four messages, and at least 1 MiB. It
@@ -123,6 +138,9 @@ func (c Config) withDefaults() Config {
 	if l.Rate.PerSecond == 0 {
 		l.Rate = wire.Rate{PerSecond: 50, Burst: cmp.Or(l.Rate.Burst, 100)}
 	}
+	if l.RealtimeRate.PerSecond == 0 {
+		l.RealtimeRate = wire.Rate{PerSecond: 200, Burst: cmp.Or(l.RealtimeRate.Burst, 400)}
+	}
 	l.MessageBytes = cmp.Or(l.MessageBytes, 256<<10)
 	l.QueuedBytes = cmp.Or(l.QueuedBytes, max(4*l.MessageBytes, 1<<20))
 	l.Connections = cmp.Or(l.Connections, 20_000)
@@ -146,12 +164,22 @@ func (c *Config) check() error {
 	require(c.ResumeWindow > 0 && c.ResumeWindow <= day, "ResumeWindow must be positive and at most a day")
 	require(min(c.LoginTimeout, c.SaveTimeout, c.ShutdownTimeout) > 0, "LoginTimeout, SaveTimeout and ShutdownTimeout must be positive")
 	require(l.Rate.PerSecond > 0 && l.Rate.Burst >= 0, "Limits.Rate must be positive")
+	require(l.RealtimeRate.PerSecond > 0 && l.RealtimeRate.Burst >= 0, "Limits.RealtimeRate must be positive")
+	for _, key := range c.SealKeys {
+		require(key != nil && key.Curve() == ecdh.X25519(), "SealKeys must be X25519 keys")
+	}
 	require(l.MessageBytes >= 1<<10 && l.MessageBytes <= 8<<20, "Limits.MessageBytes must be from 1 KiB to 8 MiB")
 	require(l.QueuedBytes >= l.MessageBytes+64<<10 && l.QueuedBytes <= 1<<30, "Limits.QueuedBytes must be from 64 KiB above MessageBytes to 1 GiB")
 	require(min(l.Connections, l.ConnectionsPerAddress, l.Sessions, l.Rooms, l.SeatsPerUser) > 0, "Limits must not be negative")
 	require(l.SeatsPerUser <= 64, "Limits.SeatsPerUser must be at most 64, so that a login's answer fits in one frame")
 	if err := ingress.Origins(c.Origins).Check(); err != nil {
 		errs = append(errs, fmt.Errorf("evenstep: Config.Origins: %w", err))
+	}
+	if _, err := payload.Codecs(c.Compression); err != nil {
+		errs = append(errs, fmt.Errorf("evenstep: Config.Compression: %w", err))
+	}
+	if _, _, err := splitLaneAddr(c.LaneAddr); c.LaneAddr != "" {
+		errs = append(errs, err)
 	}
 	return errors.Join(append(errs, checkAuth(c.Auth))...)
 }

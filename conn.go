@@ -30,6 +30,7 @@ var (
 	helloID  = (*syspb.HelloReq)(nil).WireType().ID
 	loginID  = (*syspb.LoginReq)(nil).WireType().ID
 	resumeID = (*syspb.ResumeReq)(nil).WireType().ID
+	laneID   = (*syspb.LaneReq)(nil).WireType().ID
 	closeID  = (*syspb.Close)(nil).WireType().ID
 )
 
@@ -66,6 +67,7 @@ type conn struct {
 
 	// The reader's.
 	stage      stage
+	terms      terms
 	unnumbered ratelimit.Bucket
 }
 
@@ -153,7 +155,7 @@ func (c *conn) Receive(d *frame.Decoder) {
 		err = s.receive(c, d)
 	}
 	if err = cmp.Or(err, d.Err()); err != nil {
-		c.drop(err, err.Code == wire.ErrVersion.Code)
+		c.drop(err, err.Code == wire.ErrVersion.Code || err.Code == wire.ErrSealingRequired.Code)
 	}
 }
 
@@ -174,7 +176,7 @@ func (c *conn) handshake(f *frame.Frame) *wire.Error {
 		return c.resume(f.Body)
 	case f.ID == loginID && (c.stage == wantLoginOrResume || c.stage == wantLogin):
 		c.stage = loggingIn
-		return c.beginLogin(f.Body)
+		return c.beginLogin(&f.Message)
 	case f.ID == closeID:
 		return wire.ErrDisconnected
 	}
@@ -195,27 +197,6 @@ func (c *conn) takeUnnumbered(f *frame.Frame, now time.Duration) *wire.Error {
 	if c.sock.Send(pong) > maxUnreadPongs {
 		return wire.ErrTooSlow
 	}
-	return nil
-}
-
-func (c *conn) hello(body []byte) *wire.Error {
-	var req syspb.HelloReq
-	if req.UnmarshalVT(body) != nil {
-		return wire.ErrBadBody
-	}
-	if req.Version == 0 {
-		return wire.ErrVersion
-	}
-	config := &c.srv.config
-	c.sock.Send(link.AppendSystem(nil, &syspb.HelloRsp{
-		Version:             min(req.Version, link.Version),
-		HeartbeatIntervalMs: uint32(config.HeartbeatInterval.Milliseconds()),
-		HeartbeatTimeoutMs:  uint32(config.HeartbeatTimeout.Milliseconds()),
-		ResumeWindowMs:      uint32(config.ResumeWindow.Milliseconds()),
-		MaxMessageBytes:     uint32(config.Limits.MessageBytes),
-		MaxQueuedBytes:      uint32(config.Limits.QueuedBytes),
-		TimeUs:              c.srv.now().Microseconds(),
-	}))
 	return nil
 }
 

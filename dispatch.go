@@ -10,17 +10,23 @@ import (
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/metrics"
-	"github.com/evenstep/evenstep/internal/ratelimit"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/wire"
 )
 
-// dispatchState belongs to the session's runner.
+// dispatchState belongs to one of a session's two runners.
 type dispatchState struct {
-	bucket     ratelimit.Bucket
-	buckets    []ratelimit.Bucket // by route.bucket; made on first use
-	seat       uint64             // of the message being handled
-	input      *input             // made on first use
-	untilTimed uint8              // messages until one is timed
+	seat       uint64 // of the message being handled
+	input      *input // made on first use
+	untilTimed uint8  // messages until one is timed
+}
+
+// dispatchOf returns the state of the runner that runs rt's messages.
+func (s *Session) dispatchOf(rt *route) *dispatchState {
+	if rt.express {
+		return &s.express.dispatch
+	}
+	return &s.dispatch
 }
 
 type dueHooks struct{ login, resync bool }
@@ -53,6 +59,9 @@ func (r *runner) Run() {
 			s.endLocked(wire.ErrLoggedOut)
 		}
 		ended := s.ended
+		if ended != nil && s.express != nil && s.express.running {
+			ended, idle = nil, true // that runner starts this one again
+		}
 		if idle || ended != nil {
 			s.reportQuiet()
 			s.running = ended != nil // for good, so that finish runs once
@@ -69,13 +78,23 @@ func (r *runner) Run() {
 		case idle:
 			return
 		}
-		s.runHook(due.login, s.srv.config.OnLogin)
+		if due.login {
+			s.welcome()
+		}
 		s.runHook(due.resync, s.srv.config.OnResync)
 		if batch != nil {
 			s.runBatch(batch.B, stall)
 			batch.Release()
 		}
 	}
+}
+
+func (s *Session) welcome() {
+	s.runHook(true, s.srv.config.OnLogin)
+	s.user.mu.Lock()
+	defer s.user.mu.Unlock()
+	s.welcomed = true
+	s.startExpress()
 }
 
 func (s *Session) reportQuiet() {
@@ -111,13 +130,9 @@ func (s *Session) runBatch(batch []byte, stall stall) {
 			rt, run = s.srv.routes[m.ID], 0
 		}
 		run++
-		err := s.pace(rt, m.ID, stall.earliestSent(arrived), arrived)
-		switch {
-		case err != nil:
-		case rt == nil || m.Error:
-			err = wire.ErrUnknownMessage.With("id", m.ID)
-		default:
-			err = s.handle(rt, &m, reply)
+		err := s.awaitTurn(rt, m.ID, stall.earliestSent(arrived), arrived)
+		if err == nil {
+			err = s.handle(&s.dispatch, rt, &m, reply)
 		}
 		if err != nil {
 			s.refuse(&m, err)
@@ -131,65 +146,26 @@ func (s *Session) refuse(m *frame.Message, err *wire.Error) {
 	if len(refusal.Body) > s.srv.limits.MaxMessage {
 		refusal = link.Refusal(m.ID, m.Call, &wire.Error{Code: err.Code, Key: err.Key})
 	}
+	refusal.Sealed = m.Sealed
 	_ = s.queue(refusal) // if it fails, the call ends as "outcome unknown"
 }
 
-// pace applies the rate limits: a request over them is refused, and anything
-// else waits here for its turn.
-func (s *Session) pace(rt *route, id wire.ID, sent, arrived time.Duration) *wire.Error {
-	d := &s.dispatch
-	wait, abuse := d.bucket.Offer(&s.srv.rate, sent, arrived)
-	var own *ratelimit.Bucket
-	if rt != nil && rt.rate.Limited() {
-		if d.buckets == nil {
-			d.buckets = make([]ratelimit.Bucket, s.srv.buckets)
-		}
-		own = &d.buckets[rt.bucket]
-		ownWait, ownAbuse := own.Offer(&rt.rate, sent, arrived)
-		wait, abuse = max(wait, ownWait), abuse || ownAbuse
-	}
-	if wait > 0 {
-		if err := s.overLimit(rt, id, arrived+wait, abuse); err != nil {
+// handle decodes m, runs its handler and queues the response, which it encodes
+// in reply. rt may be nil.
+func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *bufpool.Buffer) (refusal *wire.Error) {
+	srv := s.srv
+	switch {
+	case rt == nil || m.Error || rt.express == m.Numbered():
+		return wire.ErrUnknownMessage.With("id", m.ID)
+	case rt.sealed && !m.Sealed:
+		return wire.ErrSealingRequired
+	case m.Codec != 0 || len(m.Body) > rt.maxBody:
+		inflated := bufpool.Get()
+		defer inflated.Release()
+		if err := payload.Inflate(m, inflated, s.codec, rt.maxBody); err != nil {
 			return err
 		}
 	}
-	d.bucket.Take(&s.srv.rate, sent)
-	if own != nil {
-		own.Take(&rt.rate, sent)
-	}
-	return nil
-}
-
-func (s *Session) overLimit(rt *route, id wire.ID, fitsAt time.Duration, abuse bool) *wire.Error {
-	name := "unknown"
-	if rt != nil {
-		name = rt.typ.Name
-	}
-	s.srv.metrics.Limited.WithLabelValues(name).Inc()
-	if abuse {
-		s.srv.log.Sample(slog.LevelWarn, "session kicked for steady abuse", "user", s.user.id, "type", name)
-		s.end(wire.ErrAbuse.With("limit", "rate"))
-		return wire.ErrAbuse
-	}
-	s.srv.log.Sample(slog.LevelWarn, "rate limit hit", "user", s.user.id, "type", name)
-	wait := max(fitsAt-s.srv.now(), 0)
-	if id.Kind() == wire.Request {
-		return wire.ErrRateLimited.With("retry_ms", wait.Milliseconds()+1)
-	}
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-s.srv.draining.Done(): // it was acknowledged, so it runs while it still can
-	case <-s.ctx.Done():
-		return wire.ErrNoSession
-	}
-	return nil
-}
-
-// handle decodes m, runs its handler and queues the response.
-func (s *Session) handle(rt *route, m *frame.Message, reply *bufpool.Buffer) (refusal *wire.Error) {
-	srv := s.srv
 	defer func() {
 		if v := recover(); v != nil {
 			refusal = srv.recovered("handler", v, "type", rt.typ.Name, "user", s.user.id)
@@ -200,8 +176,8 @@ func (s *Session) handle(rt *route, m *frame.Message, reply *bufpool.Buffer) (re
 		srv.log.Sample(slog.LevelWarn, "undecodable body", "type", rt.typ.Name, "codec", rt.codec.Name(), "user", s.user.id, "error", err)
 		return wire.ErrBadBody
 	}
-	s.dispatch.seat = m.Seat
-	rsp, err := s.timed(rt, msg)
+	d.seat = m.Seat
+	rsp, err := s.timed(d, rt, msg)
 	if err != nil {
 		if s.over.Load() {
 			return wire.ErrNoSession // most likely the handler's context ended
@@ -218,13 +194,13 @@ func (s *Session) handle(rt *route, m *frame.Message, reply *bufpool.Buffer) (re
 		srv.log.Sample(slog.LevelError, "a response cannot be sent", "type", rt.typ.Name, "request", rt.codec.Describe(msg), "error", err)
 		return wire.ErrInternal
 	}
-	// If this fails, the call ends as "outcome unknown".
-	_ = s.queue(&frame.Message{ID: m.ID.WithKind(wire.Response), Call: m.Call, Body: reply.B})
+	out := frame.Message{ID: m.ID.WithKind(wire.Response), Call: m.Call, Sealed: m.Sealed, Body: reply.B}
+	payload.Compress(&out, reply, rt.response.Compression, s.codec)
+	_ = s.queue(&out) // if it fails, the call ends as "outcome unknown"
 	return nil
 }
 
-func (s *Session) timed(rt *route, msg wire.Message) (wire.Message, error) {
-	d := &s.dispatch
+func (s *Session) timed(d *dispatchState, rt *route, msg wire.Message) (wire.Message, error) {
 	if d.untilTimed > 0 {
 		d.untilTimed--
 		return rt.handler(s.ctx, s, msg)

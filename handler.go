@@ -8,7 +8,9 @@ import (
 	"slices"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/ratelimit"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -22,12 +24,14 @@ import (
 func Handle[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
 	srv *Server, handler func(context.Context, *Session, PReq) (PRsp, error),
 ) {
-	mustPair[Req, Rsp, PReq, PRsp]()
-	gameRoute[Req, PReq](srv, wire.Request).setSessionHandler(eraseRequest(handler))
+	handleRequest(gameRoute[Req, PReq](srv, wire.Request), handler)
 }
 
 // HandleNotify registers the handler of a notify, under the rules of [Handle].
 // An error is reported to the client.
+//
+// A session's realtime and soft messages run one at a time too, but beside its
+// other messages: a handler of theirs needs a lock for what it shares with those.
 func HandleNotify[Msg any, PMsg wire.Pointer[Msg]](srv *Server, handler func(context.Context, *Session, PMsg) error) {
 	gameRoute[Msg, PMsg](srv, wire.Notify).setSessionHandler(
 		func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
@@ -52,11 +56,14 @@ func (srv *Server) Use(middleware ...Middleware) {
 
 // A route is all that is known of one id that clients may send.
 type route struct {
-	typ        *wire.Type
-	codec      wire.Codec
-	newMessage func() wire.Message
-	// newResponse is set if a room answers the request.
+	typ         *wire.Type
+	codec       wire.Codec
+	newMessage  func() wire.Message
+	response    *wire.Type // of a request
 	newResponse func() wire.Message
+	express     bool // realtime or soft
+	sealed      bool // it or its response
+	maxBody     int
 	rate        ratelimit.Rule
 	bucket      int // index in a session's buckets, if rate is limited
 	received    metrics.Counter
@@ -90,6 +97,9 @@ func routeFor[Msg any, PMsg wire.Pointer[Msg]](srv *Server) *route {
 		received:   srv.metrics.Received.WithLabelValues(typ.Name),
 		handling:   srv.metrics.Handling.WithLabelValues(typ.Name),
 		rooms:      make(map[*kind]roomHandler),
+		express:    typ.Class == wire.Realtime || typ.Class == wire.Soft,
+		sealed:     typ.Sealed,
+		maxBody:    payload.Limit(typ.Class, srv.limits.MaxMessage),
 	}
 	if rt.rate.Limited() {
 		srv.buckets++
@@ -115,7 +125,7 @@ func (rt *route) setSessionHandler(h Handler) {
 func (rt *route) wrap(middleware []Middleware) {
 	rt.handler = func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
 		switch {
-		case s.dispatch.seat != 0:
+		case s.dispatchOf(rt).seat != 0:
 			return s.sendToRoom(rt, msg)
 		case rt.session == nil:
 			return nil, wire.ErrNoSeat
@@ -127,12 +137,13 @@ func (rt *route) wrap(middleware []Middleware) {
 	}
 }
 
-func eraseRequest[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
-	handler func(context.Context, *Session, PReq) (PRsp, error),
-) Handler {
-	return func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
+func handleRequest[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
+	rt *route, handler func(context.Context, *Session, PReq) (PRsp, error),
+) {
+	answerWith[Req, Rsp, PReq, PRsp](rt)
+	rt.setSessionHandler(func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
 		return orEmpty(handler(ctx, s, msg.(PReq)))
-	}
+	})
 }
 
 func orEmpty[Rsp any, PRsp wire.Pointer[Rsp]](rsp PRsp, err error) (wire.Message, error) {
@@ -143,6 +154,13 @@ func orEmpty[Rsp any, PRsp wire.Pointer[Rsp]](rsp PRsp, err error) (wire.Message
 		return PRsp(new(Rsp)), nil
 	}
 	return rsp, nil
+}
+
+func answerWith[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](rt *route) {
+	mustPair[Req, Rsp, PReq, PRsp]()
+	rt.newResponse = func() wire.Message { return PRsp(new(Rsp)) }
+	rt.response = rt.newResponse().WireType()
+	rt.sealed = rt.sealed || rt.response.Sealed
 }
 
 func mustPair[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]]() {
@@ -160,16 +178,20 @@ func checkType(msg wire.Message, want wire.Kind) error {
 		return fmt.Errorf("evenstep: %s (%v) is used as %s, whose id must end in %02d", typ.Name, typ.ID, kindNames[want], want)
 	case typ.ID.Reserved():
 		return fmt.Errorf("evenstep: %s (%v) is in a module that belongs to Evenstep; use 1 to 239", typ.Name, typ.ID)
+	case typ.Class == wire.Bulk:
+		return fmt.Errorf("evenstep: %s (%v) describes a transfer; use Transfer and HandleBulk", typ.Name, typ.ID)
+	case typ.Class != wire.Control || typ.Keyless:
+		return payload.Check(typ)
 	}
 	return nil
 }
 
-// encode replaces buf's contents with the body of a game's message.
-func (srv *Server) encode(buf *bufpool.Buffer, msg wire.Message, want wire.Kind) (wire.ID, error) {
+// encode makes m the uncompressed form of a game's message, with its body in buf.
+func (srv *Server) encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Message, want wire.Kind) error {
 	if err := checkType(msg, want); err != nil {
-		return 0, err
+		return err
 	}
-	return msg.WireType().ID, srv.encodeBody(buf, msg)
+	return payload.Encode(m, buf, msg, srv.limits.MaxMessage)
 }
 
 func (srv *Server) encodeResponse(buf *bufpool.Buffer, request wire.ID, rsp wire.Message) error {
@@ -180,13 +202,5 @@ func (srv *Server) encodeResponse(buf *bufpool.Buffer, request wire.ID, rsp wire
 }
 
 func (srv *Server) encodeBody(buf *bufpool.Buffer, msg wire.Message) error {
-	body, err := wire.CodecOf(msg).Encode(buf.B[:0], msg)
-	if err != nil {
-		return fmt.Errorf("evenstep: encoding %s: %w", msg.WireType().Name, err)
-	}
-	if buf.B = body; len(body) > srv.limits.MaxMessage {
-		return fmt.Errorf("evenstep: %s has %d bytes; see Limits.MessageBytes: %w",
-			msg.WireType().Name, len(body), wire.ErrTooLarge.With("limit", srv.limits.MaxMessage))
-	}
-	return nil
+	return payload.Encode(new(frame.Message), buf, msg, srv.limits.MaxMessage)
 }

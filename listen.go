@@ -1,6 +1,7 @@
 package evenstep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,17 +14,25 @@ import (
 
 	"github.com/evenstep/evenstep/internal/admit"
 	"github.com/evenstep/evenstep/internal/ingress"
+	"github.com/evenstep/evenstep/internal/lane"
 	"github.com/evenstep/evenstep/internal/metrics"
 	"github.com/evenstep/evenstep/internal/socket"
+	"github.com/evenstep/evenstep/internal/transport"
 	"github.com/evenstep/evenstep/wire"
 )
 
-// ListenAndServe listens on the TCP address and calls [Server.Serve].
+// ListenAndServe calls [Server.Serve] on the TCP address, and
+// [Server.ServeLane] on the same UDP port.
 func (srv *Server) ListenAndServe(ctx context.Context, addr string) error {
-	// Heartbeats do the work of TCP's keep-alive.
-	ln, err := (&net.ListenConfig{KeepAlive: -1}).Listen(ctx, "tcp", addr)
+	if err := srv.start(); err != nil {
+		return err
+	}
+	ln, packets, err := ingress.Listen(ctx, addr)
 	if err != nil {
 		return fmt.Errorf("evenstep: %w", err)
+	}
+	if srv.ServeLane(packets) != nil {
+		_ = packets.Close() // another socket serves the lane already
 	}
 	srv.log.Info("listening", "address", ln.Addr().String())
 	return srv.Serve(ctx, ln)
@@ -122,13 +131,24 @@ func (srv *Server) greet(in *ingress.Conn, ticket *admit.Ticket) {
 		srv.web.serve(srv, &webConn{Conn: in, ticket: ticket})
 		return
 	}
-	transport := "tcp"
+	a := arrival{transport: "tcp", addr: in.Client, ticket: ticket, deadline: deadline, refusal: srv.refusePlaintext(in)}
 	if in.TLS != nil {
-		transport = "tls"
+		a.transport = "tls"
 	}
-	srv.open(srv.poller.Stream(in.Conn, in.Early), arrival{
-		transport: transport, addr: in.Client, ticket: ticket, deadline: deadline, refusal: srv.refusePlaintext(in),
-	})
+	if described, ok := raw.(transport.Described); ok {
+		var encrypted bool
+		if a.transport, encrypted = described.Transport(); encrypted {
+			a.refusal = nil
+		}
+	}
+	if page, ok := raw.(transport.FromPage); ok && page.Request() != nil {
+		a.refusal = cmp.Or(a.refusal, srv.refuseOrigin(page.Request(), a.addr))
+	}
+	if datagrams, ok := raw.(transport.Datagrams); ok {
+		carrier := &transport.Carrier{Datagrams: datagrams}
+		go carrier.Serve(func(packet []byte) { srv.receiveDatagram(packet, lane.Addr{Via: carrier}) })
+	}
+	srv.open(srv.poller.Stream(in.Conn, in.Early), a)
 }
 
 func (srv *Server) refusePlaintext(in *ingress.Conn) *wire.Error {

@@ -23,9 +23,12 @@ const (
 
 // beginLogin leaves the reader free, so that it notices a client that gives up
 // and its stack stays small.
-func (c *conn) beginLogin(body []byte) *wire.Error {
+func (c *conn) beginLogin(m *frame.Message) *wire.Error {
+	if !link.OpenSystem(m, c.terms.keys) {
+		return wire.ErrBadSeal
+	}
 	req := new(syspb.LoginReq)
-	if req.UnmarshalVT(body) != nil || len(req.Instance) != len(sessionID{}) {
+	if req.UnmarshalVT(m.Body) != nil || len(req.Instance) != len(sessionID{}) {
 		return wire.ErrBadBody
 	}
 	if o := c.opening.Load(); o != nil {
@@ -111,6 +114,7 @@ func (u *user) replaceSession(ctx context.Context, req *syspb.LoginReq) (replace
 func (srv *Server) newSession(c *conn, u *user, who Identity, replaced bool) (*Session, error) {
 	s := &Session{srv: srv, user: u, attrs: who.Attrs, addr: c.addr, saved: make(chan struct{})}
 	s.link.Limits = &srv.limits
+	s.codec, s.link.Keys = c.terms.codec, c.terms.keys
 	_, _ = rand.Read(s.id[:]) // never fails
 	_, _ = rand.Read(s.secret[:])
 	srv.mu.Lock()
@@ -140,12 +144,12 @@ func (s *Session) begin(c *conn, credential string, again bool) error {
 		return wire.ErrDisconnected
 	}
 	u.session = s
-	u.stream++
+	u.stream = stream{u.stream.number + 1, s.codec, s.link.Keys != nil}
 	s.srv.metrics.Logins.Inc()
 	s.srv.metrics.Sessions.Inc()
-	s.attach(c, &syspb.LoginRsp{
+	s.attach(c, link.AppendSealed(nil, &syspb.LoginRsp{
 		SessionId: s.id[:], Secret: s.secret[:], UserId: u.id, Credential: credential, Seats: u.seatList(),
-	})
+	}, s.link.Keys))
 	if s.lost { // a load hook overflowed the queue
 		c.close(nil, wire.ErrTooSlow, false)
 		s.detach()
@@ -197,15 +201,15 @@ func (s *Session) resume(c *conn, req *syspb.ResumeReq) string {
 		s.srv.metrics.Away.Dec()
 	}
 	if !s.lost && req.Epoch == s.epoch && s.link.Resume(req.Received) {
-		s.attach(c, &syspb.ResumeRsp{Epoch: s.epoch, Received: s.link.Received()})
+		s.attach(c, link.AppendSystem(nil, &syspb.ResumeRsp{Epoch: s.epoch, Received: s.link.Received()}))
 		return "resumed"
 	}
 	s.epoch++
 	s.lost = false
 	s.link.Reset()
 	s.inbox.discard()
-	u.stream++
-	s.attach(c, &syspb.ResumeRsp{Epoch: s.epoch, Seats: u.seatList()})
+	u.stream.number++
+	s.attach(c, link.AppendSystem(nil, &syspb.ResumeRsp{Epoch: s.epoch, Seats: u.seatList()}))
 	s.due.resync = true
 	s.startRunner()
 	return "resync"

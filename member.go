@@ -7,6 +7,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/internal/view"
 	"github.com/evenstep/evenstep/wire"
@@ -38,7 +39,8 @@ type Member struct {
 	state   memberState
 	away    bool
 	listed  bool   // in room.unsent
-	stream  uint64 // the user's, as last announced
+	mixed   bool   // pending holds more than plain control
+	stream  stream // the user's, as last announced
 	logged  int    // entries of room.log that it has had
 	pending *bufpool.Buffer
 	views   []publishedView
@@ -48,7 +50,7 @@ type Member struct {
 }
 
 type publishedView struct {
-	id      wire.ID
+	typ     *wire.Type
 	encoded []byte
 }
 
@@ -67,15 +69,28 @@ func (m *Member) Attr(name string) string { return m.attrs[name] }
 // Args decodes the arguments of the join into msg, as [Room.Args] does.
 func (m *Member) Args(msg wire.Message) error { return decodeArgs(m.args, msg) }
 
-// Away reports whether the member has no connection.
+// Quality returns how the member's link is doing.
+func (m *Member) Quality() wire.Quality {
+	m.user.mu.Lock()
+	s := m.user.liveSession()
+	m.user.mu.Unlock()
+	if s == nil {
+		return wire.Quality{Weak: true}
+	}
+	return s.Quality()
+}
+
+// Away reports whether every path to the member is silent.
 func (m *Member) Away() bool { return m.away }
 
-// Send sends the member a notify, in order with broadcasts and views. It fails
-// as [Room.Broadcast] does, and with wire.ErrNoSeat after the member has left.
+// Send sends the member a notify, in order with the room's other messages of
+// its class. It fails as [Room.Broadcast] does, with wire.ErrSealingRequired, and
+// with wire.ErrNoSeat after the member has left.
 func (m *Member) Send(msg wire.Message) error {
-	id, err := m.encode(msg, wire.Notify)
+	var out frame.Message
+	err := m.encode(&out, msg, wire.Notify)
 	if err == nil {
-		m.queue(id, m.room.scratch.B)
+		m.queue(&out, msg.WireType())
 	}
 	return err
 }
@@ -94,17 +109,18 @@ func (m *Member) Publish(v wire.Message) error {
 	if wire.CodecOf(v) != wire.Protobuf() {
 		return fmt.Errorf("evenstep: the view %s must use the protobuf codec", v.WireType().Name)
 	}
-	id, err := m.encode(v, wire.Sync)
+	var out frame.Message
+	err := m.encode(&out, v, wire.Sync)
 	if err != nil {
 		return err
 	}
-	encoded := m.room.scratch.B
+	encoded := out.Body
 	if limit := m.room.srv.limits.MaxMessage - 1; len(encoded) > limit {
 		return wire.ErrTooLarge.With("limit", limit) // a whole view has one byte in front
 	}
-	i := slices.IndexFunc(m.views, func(p publishedView) bool { return p.id == id })
+	i := slices.IndexFunc(m.views, func(p publishedView) bool { return p.typ.ID == out.ID })
 	if i < 0 {
-		m.views = append(m.views, publishedView{id, bytes.Clone(encoded)})
+		m.views = append(m.views, publishedView{v.WireType(), bytes.Clone(encoded)})
 		m.sendWhole(m.views[len(m.views)-1])
 		return nil
 	}
@@ -115,7 +131,8 @@ func (m *Member) Publish(v wire.Message) error {
 	}
 	if len(update.B) > 0 {
 		m.views[i].encoded = append(m.views[i].encoded[:0], encoded...)
-		m.queue(id, update.B)
+		out.Body = update.B
+		m.queue(&out, v.WireType())
 	}
 	return nil
 }
@@ -132,26 +149,44 @@ func (m *Member) Kick(reason *wire.Error) {
 	m.room.post(func() { m.leave(reason) })
 }
 
-func (m *Member) encode(msg wire.Message, want wire.Kind) (wire.ID, error) {
-	if m.state == gone {
-		return 0, wire.ErrNoSeat
+func (m *Member) encode(out *frame.Message, msg wire.Message, want wire.Kind) error {
+	switch {
+	case m.state == gone:
+		return wire.ErrNoSeat
+	case msg.WireType().Sealed && !m.stream.sealing:
+		return wire.ErrSealingRequired
 	}
-	return m.room.srv.encode(&m.room.scratch, msg, want)
+	return m.room.srv.encode(out, &m.room.scratch, msg, want)
 }
 
 func (m *Member) sendWhole(v publishedView) {
-	m.queue(v.id, view.AppendWhole(nil, v.encoded))
+	m.queue(&frame.Message{ID: v.typ.ID, Sealed: v.typ.Sealed, Body: view.AppendWhole(nil, v.encoded)}, v.typ)
 }
 
-// queue keeps a message for the next flush.
-func (m *Member) queue(id wire.ID, body []byte) {
-	m.catchUp()
+// put adds a message to pending. Plain control goes in as the pieces that will
+// be sent; the rest stays whole, for the session to stamp, seal or hold back.
+func (m *Member) put(out *frame.Message) {
 	pending := m.buffer()
-	pending.B = frame.AppendPieces(pending.B, &frame.Message{ID: id, Seat: m.seat, Body: body})
+	if out.Seat = m.seat; isPlain(out) {
+		pending.B = frame.AppendPieces(pending.B, out)
+	} else {
+		pending.B, m.mixed = frame.AppendRecord(pending.B, out), true
+	}
+}
+
+func isPlain(m *frame.Message) bool { return m.Class == wire.Control && !m.Sealed }
+
+// queue keeps a message for the next flush.
+func (m *Member) queue(out *frame.Message, typ *wire.Type) {
+	m.catchUp()
+	packed := bufpool.Get()
+	defer packed.Release()
+	payload.Compress(out, packed, typ.Compression, m.stream.codec)
+	m.put(out)
 	if !m.listed {
 		m.listed, m.room.unsent = true, append(m.room.unsent, m)
 	}
-	if len(pending.B) >= earlyFlush {
+	if len(m.pending.B) >= earlyFlush {
 		m.flush()
 	}
 }
@@ -169,14 +204,14 @@ func (m *Member) flush() {
 		return
 	}
 	if len(m.pending.B) > 0 {
-		m.user.deliver(m.stream, m.pending.B)
+		m.user.deliver(m.stream, m.pending.B, !m.mixed)
 	}
 	m.dropPending()
 }
 
 // dropPending forgets all that the room has sent m so far.
 func (m *Member) dropPending() {
-	m.logged = len(m.room.log.entries)
+	m.logged, m.mixed = len(m.room.log.entries), false
 	if m.pending != nil {
 		m.pending.Release()
 		m.pending = nil

@@ -30,6 +30,9 @@ func (r *Room) seat(s *Session, args *syspb.Args) (*Member, error) {
 
 func (r *Room) admit(s *Session, args *syspb.Args) (*Member, error) {
 	m := &Member{room: r, user: s.user, seat: r.srv.rooms.lastSeat.Add(1), attrs: s.attrs, args: args, logged: len(r.log.entries)}
+	s.user.mu.Lock()
+	m.stream = s.user.stream
+	s.user.mu.Unlock()
 	r.members, r.byUser[m.user] = append(r.members, m), m
 	r.kind.seatGauge.Inc()
 	err := error(wire.ErrInternal)
@@ -39,12 +42,11 @@ func (r *Room) admit(s *Session, args *syspb.Args) (*Member, error) {
 		r.vacate()
 		return nil, err
 	}
-	stream, refusal := m.user.addSeat(s, m)
-	if refusal != nil {
+	if refusal := m.user.addSeat(s, m); refusal != nil {
 		m.leave(refusal)
 		return nil, refusal
 	}
-	m.state, m.stream = seated, stream
+	m.state = seated
 	m.flush()
 	return m, nil
 }
@@ -80,7 +82,7 @@ func (m *Member) leave(reason *wire.Error) {
 }
 
 // setPresence acts on an announcement from the member's user.
-func (m *Member) setPresence(present bool, stream uint64) {
+func (m *Member) setPresence(present bool, stream stream) {
 	if m.state == gone {
 		return
 	}

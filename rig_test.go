@@ -61,6 +61,9 @@ func newRig(t *testing.T, config evenstep.Config) *rig {
 	if config.Auth == nil {
 		config.Auth = tokenIsUser
 	}
+	if config.Compression == nil {
+		config.Compression = []string{"none"} // so that a large test message is large on the wire
+	}
 	config.Logger = slog.New(slog.NewTextHandler(r.log, nil))
 	r.srv = evenstep.NewServer(config)
 	evenstep.Handle(r.srv, func(_ context.Context, _ *evenstep.Session, req *testpb.EchoReq) (*testpb.EchoRsp, error) {

@@ -105,7 +105,9 @@ func decodeArgs(args *syspb.Args, msg wire.Message) error {
 	if args == nil {
 		return nil
 	}
-	if typ := msg.WireType(); wire.ID(args.Id) != typ.ID {
+	if typ := msg.WireType(); typ.Sealed {
+		return fmt.Errorf("evenstep: %s is sealed, and the arguments of a room or a join never are", typ.Name)
+	} else if wire.ID(args.Id) != typ.ID {
 		return fmt.Errorf("%w: the arguments are %v, not %s", wire.ErrBadBody, wire.ID(args.Id), typ.Name)
 	}
 	if err := wire.CodecOf(msg).Decode(args.Body, msg); err != nil {

@@ -11,7 +11,7 @@ import (
 // ticklessWindow stands in for the tick in the input budget of a room without one.
 const ticklessWindow = 50 * time.Millisecond
 
-// An input is a session's message on its way through a room. A session has
+// An input is a session's message on its way through a room. A runner has
 // one, since it waits for each message before it runs the next.
 type input struct {
 	session *Session
@@ -38,8 +38,10 @@ type inputBudget struct {
 
 // sendToRoom runs msg in the room of the seat that it came with, and waits.
 func (s *Session) sendToRoom(rt *route, msg wire.Message) (wire.Message, error) {
-	d := &s.dispatch
-	m := s.user.findSeat(func(m *Member) bool { return m.seat == d.seat })
+	d := s.dispatchOf(rt)
+	s.user.mu.Lock()
+	m := s.user.seat(d.seat)
+	s.user.mu.Unlock()
 	if m == nil {
 		return nil, wire.ErrNoSeat
 	}

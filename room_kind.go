@@ -147,9 +147,8 @@ func On[T, Msg any, PMsg wire.Pointer[Msg]](k RoomKind[T], handler func(*T, *Mem
 func OnCall[T, Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
 	k RoomKind[T], handler func(*T, *Member, PReq) (PRsp, error),
 ) {
-	mustPair[Req, Rsp, PReq, PRsp]()
 	rt := gameRoute[Req, PReq](k.srv, wire.Request)
-	rt.newResponse = func() wire.Message { return PRsp(new(Rsp)) }
+	answerWith[Req, Rsp, PReq, PRsp](rt)
 	k.add(rt, func(state any, m *Member, msg wire.Message) (wire.Message, error) {
 		return orEmpty(handler(state.(*T), m, msg.(PReq)))
 	})

@@ -12,10 +12,10 @@ const listPage = 100
 
 // handleRoomRequests registers the requests of module 240.
 func handleRoomRequests(srv *Server) {
-	routeFor[syspb.RoomJoinReq](srv).setSessionHandler(eraseRequest(joinRoom))
-	routeFor[syspb.RoomCreateReq](srv).setSessionHandler(eraseRequest(createRoom))
-	routeFor[syspb.RoomListReq](srv).setSessionHandler(eraseRequest(listRooms))
-	routeFor[syspb.RoomLeaveReq](srv).setSessionHandler(eraseRequest(leaveRoom))
+	handleRequest(routeFor[syspb.RoomJoinReq](srv), joinRoom)
+	handleRequest(routeFor[syspb.RoomCreateReq](srv), createRoom)
+	handleRequest(routeFor[syspb.RoomListReq](srv), listRooms)
+	handleRequest(routeFor[syspb.RoomLeaveReq](srv), leaveRoom)
 }
 
 func joinRoom(ctx context.Context, s *Session, req *syspb.RoomJoinReq) (*syspb.RoomJoinRsp, error) {

@@ -34,10 +34,14 @@ func (r *Room) startTimer(d, period time.Duration, fn func()) *Timer {
 	t := &Timer{room: r, fn: fn, due: r.srv.now() + d, period: period}
 	if !r.shutting {
 		r.timers[t] = struct{}{}
-		t.timer = time.AfterFunc(d, func() { r.loop.Post((*firing)(t)) })
+		t.timer = time.AfterFunc(soonest(d), func() { r.loop.Post((*firing)(t)) })
 	}
 	return t
 }
+
+// soonest keeps a timer from being due when it is set. Under testing/synctest,
+// Go 1.26 runs such a timer on the caller, which can crash the race detector.
+func soonest(d time.Duration) time.Duration { return max(d, 1) }
 
 // Stop makes sure that the function is not called again. Call it on the loop.
 // It does nothing on a nil Timer.
@@ -71,5 +75,5 @@ func (f *firing) Run() {
 			t.skipped.Add(float64(behind))
 		}
 	}
-	t.timer.Reset(t.due - now)
+	t.timer.Reset(soonest(t.due - now))
 }

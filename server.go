@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/admit"
+	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/ratelimit"
 	"github.com/evenstep/evenstep/internal/socket"
 	"github.com/evenstep/evenstep/internal/workers"
@@ -23,19 +25,22 @@ import (
 
 // A Server holds sessions and rooms. Its methods are safe for concurrent use.
 type Server struct {
-	config   Config
-	limits   link.Limits
-	rate     ratelimit.Rule
-	log      *logsample.Logger
-	metrics  *metrics.Set
-	pool     workers.Pool
-	poller   socket.Poller
-	gate     admit.Gate
-	upgrader socket.Upgrader
-	web      webServer
-	rooms    directory
-	born     time.Time
-	bornUnix time.Duration
+	config      Config
+	limits      link.Limits
+	rate        ratelimit.Rule
+	expressRate ratelimit.Rule
+	codecs      []compress.Codec
+	lanes       laneTable
+	log         *logsample.Logger
+	metrics     *metrics.Set
+	pool        workers.Pool
+	poller      socket.Poller
+	gate        admit.Gate
+	upgrader    socket.Upgrader
+	web         webServer
+	rooms       directory
+	born        time.Time
+	bornUnix    time.Duration
 
 	// Written while registering, and only read once started.
 	routes     map[wire.ID]*route
@@ -52,6 +57,7 @@ type Server struct {
 	alive       context.Context // ends when shutdown is over or out of time
 	kill        context.CancelFunc
 	work        sync.WaitGroup // connections, sessions and rooms
+	sockets     sync.WaitGroup // the lane's, which outlasts the work
 	shutdown    atomic.Bool
 	drained     chan struct{} // closed once shutdownErr is set
 	shutdownErr error
@@ -87,6 +93,9 @@ func NewServer(config Config) *Server {
 		users:     make(map[string]*user),
 		sessions:  make(map[sessionID]*Session),
 	}
+	srv.expressRate, srv.limits.Dropped = ratelimit.NewRule(limits.RealtimeRate), srv.dropped
+	srv.codecs, _ = payload.Codecs(config.Compression) // check has the error
+	srv.lanes.byID = make(map[uint32]*Session)
 	srv.bornUnix = time.Duration(srv.born.UnixNano())
 	srv.draining, srv.beginDrain = context.WithCancel(context.Background())
 	srv.alive, srv.kill = context.WithCancel(context.Background())

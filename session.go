@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -24,6 +26,7 @@ type Session struct {
 	instance sessionID // of the client object that logged in
 	secret   [32]byte
 	attrs    map[string]string
+	codec    compress.Codec
 	data     []any // by index in srv.data, as far as loaded
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -39,6 +42,7 @@ type Session struct {
 	epoch     uint64        // counts resyncs
 	attempt   uint64        // of the last resume
 	inbox     inbox
+	express   *express
 	stall     stall
 	due       dueHooks
 	quiet     chan struct{} // set by stopIntake
@@ -47,8 +51,13 @@ type Session struct {
 	lost      bool // the queue overflowed, so only a resync can follow
 	loggedOut bool // ends once the inbox has run
 	running   bool // a runner is at work
+	welcomed  bool // OnLogin has returned
+	present   bool // as the rooms were last told
+	abusive   bool // found while the link is busy, and acted on after
 
-	dispatch dispatchState // the runner's
+	// The runner's.
+	pace     buckets
+	dispatch dispatchState
 }
 
 // UserID returns the id that the authenticator gave.
@@ -68,11 +77,11 @@ func (s *Session) Addr() netip.Addr {
 	return s.addr
 }
 
-// Away reports whether the session has no connection.
+// Away reports whether the session has neither a connection nor a live lane.
 func (s *Session) Away() bool {
 	s.user.mu.Lock()
 	defer s.user.mu.Unlock()
-	return s.conn == nil
+	return !s.present
 }
 
 // RTT returns the round trip of the newest heartbeat, or 0 before the first.
@@ -82,21 +91,30 @@ func (s *Session) RTT() time.Duration {
 	return s.link.Clock.RTT()
 }
 
-// Send pushes a notify to the player. It never blocks, and msg may be reused
+// Quality returns how the player's link is doing.
+func (s *Session) Quality() wire.Quality {
+	s.user.mu.Lock()
+	defer s.user.mu.Unlock()
+	return s.link.Quality(s.srv.now())
+}
+
+// Send pushes a notify to the player, by its class. It never blocks, and msg may be reused
 // when it returns.
 //
 // It fails with wire.ErrNoSession once the session has ended, and with
-// wire.ErrTooLarge. If the player is too far behind it fails with
-// wire.ErrQueueFull; the queue is then given up and a resync follows, so an
-// ignored error never becomes an unnoticed gap.
+// wire.ErrTooLarge, wire.ErrSealingRequired or wire.ErrTooManyKeys. If the
+// player is too far behind it fails with wire.ErrQueueFull. For control and
+// notice the queue is then given up and a resync follows, so an ignored error
+// never becomes an unnoticed gap.
 func (s *Session) Send(msg wire.Message) error {
 	buf := bufpool.Get()
 	defer buf.Release()
-	id, err := s.srv.encode(buf, msg, wire.Notify)
-	if err != nil {
+	var m frame.Message
+	if err := s.srv.encode(&m, buf, msg, wire.Notify); err != nil {
 		return err
 	}
-	if err := s.queue(&frame.Message{ID: id, Body: buf.B}); err != nil {
+	payload.Compress(&m, buf, msg.WireType().Compression, s.codec)
+	if err := s.queue(&m); err != nil {
 		return err
 	}
 	return nil
@@ -122,6 +140,10 @@ func (s *Session) queueLocked(m *frame.Message) *wire.Error {
 	switch {
 	case s.ended != nil:
 		return wire.ErrNoSession
+	case !m.Numbered():
+		err := s.link.QueueLatest(m, s.srv.now())
+		s.callCourier()
+		return err
 	case s.lost:
 		return wire.ErrQueueFull
 	}

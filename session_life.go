@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/metrics"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -13,12 +12,13 @@ import (
 // Unless a method here takes user.mu, its caller holds it.
 
 // attach makes c the session's connection, with answer as its first frame.
-func (s *Session) attach(c *conn, answer link.System) {
-	s.conn, s.addr = c, c.addr
+func (s *Session) attach(c *conn, answer []byte) {
+	s.conn, s.addr, s.present = c, c.addr, true
 	c.endOpening()
 	s.link.Connect(s.srv.now())
 	s.wakeIn(s.srv.limits.Interval)
-	c.sock.Send(link.AppendSystem(nil, answer))
+	c.sock.Send(answer)
+	s.callCourier()
 	s.user.announceAll()
 }
 
@@ -29,11 +29,32 @@ func (s *Session) detach() {
 		// Most likely the client left during the login and has no secret.
 		window = min(window, s.srv.config.LoginTimeout)
 	}
-	s.conn, s.expires = nil, s.srv.now()+window
+	now := s.srv.now()
+	s.conn, s.expires = nil, now+window
+	s.link.Disconnect()
 	s.srv.metrics.Away.Inc()
-	s.wakeIn(window)
-	if !s.loggedOut { // the rooms are about to see a leave instead
+	s.callCourier()
+	s.checkAway(now)
+}
+
+// checkAway tells the rooms whether the lane of a session without a connection
+// is alive, if that has changed, and sets the timer.
+func (s *Session) checkAway(now time.Duration) {
+	next, aliveUntil := s.expires, s.link.LaneAliveUntil()
+	present := now < aliveUntil
+	if present {
+		next = min(next, aliveUntil)
+	}
+	s.wakeIn(next - now)
+	if present != s.present && !s.loggedOut { // after a logout they see a leave instead
+		s.present = present
 		s.user.announceAll()
+	}
+}
+
+func (s *Session) endIfAbusive() {
+	if s.abusive {
+		s.endLocked(errRateAbuse)
 	}
 }
 
@@ -54,7 +75,7 @@ func (s *Session) checkTimes() {
 	case s.conn == nil && now >= s.expires:
 		s.endLocked(wire.ErrExpired)
 	case s.conn == nil:
-		s.wakeIn(s.expires - now)
+		s.checkAway(now)
 	default:
 		wait, alive := s.link.Tick(now)
 		if !alive {
@@ -114,16 +135,14 @@ func (s *Session) endLocked(reason *wire.Error) {
 	if s.conn == nil {
 		s.srv.metrics.Away.Dec()
 	} else {
-		var unsent []byte
-		for s.link.HasOutput() {
-			unsent = s.link.AppendOutput(unsent, s.srv.now)
-		}
 		// After a shutdown the client should come back, to the next process.
-		s.conn.close(unsent, reason, reason != wire.ErrShutdown)
+		s.conn.close(s.link.AppendRest(nil), reason, reason != wire.ErrShutdown)
 		s.conn = nil
 	}
-	s.link.Reset()
+	s.present = false
+	s.link.Renew(nil)
 	s.inbox.discard()
+	s.stopExpress()
 	if reason == wire.ErrReplaced || reason == wire.ErrExpired {
 		s.user.announceAll()
 	} else {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -20,13 +21,12 @@ type inbox struct {
 	now  time.Duration // when the bytes being parsed arrived
 }
 
-// Deliver implements link.Sink.
-func (in *inbox) Deliver(m frame.Message) {
+func (in *inbox) put(m *frame.Message) {
 	if in.buf == nil {
 		in.buf = bufpool.Get()
 	}
 	before := len(in.buf.B) + 8
-	in.buf.B = frame.AppendRecord(binary.LittleEndian.AppendUint64(in.buf.B, uint64(in.now)), &m)
+	in.buf.B = frame.AppendRecord(binary.LittleEndian.AppendUint64(in.buf.B, uint64(in.now)), m)
 	in.size += len(in.buf.B) - before
 }
 
@@ -82,8 +82,8 @@ func (s *Session) receive(c *conn, d *frame.Decoder) *wire.Error {
 	if s.conn != c {
 		return wire.ErrSuperseded
 	}
-	if now-s.link.Heard() > srv.limits.Interval+srv.limits.Interval/5 {
-		s.noteStall(now) // a heartbeat is overdue
+	if s.link.Overdue(now) {
+		s.noteStall(now)
 	}
 	s.link.Hear(now)
 	s.confirmed, s.inbox.now = true, now
@@ -94,6 +94,9 @@ func (s *Session) receive(c *conn, d *frame.Decoder) *wire.Error {
 		err = s.receiveFrame(c, f, now)
 	}
 	switch {
+	case err == wire.ErrBadSeal:
+		s.lost = true // a message is gone, so only a resync can follow
+		s.link.Reset()
 	case s.inbox.size > srv.limits.MaxQueued+srv.limits.MaxMessage:
 		s.endLocked(wire.ErrAbuse.With("limit", "queued_bytes"))
 	case s.inbox.buf != nil || s.loggedOut:
@@ -104,6 +107,7 @@ func (s *Session) receive(c *conn, d *frame.Decoder) *wire.Error {
 	if s.link.Clock.SampledAt() != sampled {
 		srv.metrics.RTT.Observe(s.link.Clock.RTT().Seconds())
 	}
+	s.endIfAbusive()
 	s.wakeWriter()
 	return err
 }
@@ -113,7 +117,12 @@ func (s *Session) receiveFrame(c *conn, f *frame.Frame, now time.Duration) *wire
 		if s.quiet != nil {
 			return nil // draining: never acknowledged, so the client knows
 		}
-		return s.link.Receive(f, now, &s.inbox)
+		return s.link.Receive(f, now, (*sink)(s))
+	}
+	if link.IsLatest(f) {
+		err := s.link.Receive(f, now, (*sink)(s))
+		s.callCourier()
+		return err
 	}
 	if f.ID != frame.Ack || !s.link.Advances(f.Ack) {
 		if err := c.takeUnnumbered(f, now); err != nil {
@@ -128,8 +137,10 @@ func (s *Session) receiveFrame(c *conn, f *frame.Frame, now time.Duration) *wire
 			return wire.ErrLoggedOut
 		}
 		return wire.ErrDisconnected
+	case laneID:
+		s.openLane(c)
 	case helloID, loginID, resumeID:
 		return wire.ErrProtocol.With("cause", "already logged in")
 	}
-	return s.link.Receive(f, now, &s.inbox)
+	return s.link.Receive(f, now, (*sink)(s))
 }

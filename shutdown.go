@@ -44,6 +44,7 @@ func (srv *Server) drain(ctx context.Context) error {
 	srv.mu.Unlock()
 	defer srv.pool.Close()
 	defer srv.poller.Close()
+	defer srv.sockets.Wait()
 	defer srv.kill()
 	srv.work.Go(func() { srv.web.shutdown(ctx) })
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
@@ -20,10 +21,16 @@ type user struct {
 	mu      sync.Mutex
 	session *Session // the newest, until it is saved
 	seats   []*Member
-	// stream counts logins and resyncs. A room's messages are written for one
-	// stream and mean nothing in the next, so they are dropped until the room
-	// has heard of the change and starts afresh.
-	stream uint64
+	stream  stream
+}
+
+// A stream lasts from a login or resync to the next. A room's messages are
+// written for one stream and mean nothing in another, so they are dropped until
+// the room has heard of the change and starts afresh.
+type stream struct {
+	number  uint64
+	codec   compress.Codec
+	sealing bool
 }
 
 func (srv *Server) beginUserLogin(id string) *user {
@@ -64,6 +71,15 @@ func (u *user) liveSession() *Session {
 	return nil
 }
 
+func (u *user) seat(number uint64) *Member {
+	for _, m := range u.seats {
+		if m.seat == number {
+			return m
+		}
+	}
+	return nil
+}
+
 func (u *user) seatList() []*syspb.Seat {
 	seats := make([]*syspb.Seat, len(u.seats))
 	for i, m := range u.seats {
@@ -75,7 +91,7 @@ func (u *user) seatList() []*syspb.Seat {
 // announce tells m's room whether the user is there, and on which stream.
 func (u *user) announce(m *Member) {
 	s := u.liveSession()
-	present, stream := s != nil && s.conn != nil, u.stream
+	present, stream := s != nil && s.present, u.stream
 	m.room.post(func() { m.setPresence(present, stream) })
 }
 
@@ -94,10 +110,14 @@ func (u *user) giveUpSeats(reason *wire.Error) {
 }
 
 // deliver queues a room's records, if they were written for the current stream.
-func (u *user) deliver(stream uint64, records []byte) {
+func (u *user) deliver(stream stream, records []byte, plain bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if s := u.liveSession(); s != nil && u.stream == stream && !s.lost {
+	switch s := u.liveSession(); {
+	case s == nil || u.stream != stream:
+	case !plain:
+		s.queueFromRoom(records)
+	case !s.lost:
 		_ = s.queued(s.link.QueueRecords(records)) // an overflow becomes a resync
 	}
 }
@@ -113,21 +133,21 @@ func (u *user) findSeat(match func(*Member) bool) *Member {
 }
 
 // addSeat records a seat that a room has granted to s, and tells the client.
-func (u *user) addSeat(s *Session, m *Member) (stream uint64, _ *wire.Error) {
+func (u *user) addSeat(s *Session, m *Member) *wire.Error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	switch {
 	case s.ended != nil:
-		return 0, s.ended
+		return s.ended
 	case len(u.seats) >= s.srv.config.Limits.SeatsPerUser:
-		return 0, wire.ErrTooManySeats
+		return wire.ErrTooManySeats
 	}
 	u.seats = append(u.seats, m)
 	_ = s.queueLocked(link.Encode(&syspb.RoomJoined{Seat: m.describe()})) // a resync lists the seat instead
-	if s.conn == nil {
+	if !s.present || m.stream != u.stream {
 		u.announce(m)
 	}
-	return u.stream, nil
+	return nil
 }
 
 // removeSeat tells the client that a seat has ended, unless it knows.
@@ -140,6 +160,7 @@ func (u *user) removeSeat(m *Member, reason *wire.Error) {
 	}
 	u.seats = slices.Delete(u.seats, i, i+1)
 	if s := u.liveSession(); s != nil {
+		s.link.ForgetSeat(m.seat)
 		_ = s.queueLocked(link.Encode(&syspb.RoomLeft{Seat: m.seat, Reason: link.ErrorToWire(reason)})) // a resync omits the seat instead
 	}
 }

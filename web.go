@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -47,15 +48,22 @@ func (srv *Server) refuseRequest(w http.ResponseWriter, status int, reason *wire
 	http.Error(w, reason.Error(), status)
 }
 
+func (srv *Server) refuseOrigin(r *http.Request, addr netip.Addr) *wire.Error {
+	if ingress.Origins(srv.config.Origins).Allows(r) {
+		return nil
+	}
+	srv.log.Sample(slog.LevelWarn, "origin refused; list it in Config.Origins if it is yours", "origin", r.Header.Get("Origin"), "address", addr)
+	return wire.ErrProtocol.With("cause", "origin")
+}
+
 func (srv *Server) upgrade(w http.ResponseWriter, r *http.Request, own *webConn) {
 	a := arrival{
 		transport: "websocket",
 		addr:      srv.proxies().Client(ingress.Address(r.RemoteAddr), r.Header, srv.config.ForwardedHeader),
 		deadline:  time.Now().Add(srv.config.LoginTimeout),
 	}
-	if !ingress.Origins(srv.config.Origins).Allows(r) {
-		srv.log.Sample(slog.LevelWarn, "origin refused; list it in Config.Origins if it is yours", "origin", r.Header.Get("Origin"), "address", a.addr)
-		srv.refuseRequest(w, http.StatusForbidden, wire.ErrProtocol.With("cause", "origin"))
+	if refusal := srv.refuseOrigin(r, a.addr); refusal != nil {
+		srv.refuseRequest(w, http.StatusForbidden, refusal)
 		return
 	}
 	if own != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -45,8 +46,8 @@ func Call[Rsp wire.Message](ctx context.Context, to Target, req wire.Call[Rsp]) 
 		defer cancel()
 	}
 	c, seat := to.target()
-	done := make(chan reply, 1)
-	call, err := c.send(req, wire.Request, seat, done)
+	rsp, done := req.NewResponse(), make(chan reply, 1)
+	call, err := c.send(req, seat, &pendingCall{done, req.WireType().Sealed || rsp.WireType().Sealed})
 	if err != nil {
 		return none, err
 	}
@@ -55,7 +56,6 @@ func Call[Rsp wire.Message](ctx context.Context, to Target, req wire.Call[Rsp]) 
 		if r.err != nil {
 			return none, r.err
 		}
-		rsp := req.NewResponse()
 		if err := wire.CodecOf(rsp).Decode(r.body, rsp); err != nil {
 			return none, fmt.Errorf("%w: decoding %s: %w", wire.ErrOutcomeUnknown, rsp.WireType().Name, err)
 		}
@@ -68,50 +68,97 @@ func Call[Rsp wire.Message](ctx context.Context, to Target, req wire.Call[Rsp]) 
 	}
 }
 
-// Send queues a notify. It never blocks, and works while the client is
-// resuming. It fails with wire.ErrQueueFull, wire.ErrTooLarge, or
-// wire.ErrNoSession before the login and after the end.
+// Send queues a notify, by its class. It never blocks, and works while the
+// client is resuming. It fails with wire.ErrQueueFull, wire.ErrTooLarge,
+// wire.ErrSealingRequired, wire.ErrTooManyKeys, or wire.ErrNoSession before the
+// login and after the end.
 func (c *Client) Send(msg wire.Message) error {
-	_, err := c.send(msg, wire.Notify, nil, nil)
+	_, err := c.send(msg, nil, nil)
 	return err
 }
 
-func (c *Client) send(msg wire.Message, kind wire.Kind, seat *Seat, done chan reply) (call uint64, err error) {
-	typ := msg.WireType()
-	if typ.ID.Kind() != kind || typ.ID.Module() == 0 {
-		return 0, fmt.Errorf("client: %s (%v) cannot be sent this way; Call takes a request, and Send a notify", typ.Name, typ.ID)
+// A pendingCall waits for its response.
+type pendingCall struct {
+	done   chan reply
+	sealed bool
+}
+
+func checkType(typ *wire.Type, kind wire.Kind) error {
+	if typ.ID.Kind() != kind || typ.ID.Module() == 0 || typ.Class == wire.Bulk {
+		return fmt.Errorf("client: %s (%v) cannot be sent this way; Call takes a request, Send a notify, and Transfer a bulk one", typ.Name, typ.ID)
 	}
+	return payload.Check(typ)
+}
+
+// send queues a request if pending is set, and otherwise a notify.
+func (c *Client) send(msg wire.Message, seat *Seat, pending *pendingCall) (call uint64, _ error) {
+	typ, kind := msg.WireType(), wire.Notify
+	if pending != nil {
+		kind = wire.Request
+	}
+	if err := checkType(typ, kind); err != nil {
+		return 0, err
+	}
+	c.mu.Lock()
+	err, codec, maxMessage := c.sendable(seat), c.codec, c.limits.MaxMessage
+	c.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	// The game's codec and the compressor run without the lock.
 	buf := bufpool.Get()
 	defer buf.Release()
-	if buf.B, err = wire.CodecOf(msg).Encode(buf.B, msg); err != nil {
-		return 0, fmt.Errorf("client: encoding %s: %w", typ.Name, err)
+	var m frame.Message
+	if err := payload.Encode(&m, buf, msg, maxMessage); err != nil {
+		return 0, err
 	}
+	m.Sealed = m.Sealed || pending != nil && pending.sealed
+	plain := m.Body
+	payload.Compress(&m, buf, typ.Compression, codec)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case c.state != Connected && c.state != Resuming:
-		return 0, errors.Join(wire.ErrNoSession, c.reason)
-	case seat != nil && !seat.held():
-		return 0, wire.ErrNoSeat
+	if err := c.sendable(seat); err != nil {
+		return 0, err
 	}
-	m := frame.Message{ID: typ.ID, Body: buf.B}
+	if codec != c.codec { // a new login came in between
+		m.Body, m.Codec = plain, 0
+	}
 	if seat != nil {
 		m.Seat = seat.info.Number
 	}
-	if done != nil {
+	if pending != nil {
 		c.lastCall++
 		m.Call = c.lastCall
 	}
-	if err := c.link.Queue(&m); err != nil {
+	if err := c.queue(&m); err != nil {
 		return 0, err
 	}
-	if done != nil {
-		c.calls[m.Call] = done
+	if pending != nil {
+		c.calls[m.Call] = *pending
 	}
 	c.stats.Sent++
-	c.wakeWriter()
 	return m.Call, nil
+}
+
+// sendable needs mu, as does queue.
+func (c *Client) sendable(seat *Seat) error {
+	switch {
+	case c.state != Connected && c.state != Resuming:
+		return errors.Join(wire.ErrNoSession, c.reason)
+	case seat != nil && !seat.held():
+		return wire.ErrNoSeat
+	}
+	return nil
+}
+
+func (c *Client) queue(m *frame.Message) *wire.Error {
+	if m.Numbered() {
+		defer c.wakeWriter()
+		return c.link.Queue(m)
+	}
+	c.courier.Call()
+	return c.link.QueueLatest(m, c.now())
 }
 
 // failCalls ends the calls in flight. The caller holds mu.
@@ -120,8 +167,8 @@ func (c *Client) failCalls(cause error) {
 	if cause != nil {
 		err = fmt.Errorf("%w: %w", err, cause)
 	}
-	for _, done := range c.calls {
-		done <- reply{err: err}
+	for _, pending := range c.calls {
+		pending.done <- reply{err: err}
 	}
 	clear(c.calls)
 }

@@ -6,6 +6,7 @@ package client
 
 import (
 	"context"
+	"crypto/ecdh"
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
@@ -13,6 +14,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/compress"
+	"github.com/evenstep/evenstep/internal/courier"
+	"github.com/evenstep/evenstep/internal/latest"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/mailbox"
 	"github.com/evenstep/evenstep/internal/workers"
@@ -24,7 +28,8 @@ import (
 // The callbacks here and those given to [On] run one at a time, in the order of
 // their events, on a goroutine of the client's. They may use the client.
 type Config struct {
-	// URL is tcp://host:port (or just host:port), tls://host:port, ws://… or wss://….
+	// URL is tcp://host:port (or just host:port), tls://host:port, ws://… or wss://…,
+	// or has a scheme of Dialers.
 	URL string
 	// Fallbacks are other ways to the same server, tried in turn.
 	Fallbacks []string
@@ -52,7 +57,18 @@ type Config struct {
 
 	// TLS is used for tls:// and wss://. Nil trusts the system's roots.
 	TLS *tls.Config
-	// Dial opens the TCP connections. Nil uses net.Dialer.
+	// ServerKey pins one of the server's X25519 SealKeys. The login and every
+	// sealed type are then encrypted end to end, or the client does not connect.
+	ServerKey *ecdh.PublicKey
+	// Compression lists the codecs to offer: "lz4", "zstd", "zlib" and "snappy",
+	// which is the default, or just "none".
+	Compression []string
+	// NoLane keeps realtime and soft messages on the control connection.
+	NoLane bool
+	// Dialers adds transports, by the scheme of their URLs.
+	Dialers map[string]wire.Dialer
+	// Dial opens the "tcp" connections and the lane's "udp" socket. Nil uses
+	// net.Dialer.
 	Dial func(ctx context.Context, network, addr string) (net.Conn, error)
 }
 
@@ -95,7 +111,11 @@ type Client struct {
 	token    string // the server's credential, once there is one
 	limits   link.Limits
 	link     link.Link
-	calls    map[uint64]chan reply
+	codec    compress.Codec
+	lane     laneSocket
+	courier  courier.Courier
+	waiting  map[latest.Slot]*delivery // keyed messages whose callbacks have not begun
+	calls    map[uint64]pendingCall
 	lastCall uint64
 	seats    map[uint64]*Seat
 	subs     map[wire.ID][]*subscription
@@ -115,11 +135,13 @@ func New(config Config) *Client {
 	c := &Client{
 		config: config, born: time.Now(),
 		wake: make(chan struct{}, 1), loggedIn: make(chan struct{}), stopped: make(chan struct{}),
-		calls: make(map[uint64]chan reply), seats: make(map[uint64]*Seat), subs: make(map[wire.ID][]*subscription),
+		calls: make(map[uint64]pendingCall), seats: make(map[uint64]*Seat), subs: make(map[wire.ID][]*subscription),
 	}
 	_, _ = rand.Read(c.instance[:]) // never fails
 	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.link.Limits = &c.limits
+	c.link.Limits, c.limits.Dropped = &c.limits, c.dropped
+	c.courier = courier.Courier{Lock: &c.mu, Pool: &c.pool, Flush: c.flush}
+	c.waiting = make(map[latest.Slot]*delivery)
 	c.callbacks.Pool, c.callbacks.AfterBatch = &c.pool, c.afterCallbacks
 	return c
 }
@@ -130,7 +152,7 @@ func New(config Config) *Client {
 func (c *Client) Connect(ctx context.Context) error {
 	c.mu.Lock()
 	if c.state == Idle {
-		if endpoints, err := parseEndpoints(c.config.URL, c.config.Fallbacks); err != nil {
+		if endpoints, err := c.config.check(); err != nil {
 			c.closeLocked(err)
 		} else {
 			c.setState(Connecting, nil)
@@ -171,6 +193,9 @@ func (c *Client) closeLocked(reason error) {
 		c.conn.sayGoodbye()
 	}
 	c.conn = nil
+	c.link.Renew(nil)
+	c.setCarrier(nil)
+	c.courier.Stop()
 	c.failCalls(reason)
 	c.keepSeats(nil, reason)
 	c.setState(Closed, reason)
@@ -244,6 +269,9 @@ func (c *Client) now() time.Duration { return time.Duration(c.born.UnixNano()) +
 func (c *Client) Wake() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.lane.addr != "" && c.state != Closed {
+		c.dialLane() // the old socket may be bound to the old network
+	}
 	if c.conn != nil {
 		c.conn.probe()
 		return

@@ -8,6 +8,7 @@ import (
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/socket"
 	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/internal/transport"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -29,16 +30,22 @@ type conn struct {
 	released chan struct{}
 	timer    *time.Timer
 
-	token      string
-	greetedAt  time.Duration // when hello left
-	greeted    bool          // hello was answered
-	attachedAt time.Duration // 0 during the handshake
-	deadline   time.Duration // by which something must arrive, or 0
+	host      string              // where the lane is, unless hello names another
+	datagrams transport.Datagrams // or nil
+
+	terms        terms
+	laneAddr     string
+	askedForLane bool
+	token        string
+	greetedAt    time.Duration // when hello left
+	greeted      bool          // hello was answered
+	attachedAt   time.Duration // 0 during the handshake
+	deadline     time.Duration // by which something must arrive, or 0
 }
 
 // serve reads a connection until it ends.
-func (c *Client) serve(stream socket.Stream, token string) (lasted time.Duration, attached bool) {
-	cn := &conn{client: c, token: token, released: make(chan struct{})}
+func (cn *conn) serve(stream socket.Stream) (lasted time.Duration, attached bool) {
+	c := cn.client
 	cn.sock.Init(stream, cn, &c.pool)
 	c.mu.Lock()
 	if c.state == Closed {
@@ -69,6 +76,8 @@ func (cn *conn) drop(reason *wire.Error, tell bool) {
 	}
 	cn.timer.Stop()
 	c.conn = nil
+	c.link.Disconnect()
+	c.courier.Call()
 	if c.state == Connected {
 		c.setState(Resuming, reason)
 	}
@@ -83,11 +92,7 @@ func (cn *conn) sayGoodbye() {
 		cn.sock.Abort()
 		return
 	}
-	var unsent []byte
-	for c.link.HasOutput() {
-		unsent = c.link.AppendOutput(unsent, c.now)
-	}
-	cn.sock.Close(link.AppendClose(unsent, wire.ErrLoggedOut, true))
+	cn.sock.Close(link.AppendClose(c.link.AppendRest(nil), wire.ErrLoggedOut, true))
 }
 
 func (cn *conn) probe() {
@@ -155,8 +160,15 @@ func (cn *conn) Receive(d *frame.Decoder) {
 		case cn.attachedAt == 0:
 			err = cn.handshake(f, now)
 			d.Allow(c.limits.MaxMessage)
+		case f.ID == laneRspID && f.Seq == 0:
+			err = cn.takeLane(f, now)
 		default:
-			err = c.link.Receive(f, now, (*receiver)(c))
+			if err = c.link.Receive(f, now, (*receiver)(c)); err == wire.ErrBadSeal {
+				c.session = nil // a message is gone, so only a new login can follow
+			}
+		}
+		if f.Seq == 0 && c.link.NeedsFlush() {
+			c.courier.Call()
 		}
 	}
 	if err = cmp.Or(err, d.Err()); err != nil {

@@ -3,7 +3,9 @@ package client
 import (
 	"cmp"
 	"context"
+	"crypto/ecdh"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -11,7 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/socket"
+	"github.com/evenstep/evenstep/internal/transport"
+	"github.com/evenstep/evenstep/wire"
 )
 
 const (
@@ -29,11 +34,19 @@ type endpoint struct {
 	url               *url.URL
 	addr              string
 	secure, webSocket bool
+	dialer            wire.Dialer // of a transport that is not built in
 }
 
-func parseEndpoints(first string, others []string) ([]endpoint, error) {
+// check returns the endpoints of a configuration that has no mistake.
+func (config *Config) check() ([]endpoint, error) {
+	if _, err := payload.Codecs(config.Compression); err != nil {
+		return nil, fmt.Errorf("client: Config.Compression: %w", err)
+	}
+	if key := config.ServerKey; key != nil && key.Curve() != ecdh.X25519() {
+		return nil, errors.New("client: Config.ServerKey must be an X25519 key")
+	}
 	var endpoints []endpoint
-	for _, text := range append([]string{first}, others...) {
+	for _, text := range append([]string{config.URL}, config.Fallbacks...) {
 		full := text
 		if !strings.Contains(text, "://") {
 			full = "tcp://" + text
@@ -42,10 +55,14 @@ func parseEndpoints(first string, others []string) ([]endpoint, error) {
 		if err != nil {
 			return nil, fmt.Errorf("client: the URL %q does not parse: %w", text, err)
 		}
+		if dialer := config.Dialers[u.Scheme]; dialer != nil {
+			endpoints = append(endpoints, endpoint{url: u, dialer: dialer})
+			continue
+		}
 		defaultPort, known := map[string]string{"tcp": "", "tls": "", "ws": "80", "wss": "443"}[u.Scheme]
 		port := cmp.Or(u.Port(), defaultPort)
 		if !known || port == "" {
-			return nil, fmt.Errorf("client: the URL %q is not tcp://host:port, tls://host:port, ws://host or wss://host", text)
+			return nil, fmt.Errorf("client: the URL %q is not tcp://host:port, tls://host:port, ws://host or wss://host, and Config.Dialers does not have its scheme", text)
 		}
 		endpoints = append(endpoints, endpoint{
 			url: u, addr: net.JoinHostPort(u.Hostname(), port),
@@ -80,6 +97,9 @@ func (c *Client) run(endpoints []endpoint) {
 }
 
 func (c *Client) sleep(d time.Duration) {
+	if d <= 0 {
+		return
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
@@ -94,9 +114,10 @@ func (c *Client) attempt(e endpoint) (lasted time.Duration, attached bool) {
 	ctx, cancel := context.WithTimeout(c.ctx, dialTimeout)
 	defer cancel()
 	token, err := c.loginToken(ctx)
+	cn := &conn{client: c, token: token, host: e.url.Hostname(), released: make(chan struct{})}
 	var stream socket.Stream
 	if err == nil {
-		stream, err = c.dial(ctx, e)
+		stream, err = cn.dial(ctx, e)
 	}
 	if err != nil {
 		c.mu.Lock()
@@ -106,7 +127,7 @@ func (c *Client) attempt(e endpoint) (lasted time.Duration, attached bool) {
 		}
 		return 0, false
 	}
-	return c.serve(stream, token)
+	return cn.serve(stream)
 }
 
 // loginToken returns the token for the next attempt. A resume needs no fresh one.
@@ -120,14 +141,28 @@ func (c *Client) loginToken(ctx context.Context) (string, error) {
 	return c.config.RefreshToken(ctx)
 }
 
-func (c *Client) dial(ctx context.Context, e endpoint) (socket.Stream, error) {
-	dial := c.config.Dial
-	if dial == nil {
-		dial = (&net.Dialer{KeepAlive: -1}).DialContext
+func (c *Client) dialer() func(ctx context.Context, network, addr string) (net.Conn, error) {
+	if c.config.Dial != nil {
+		return c.config.Dial
 	}
-	raw, err := dial(ctx, "tcp", e.addr)
+	return (&net.Dialer{KeepAlive: -1}).DialContext
+}
+
+func (cn *conn) dial(ctx context.Context, e endpoint) (_ socket.Stream, err error) {
+	c := cn.client
+	var raw net.Conn
+	if e.dialer != nil {
+		raw, err = e.dialer(ctx, e.url, c.config.TLS)
+	} else {
+		raw, err = c.dialer()(ctx, "tcp", e.addr)
+	}
 	if err != nil {
 		return nil, err
+	}
+	cn.datagrams, _ = raw.(transport.Datagrams)
+	// A name may have several machines behind it, and the lane must reach this one.
+	if host, _, err := net.SplitHostPort(raw.RemoteAddr().String()); err == nil && c.config.Dial == nil {
+		cn.host = host
 	}
 	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	stream, err := c.handshake(ctx, raw, e)

@@ -1,10 +1,14 @@
 package client
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/payload"
+	"github.com/evenstep/evenstep/internal/seal"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -17,27 +21,52 @@ var (
 	resumeRspID = (*syspb.ResumeRsp)(nil).WireType().ID
 )
 
-// greet sends hello and, without waiting for its answer, a resume or a login.
+// terms are what hello settles for a login on the same connection.
+type terms struct {
+	codec     compress.Codec
+	agreement *seal.Agreement // set if the login must wait for the keys
+	hello     []byte
+	keys      *seal.Keys
+}
+
+// greet sends hello and, unless it must wait to seal it, a resume or a login.
 func (cn *conn) greet() {
 	c := cn.client
 	cn.greetedAt = c.now()
 	cn.deadline = cn.greetedAt + handshakeTimeout
 	cn.timer = time.AfterFunc(handshakeTimeout, cn.onTimer)
-	out := link.AppendSystem(nil, &syspb.HelloReq{Version: link.Version})
-	if s := c.session; s != nil {
+	req := &syspb.HelloReq{Version: link.Version}
+	codecs, _ := payload.Codecs(c.config.Compression) // Connect has checked them
+	for _, codec := range codecs {
+		req.Features = append(req.Features, codec.String())
+	}
+	if key := c.config.ServerKey; key != nil && c.session == nil {
+		var err error
+		if req.SealEnc, cn.terms.agreement, err = seal.Offer(key); err != nil {
+			c.closeLocked(fmt.Errorf("client: Config.ServerKey: %w", err))
+			return
+		}
+		req.SealKeyId = seal.KeyID(key)
+	}
+	hello := link.Encode(req)
+	out := frame.Append(nil, &frame.Frame{Message: *hello})
+	switch s := c.session; {
+	case s != nil:
 		s.attempt++
 		req := &syspb.ResumeReq{SessionId: s.id, Attempt: s.attempt, Epoch: s.epoch, Received: c.link.Received()}
 		req.Proof = link.ResumeProof(s.secret, req)
 		out = link.AppendSystem(out, req)
-	} else {
+	case cn.terms.agreement == nil:
 		out = cn.appendLogin(out)
+	default:
+		cn.terms.hello = hello.Body
 	}
 	cn.sock.Send(out)
 }
 
 func (cn *conn) appendLogin(dst []byte) []byte {
 	c := cn.client
-	return link.AppendSystem(dst, &syspb.LoginReq{Token: cn.token, Instance: c.instance[:], Again: c.userID != ""})
+	return link.AppendSealed(dst, &syspb.LoginReq{Token: cn.token, Instance: c.instance[:], Again: c.userID != ""}, cn.terms.keys)
 }
 
 func (cn *conn) handshake(f *frame.Frame, now time.Duration) *wire.Error {
@@ -48,6 +77,9 @@ func (cn *conn) handshake(f *frame.Frame, now time.Duration) *wire.Error {
 		return cn.takeHello(f.Body, now)
 	case !cn.greeted:
 	case f.ID == loginRspID && !resuming:
+		if !link.OpenSystem(&f.Message, cn.terms.keys) {
+			return wire.ErrBadSeal
+		}
 		return cn.takeLogin(f.Body, now)
 	case f.ID == resumeRspID && resuming && f.Error:
 		cn.logInAgain()
@@ -68,13 +100,28 @@ func (cn *conn) takeHello(body []byte, now time.Duration) *wire.Error {
 		return wire.ErrVersion
 	}
 	c := cn.client
-	cn.greeted = true
+	cn.greeted, cn.laneAddr = true, cn.laneAddrOf(&rsp)
+	for _, name := range rsp.Features {
+		if codec, ok := compress.Parse(name); ok {
+			cn.terms.codec = codec
+		}
+	}
 	c.limits = link.Limits{
+		Dropped:    c.limits.Dropped,
 		MaxMessage: int(rsp.MaxMessageBytes), MaxQueued: int(rsp.MaxQueuedBytes),
 		Interval: time.Duration(rsp.HeartbeatIntervalMs) * time.Millisecond,
 		Timeout:  time.Duration(rsp.HeartbeatTimeoutMs) * time.Millisecond,
 	}
 	c.link.Clock.Sample(now, now-cn.greetedAt, time.Duration(rsp.TimeUs)*time.Microsecond)
+	if cn.terms.agreement == nil {
+		return nil
+	}
+	var err error
+	if cn.terms.keys, err = cn.terms.agreement.Finish(cn.terms.hello, body); err != nil || len(rsp.SealNonce) == 0 {
+		c.closeLocked(wire.ErrSealingRequired.With("cause", "the server does not seal"))
+		return nil
+	}
+	cn.sock.Send(cn.appendLogin(nil))
 	return nil
 }
 
@@ -85,6 +132,8 @@ func (cn *conn) takeLogin(body []byte, now time.Duration) *wire.Error {
 	}
 	c := cn.client
 	first := c.userID == ""
+	c.codec = cn.terms.codec
+	c.link.Renew(cn.terms.keys)
 	c.session, c.userID = &session{id: rsp.SessionId, secret: rsp.Secret}, rsp.UserId
 	if rsp.Credential != "" && rsp.Credential != c.token {
 		c.token = rsp.Credential
@@ -123,8 +172,8 @@ func (cn *conn) takeResume(body []byte, now time.Duration) *wire.Error {
 func (cn *conn) logInAgain() {
 	c := cn.client
 	c.session = nil
-	if c.token == "" && c.config.RefreshToken != nil {
-		cn.drop(wire.ErrNoSession, false) // the next attempt fetches a token first
+	if c.token == "" && c.config.RefreshToken != nil || c.config.ServerKey != nil {
+		cn.drop(wire.ErrNoSession, false) // the next attempt gets a token or keys first
 		return
 	}
 	cn.sock.Send(cn.appendLogin(nil))
@@ -136,6 +185,8 @@ func (cn *conn) attach(now time.Duration) {
 	c.link.Connect(now)
 	c.link.Probe()
 	c.setState(Connected, nil)
+	cn.findCarrier()
+	c.courier.Call()
 	cn.checkTimes()
 }
 

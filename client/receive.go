@@ -2,11 +2,16 @@ package client
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
+	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/drop"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/latest"
 	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -21,6 +26,7 @@ var (
 )
 
 type subscription struct {
+	typ       *wire.Type
 	deliver   func(body []byte, from *Seat) error
 	cancelled atomic.Bool
 }
@@ -32,8 +38,9 @@ type subscription struct {
 // A call's response does not wait for callbacks, so Call may return before fn
 // has seen a message that was sent ahead of the response.
 func On[Msg any, PMsg wire.Pointer[Msg]](c *Client, fn func(msg PMsg, from *Seat)) (cancel func()) {
-	id := PMsg(new(Msg)).WireType().ID
-	sub := &subscription{deliver: func(body []byte, from *Seat) error {
+	typ := PMsg(new(Msg)).WireType()
+	id := typ.ID
+	sub := &subscription{typ: typ, deliver: func(body []byte, from *Seat) error {
 		msg := PMsg(new(Msg))
 		err := wire.CodecOf(msg).Decode(body, msg)
 		if err == nil {
@@ -56,37 +63,60 @@ func On[Msg any, PMsg wire.Pointer[Msg]](c *Client, fn func(msg PMsg, from *Seat
 // A receiver takes the server's messages, on the reader and under the client's mu.
 type receiver Client
 
+// Admit implements link.Gate.
+func (r *receiver) Admit(m frame.Message) drop.Reason {
+	switch {
+	case m.Seat != 0 && r.seats[m.Seat] == nil:
+		return drop.NoSeat
+	case r.backlog > maxBacklog && (!m.Keyed || r.waiting[latest.SlotOf(&m)] == nil):
+		return drop.Backlog
+	}
+	return ""
+}
+
 // Deliver implements link.Sink.
 func (r *receiver) Deliver(m frame.Message) {
 	c := (*Client)(r)
 	c.stats.Received++
+	inflated := bufpool.Get()
+	defer inflated.Release()
+	fault := payload.Inflate(&m, inflated, c.codec, c.limits.MaxMessage)
 	from := c.seats[m.Seat]
 	switch {
 	case m.ID.Kind() == wire.Response:
-		c.finishCall(&m)
+		c.finishCall(&m, fault)
+	case fault != nil:
+		c.reportRefusal(m.ID, fault)
 	case m.Error:
 		c.reportRefusal(m.ID, link.ParseRefusal(m.Body))
 	case m.ID == joinedID || m.ID == leftID:
 		c.changeSeats(&m)
 	case m.Seat != 0 && from == nil:
 	case m.ID.Kind() == wire.Sync && from != nil:
-		if encoded, ok := from.updateView(m.ID, m.Body); ok {
-			c.publish(m.ID, encoded, from)
+		if v, ok := from.updateView(&m); ok {
+			m.Body, m.Sealed = v.encoded, v.sealed
+			c.publish(&m, from)
 		}
 	case len(c.subs[m.ID]) > 0:
-		c.publish(m.ID, bytes.Clone(m.Body), from)
+		m.Body = bytes.Clone(m.Body)
+		c.publish(&m, from)
 	}
 }
 
-func (c *Client) finishCall(m *frame.Message) {
-	done := c.calls[m.Call]
+func (c *Client) finishCall(m *frame.Message, fault *wire.Error) {
+	pending, ok := c.calls[m.Call]
+	if pending.sealed && !m.Sealed {
+		fault = wire.ErrSealingRequired
+	}
 	switch {
-	case done == nil:
+	case !ok:
 		return
+	case fault != nil:
+		pending.done <- reply{err: fmt.Errorf("%w: %w", wire.ErrOutcomeUnknown, fault)}
 	case m.Error:
-		done <- reply{err: link.ParseRefusal(m.Body)}
+		pending.done <- reply{err: link.ParseRefusal(m.Body)}
 	default:
-		done <- reply{body: bytes.Clone(m.Body)}
+		pending.done <- reply{body: bytes.Clone(m.Body)}
 	}
 	delete(c.calls, m.Call)
 }
@@ -100,10 +130,11 @@ func (c *Client) reportRefusal(id wire.ID, err *wire.Error) {
 // A delivery is a message on its way to its subscribers.
 type delivery struct {
 	client *Client
-	id     wire.ID
 	subs   []*subscription
-	body   []byte
 	from   *Seat
+	slot   latest.Slot
+	keyed  bool
+	body   []byte // of a keyed message, guarded by the client's mu until Run has begun
 }
 
 func (d *delivery) size() int {
@@ -111,24 +142,45 @@ func (d *delivery) size() int {
 	return len(d.body) + overhead
 }
 
-func (c *Client) publish(id wire.ID, body []byte, from *Seat) {
-	if subs := c.subs[id]; len(subs) > 0 {
-		d := &delivery{c, id, subs, body, from}
+// publish takes over m's body.
+func (c *Client) publish(m *frame.Message, from *Seat) {
+	subs, slot := c.subs[m.ID], latest.SlotOf(m)
+	keyed := m.Keyed && !m.Numbered()
+	switch {
+	case len(subs) == 0:
+	case subs[0].typ.Sealed && !m.Sealed:
+		c.reportRefusal(m.ID, wire.ErrSealingRequired)
+	case keyed && c.waiting[slot] != nil:
+		d := c.waiting[slot]
+		c.backlog += len(m.Body) - len(d.body)
+		d.subs, d.body = subs, m.Body
+		c.dropped(drop.Replaced)
+	default:
+		d := &delivery{c, subs, from, slot, keyed, m.Body}
+		if keyed {
+			c.waiting[slot] = d
+		}
 		c.backlog += d.size()
 		c.callbacks.Post(d)
 	}
 }
 
 func (d *delivery) Run() {
+	c := d.client
+	if d.keyed {
+		c.mu.Lock()
+		delete(c.waiting, d.slot)
+		c.mu.Unlock()
+	}
 	for _, sub := range d.subs {
 		if sub.cancelled.Load() {
 			continue
 		}
 		if err := sub.deliver(d.body, d.from); err != nil {
-			d.client.reportRefusal(d.id, wire.ErrBadBody.With("cause", err))
+			c.reportRefusal(d.slot.ID, wire.ErrBadBody.With("cause", err))
 		}
 	}
-	d.client.delivered += d.size()
+	c.delivered += d.size()
 }
 
 func (c *Client) afterCallbacks() {

@@ -58,6 +58,9 @@ func (r *rig) client(config client.Config) *client.Client {
 	if config.Dial == nil {
 		config.Dial = r.link.Dial
 	}
+	if config.Compression == nil {
+		config.Compression = []string{"none"} // so that a large test message is large on the wire
+	}
 	c := client.New(config)
 	r.t.Cleanup(c.Close)
 	return c

@@ -68,6 +68,9 @@ func encodeArgs(msg wire.Message) (*syspb.Args, error) {
 	if msg == nil {
 		return nil, nil
 	}
+	if typ := msg.WireType(); typ.Sealed {
+		return nil, fmt.Errorf("client: %s is sealed, and the arguments of a room or a join never are", typ.Name)
+	}
 	body, err := wire.CodecOf(msg).Encode(nil, msg)
 	if err != nil {
 		return nil, fmt.Errorf("client: encoding %s: %w", msg.WireType().Name, err)

@@ -17,7 +17,12 @@ import (
 type Seat struct {
 	client *Client
 	info   *syspb.Seat
-	views  map[wire.ID][]byte // guarded by the client's mu; the bytes never change
+	views  map[wire.ID]heldView // guarded by the client's mu
+}
+
+type heldView struct {
+	encoded []byte // never changes
+	sealed  bool   // all that it was made of came sealed
 }
 
 func (s *Seat) target() (*Client, *Seat) { return s.client, s }
@@ -37,7 +42,7 @@ func (s *Seat) InviteCode() string { return s.info.InviteCode }
 // Send is [Client.Send] to the room. It fails with wire.ErrNoSeat once the seat
 // has ended.
 func (s *Seat) Send(msg wire.Message) error {
-	_, err := s.client.send(msg, wire.Notify, s, nil)
+	_, err := s.client.send(msg, s, nil)
 	return err
 }
 
@@ -58,9 +63,9 @@ func (s *Seat) Leave(ctx context.Context) error {
 func View[V any, PV wire.Pointer[V]](s *Seat) PV {
 	v := PV(new(V))
 	s.client.mu.Lock()
-	encoded, ok := s.views[v.WireType().ID]
+	held, ok := s.views[v.WireType().ID]
 	s.client.mu.Unlock()
-	if !ok || wire.CodecOf(v).Decode(encoded, v) != nil {
+	if !ok || v.WireType().Sealed && !held.sealed || wire.CodecOf(v).Decode(held.encoded, v) != nil {
 		return nil
 	}
 	return v
@@ -70,14 +75,15 @@ func View[V any, PV wire.Pointer[V]](s *Seat) PV {
 
 func (s *Seat) held() bool { return s.client.seats[s.info.Number] == s }
 
-func (s *Seat) updateView(id wire.ID, update []byte) (encoded []byte, ok bool) {
-	encoded, err := view.Apply(s.views[id], update)
+func (s *Seat) updateView(m *frame.Message) (_ heldView, ok bool) {
+	old := s.views[m.ID]
+	encoded, err := view.Apply(old.encoded, m.Body)
 	if err != nil {
-		s.client.reportRefusal(id, wire.ErrBadBody.With("cause", err))
-		return nil, false
+		s.client.reportRefusal(m.ID, wire.ErrBadBody.With("cause", err))
+		return old, false
 	}
-	s.views[id] = encoded
-	return encoded, true
+	s.views[m.ID] = heldView{encoded, m.Sealed && (old.sealed || view.IsWhole(m.Body))}
+	return s.views[m.ID], true
 }
 
 func (c *Client) changeSeats(m *frame.Message) {
@@ -98,7 +104,7 @@ func (c *Client) addSeat(info *syspb.Seat) {
 		clear(seat.views)
 		return
 	}
-	seat := &Seat{client: c, info: info, views: make(map[wire.ID][]byte)}
+	seat := &Seat{client: c, info: info, views: make(map[wire.ID]heldView)}
 	c.seats[info.Number] = seat
 	if onJoined := c.config.OnJoined; onJoined != nil {
 		c.later(func() { onJoined(seat) })
@@ -111,6 +117,7 @@ func (c *Client) removeSeat(number uint64, reason error) {
 		return
 	}
 	delete(c.seats, number)
+	c.link.ForgetSeat(number)
 	if onLeft := c.config.OnLeft; onLeft != nil {
 		c.later(func() { onLeft(seat, reason) })
 	}

@@ -5,8 +5,13 @@ var (
 	ErrUnknownMessage = NewError(0, Argument, 1, "evenstep.unknown_message")
 	ErrBadBody        = NewError(0, Argument, 2, "evenstep.bad_body")
 	ErrTooLarge       = NewError(0, Argument, 3, "evenstep.too_large")
-	ErrRateLimited    = NewError(0, Logic, 1, "evenstep.rate_limited")
-	ErrInternal       = NewError(0, System, 1, "evenstep.internal")
+	// ErrSealingRequired refuses a sealed type on a session without sealing, and
+	// a login that pins a key which the server does not have.
+	ErrSealingRequired = NewError(0, Argument, 10, "evenstep.sealing_required")
+	// ErrTooManyKeys fails a soft message that would be one key too many.
+	ErrTooManyKeys = NewError(0, Argument, 12, "evenstep.too_many_keys")
+	ErrRateLimited = NewError(0, Logic, 1, "evenstep.rate_limited")
+	ErrInternal    = NewError(0, System, 1, "evenstep.internal")
 	// ErrOutcomeUnknown ends a call that the server may or may not have run.
 	ErrOutcomeUnknown = NewError(0, System, 2, "evenstep.outcome_unknown")
 	// ErrQueueFull fails a send that was not accepted.
@@ -20,6 +25,7 @@ var (
 	ErrBadFrame    = NewError(0, Argument, 4, "evenstep.bad_frame")
 	ErrBadChecksum = NewError(0, Argument, 5, "evenstep.bad_checksum")
 	ErrSequenceGap = NewError(0, Argument, 6, "evenstep.sequence_gap")
+	ErrBadSeal     = NewError(0, Argument, 11, "evenstep.bad_seal")
 	ErrProtocol    = NewError(0, Argument, 7, "evenstep.protocol")
 	// ErrDisconnected means that the socket closed or failed without a reason.
 	ErrDisconnected = NewError(0, System, 5, "evenstep.disconnected")
@@ -55,4 +61,17 @@ var (
 	ErrTooManySeats = NewError(240, Logic, 7, "evenstep.too_many_seats")
 	// ErrLeft means that the player chose to leave.
 	ErrLeft = NewError(240, Logic, 8, "evenstep.left")
+)
+
+// Why a transfer failed.
+var (
+	// ErrTransferCorrupt means that the checksum or the length is wrong. Discard
+	// what was kept of the transfer.
+	ErrTransferCorrupt = NewError(241, Argument, 1, "evenstep.transfer_corrupt")
+	// ErrTransferCancelled means that the sender gave up, or its reader failed.
+	ErrTransferCancelled = NewError(241, Logic, 1, "evenstep.transfer_cancelled")
+	ErrTooManyTransfers  = NewError(241, Logic, 2, "evenstep.too_many_transfers")
+	ErrTransferStalled   = NewError(241, System, 1, "evenstep.transfer_stalled")
+	// ErrTransferInterrupted means that a resync or the session's end came first.
+	ErrTransferInterrupted = NewError(241, System, 2, "evenstep.transfer_interrupted")
 )

@@ -102,7 +102,7 @@ func (d *Decoder) decode(f *Frame) bool {
 	f.Batch = header[3]&flagBatch != 0
 	var ok bool
 	f.Ack, ok = parseBody(&f.Message, header[3], body)
-	if !ok || f.Batch && (f.ID != batch || f.Fragment || len(f.Body) == 0 || len(f.Body) > MaxBatch) {
+	if !ok || f.Batch && (f.ID != batch || header[3]&^(flagBatch|flagEnvelope) != 0 || len(f.Body) == 0 || len(f.Body) > MaxBatch) {
 		d.err = wire.ErrBadFrame
 		return false
 	}
@@ -114,7 +114,7 @@ func (d *Decoder) checkHeader(header []byte) *wire.Error {
 	switch limit := max(d.maxMessage, MaxBatch) + maxEnvelope; {
 	case header[2] != version:
 		return wire.ErrVersion
-	case header[3]&^(flagFragment|flagBatch|flagEnvelope) != 0:
+	case header[3]&flagReserved != 0:
 		return wire.ErrBadFrame.With("cause", "flags")
 	case int64(binary.LittleEndian.Uint32(header[12:])) > int64(limit):
 		return wire.ErrTooLarge.With("limit", limit)

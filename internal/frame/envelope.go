@@ -1,6 +1,10 @@
 package frame
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/evenstep/evenstep/wire"
+)
 
 // An envelope is
 //
@@ -10,14 +14,21 @@ const (
 	hasCall  = 0x02
 	hasError = 0x04
 	hasSeat  = 0x08
+	hasClass = 0x10
+	hasKey   = 0x20
+	hasStamp = 0x40
 )
 
 // appendEnvelope appends m's envelope, if it needs one, and returns its flags.
 func appendEnvelope(dst []byte, m *Message, ack uint64) (_ []byte, flags byte) {
+	flags = m.Codec & flagCodec
 	if m.Fragment {
-		flags = flagFragment
+		flags |= flagFragment
 	}
-	if ack|m.Call|m.Seat == 0 && !m.Error {
+	if m.Sealed {
+		flags |= flagSealed
+	}
+	if ack|m.Call|m.Seat|m.Stamp == 0 && m.Class == 0 && !m.Error && !m.Keyed {
 		return dst, flags
 	}
 	start := len(dst)
@@ -38,6 +49,18 @@ func appendEnvelope(dst []byte, m *Message, ack uint64) (_ []byte, flags byte) {
 		mask |= hasSeat
 		dst = binary.AppendUvarint(dst, m.Seat)
 	}
+	if m.Class != 0 {
+		mask |= hasClass
+		dst = append(dst, byte(m.Class))
+	}
+	if m.Keyed {
+		mask |= hasKey
+		dst = binary.AppendUvarint(dst, m.Key)
+	}
+	if m.Stamp != 0 {
+		mask |= hasStamp
+		dst = binary.AppendUvarint(dst, m.Stamp)
+	}
 	dst[start], dst[start+1] = byte(len(dst)-start-1), mask
 	return dst, flags | flagEnvelope
 }
@@ -45,7 +68,7 @@ func appendEnvelope(dst []byte, m *Message, ack uint64) (_ []byte, flags byte) {
 // parseBody sets all of m but its ID from the flags and bytes of a frame or a
 // record.
 func parseBody(m *Message, flags byte, b []byte) (ack uint64, ok bool) {
-	m.Fragment, m.Error, m.Call, m.Seat = flags&flagFragment != 0, false, 0, 0
+	*m = Message{ID: m.ID, Fragment: flags&flagFragment != 0, Sealed: flags&flagSealed != 0, Codec: flags & flagCodec}
 	if flags&flagEnvelope == 0 {
 		m.Body = b
 		return 0, true
@@ -66,8 +89,18 @@ func parseBody(m *Message, flags byte, b []byte) (ack uint64, ok bool) {
 	if mask&hasSeat != 0 {
 		m.Seat = fields.next()
 	}
-	m.Body = b[end:]
-	return ack, !fields.bad
+	var class uint64
+	if mask&hasClass != 0 {
+		class = fields.next()
+	}
+	if m.Keyed = mask&hasKey != 0; m.Keyed {
+		m.Key = fields.next()
+	}
+	if mask&hasStamp != 0 {
+		m.Stamp = fields.next()
+	}
+	m.Class, m.Body = wire.Class(class), b[end:]
+	return ack, !fields.bad && class <= uint64(wire.Notice)
 }
 
 type varints struct {

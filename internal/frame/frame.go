@@ -32,17 +32,21 @@ const (
 	magic0, magic1 = 0x4D, 0x47
 	version        = 1
 
+	flagCodec    = 0x07
+	flagSealed   = 0x08
 	flagFragment = 0x10
 	flagBatch    = 0x20
 	flagEnvelope = 0x40
+	flagReserved = 0x80
 )
 
 // The ids whose bodies are not protobuf.
 const (
-	Ping  wire.ID = 0x101
-	Pong  wire.ID = 0x102
-	Ack   wire.ID = 0x603
-	batch wire.ID = 0x803
+	Ping   wire.ID = 0x101
+	Pong   wire.ID = 0x102
+	Ack    wire.ID = 0x603
+	batch  wire.ID = 0x803
+	Settle wire.ID = 0x903
 )
 
 // A Message is a whole message or a piece of one. Body is borrowed from the
@@ -51,10 +55,19 @@ type Message struct {
 	ID       wire.ID
 	Fragment bool // more pieces follow
 	Error    bool // Body is an Error
+	Sealed   bool
+	Codec    uint8 // of compression, or 0
+	Class    wire.Class
+	Keyed    bool // Key counts, even if it is 0
 	Call     uint64
 	Seat     uint64
+	Key      uint64
+	Stamp    uint64
 	Body     []byte
 }
+
+// Numbered reports whether m's class is one that is numbered and replayed.
+func (m *Message) Numbered() bool { return m.Class == wire.Control || m.Class == wire.Notice }
 
 // A Frame holds one Message or, if Batch is set, records in Body.
 type Frame struct {

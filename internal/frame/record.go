@@ -36,7 +36,7 @@ func AppendPieces(dst []byte, m *Message) []byte {
 	}
 	last := *m
 	for len(last.Body) > PieceSize {
-		dst = AppendRecord(dst, &Message{ID: m.ID, Fragment: true, Body: last.Body[:PieceSize]})
+		dst = AppendRecord(dst, &Message{ID: m.ID, Fragment: true, Class: m.Class, Body: last.Body[:PieceSize]})
 		last.Body = last.Body[PieceSize:]
 	}
 	return AppendRecord(dst, &last)
@@ -45,7 +45,7 @@ func AppendPieces(dst []byte, m *Message) []byte {
 // ParseRecord fills m from the first record of b and returns the record's
 // size, or 0 if it is malformed.
 func ParseRecord(m *Message, b []byte) int {
-	if len(b) <= recordPrefix || b[0]&^(flagFragment|flagEnvelope) != 0 {
+	if len(b) <= recordPrefix || b[0]&(flagBatch|flagReserved) != 0 {
 		return 0
 	}
 	length, n := binary.Uvarint(b[recordPrefix:])

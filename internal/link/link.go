@@ -1,5 +1,6 @@
 // Package link is the bookkeeping that both ends of a session share:
-// numbering, acknowledgement, replay after a resume, heartbeats and the clock.
+// the delivery classes, acknowledgement, replay after a resume, heartbeats, the
+// clock, and the choice between stream and lane.
 //
 // It is a state machine. Frames and the time go in, bytes and messages come
 // out; it starts no goroutine, reads no clock and takes no lock. Times are
@@ -9,7 +10,10 @@ package link
 import (
 	"time"
 
+	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/drop"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/seal"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -19,12 +23,16 @@ const (
 	// writeBytes is where AppendOutput stops, so that a heartbeat never waits
 	// behind a long backlog.
 	writeBytes = 48 << 10
+	// noticeWindow is how much may be unacknowledged for a notice to leave, and
+	// so how much of one can be ahead of a control message.
+	noticeWindow = 32 << 10
 )
 
 // Limits are the sizes and times that hello settles.
 type Limits struct {
 	MaxMessage, MaxQueued int
 	Interval, Timeout     time.Duration
+	Dropped               drop.Counter // may be nil
 }
 
 // A Sink takes whole messages in order. The body is valid during the call.
@@ -37,44 +45,73 @@ type Link struct {
 	Limits *Limits
 	Clock  Clock
 
-	out outbox
+	Keys *seal.Keys // nil without sealing
+
+	out       outbox
+	notices   []byte // records that have no number yet
+	fast      *fast
+	connected bool
 
 	received     uint64 // the last number that came
 	ackable      uint64 // the last number that the owner has taken
 	ackSent      uint64
-	receivedSize int // bytes after ackable
-	ackableSize  int // bytes after ackSent, up to ackable
-	pieces       []byte
-	piecesID     wire.ID
+	receivedSize int            // bytes after ackable
+	ackableSize  int            // bytes after ackSent, up to ackable
+	unfinished   *[2]unfinished // of control and of notice
 
 	pulse pulse
 	busy  bool // something was queued since the last Shrink
+}
+
+// unfinished is a message of which some pieces have come.
+type unfinished struct {
+	id   wire.ID
+	body []byte
 }
 
 // Received returns the last number that came, for a resume.
 func (l *Link) Received() uint64 { return l.received }
 
 // Queued returns the bytes that the peer has not acknowledged.
-func (l *Link) Queued() int { return l.out.size() }
+func (l *Link) Queued() int { return l.out.size() + len(l.notices) }
 
-// Queue accepts m, or refuses it and changes nothing.
+// Queue accepts a control or notice message, or refuses it and changes nothing.
+// If m is marked as sealed, Queue seals it.
 func (l *Link) Queue(m *frame.Message) *wire.Error {
-	if len(m.Body) > l.Limits.MaxMessage {
+	switch {
+	case len(m.Body) > l.Limits.MaxMessage:
 		return wire.ErrTooLarge.With("limit", l.Limits.MaxMessage)
+	case !m.Sealed:
+		return l.queue(m)
+	case l.Keys == nil:
+		return wire.ErrSealingRequired
 	}
-	before := len(l.out.buf)
-	l.out.buf = frame.AppendPieces(l.out.buf, m)
-	if l.out.size() > l.Limits.MaxQueued {
-		l.out.buf = l.out.buf[:before]
+	buf := bufpool.Get()
+	defer buf.Release()
+	buf.B = l.Keys.Seal(buf.B, m)
+	sealed := *m
+	sealed.Body = buf.B
+	return l.queue(&sealed)
+}
+
+func (l *Link) queue(m *frame.Message) *wire.Error {
+	records := &l.out.buf
+	if m.Class == wire.Notice {
+		records = &l.notices
+	}
+	before := len(*records)
+	if *records = frame.AppendPieces(*records, m); l.Queued() > l.Limits.MaxQueued {
+		*records = (*records)[:before]
 		return wire.ErrQueueFull
 	}
 	l.busy = true
 	return nil
 }
 
-// QueueRecords is Queue for the output of frame.AppendPieces.
+// QueueRecords is Queue for the output of frame.AppendPieces, of the control
+// class and not sealed.
 func (l *Link) QueueRecords(records []byte) *wire.Error {
-	if l.out.size()+len(records) > l.Limits.MaxQueued {
+	if l.Queued()+len(records) > l.Limits.MaxQueued {
 		return wire.ErrQueueFull
 	}
 	l.out.buf = append(l.out.buf, records...)
@@ -89,9 +126,14 @@ func (l *Link) Resume(peerReceived uint64) bool {
 	return l.out.rewind(peerReceived)
 }
 
-// Reset drops what is queued and starts both directions from 1.
+// Reset drops what is numbered or waits to be, and starts both directions from 1.
 func (l *Link) Reset() {
-	*l = Link{Limits: l.Limits, Clock: l.Clock, pulse: l.pulse}
+	*l = Link{Limits: l.Limits, Clock: l.Clock, Keys: l.Keys, pulse: l.pulse, fast: l.fast, connected: l.connected}
+}
+
+// Renew forgets the session, for another with these keys.
+func (l *Link) Renew(keys *seal.Keys) {
+	*l = Link{Limits: l.Limits, Clock: l.Clock, Keys: keys}
 }
 
 // Shrink gives back the queue's memory if it was not needed since the last
@@ -112,7 +154,18 @@ func (l *Link) Acknowledge() {
 
 // HasOutput reports whether AppendOutput would append anything.
 func (l *Link) HasOutput() bool {
-	return l.out.cursor < len(l.out.buf) || l.pulse.due() || l.ackableSize >= ackBytes
+	return l.out.cursor < len(l.out.buf) || l.pulse.due() || l.ackableSize >= ackBytes || l.noticeDue() || l.hasLatestOutput()
+}
+
+func (l *Link) noticeDue() bool { return len(l.notices) > 0 && l.out.size() < noticeWindow }
+
+// AppendRest appends all that is numbered or waits to be, for a session that is ending.
+func (l *Link) AppendRest(dst []byte) []byte {
+	l.out.buf, l.notices = append(l.out.buf, l.notices...), nil
+	for l.out.cursor < len(l.out.buf) {
+		dst = l.out.appendFrame(dst, 0)
+	}
+	return dst
 }
 
 // AppendOutput appends the frames for one write.
@@ -128,7 +181,19 @@ func (l *Link) AppendOutput(dst []byte, now func() time.Duration) []byte {
 	if l.pulse.due() {
 		dst, ack = l.pulse.appendBeat(dst, now(), ack), 0
 	}
-	for start := len(dst); l.out.cursor < len(l.out.buf) && len(dst)-start < writeBytes; {
+	// Half of a write at most, so that control always gets its turn.
+	start := len(dst)
+	for l.hasLatestOutput() && len(dst)-start < writeBytes/2 {
+		dst = l.appendLatest(dst, now())
+	}
+	for !l.hasLatestOutput() && l.noticeDue() {
+		size := frame.RecordSize(l.notices)
+		l.out.buf = append(l.out.buf, l.notices[:size]...)
+		if l.notices = l.notices[size:]; len(l.notices) == 0 {
+			l.notices = nil
+		}
+	}
+	for start = len(dst); l.out.cursor < len(l.out.buf) && len(dst)-start < writeBytes; {
 		dst, ack = l.out.appendFrame(dst, ack), 0
 	}
 	if ack != 0 {
@@ -137,14 +202,20 @@ func (l *Link) AppendOutput(dst []byte, now func() time.Duration) []byte {
 	return dst
 }
 
-// Receive applies f's ack, then takes it in if it is numbered or a heartbeat.
-// An error must close the connection; the link can still be resumed.
+// Receive applies f's ack, then takes in its messages or its heartbeat. An
+// error must close the connection. The link can still be resumed, except after
+// wire.ErrBadSeal, which has cost a message.
 func (l *Link) Receive(f *frame.Frame, now time.Duration, sink Sink) *wire.Error {
 	if f.Ack > l.out.acked && !l.out.acknowledge(f.Ack) {
 		return wire.ErrProtocol.With("cause", "ack")
 	}
 	switch {
-	case f.Seq == 0 && (f.Batch || f.ID.Module() != 0):
+	case f.Seq == 0 && IsLatest(f):
+		if f.Batch && l.receiveUnnumbered(f.Body, sink) || !f.Batch && l.receiveLatest(&f.Message, sink) {
+			return nil
+		}
+		return wire.ErrBadFrame.With("cause", "class")
+	case f.Seq == 0 && f.ID.Module() != 0:
 		return wire.ErrSequenceGap
 	case f.Seq == 0 && f.ID == heartbeatID:
 		return l.pulse.receiveBeat(f.Body, now, &l.Clock)
@@ -172,22 +243,33 @@ func (l *Link) Receive(f *frame.Frame, now time.Duration, sink Sink) *wire.Error
 }
 
 func (l *Link) receive(m *frame.Message, size int, sink Sink) *wire.Error {
+	var before unfinished
+	class := min(m.Class, 1)
+	if l.unfinished != nil {
+		before = l.unfinished[class]
+	}
 	switch {
-	case m.ID.Module() == 0:
-		return wire.ErrProtocol.With("cause", "module 0 is never numbered")
-	case len(l.pieces)+len(m.Body) > l.Limits.MaxMessage:
+	case m.ID.Module() == 0 || !m.Numbered():
+		return wire.ErrProtocol.With("cause", "a number on what has none")
+	case len(before.body)+len(m.Body) > l.Limits.MaxMessage+seal.Overhead:
 		return wire.ErrTooLarge.With("limit", l.Limits.MaxMessage)
-	case m.Fragment && len(m.Body) < frame.MinPiece, l.pieces != nil && m.ID != l.piecesID:
+	case m.Fragment && len(m.Body) < frame.MinPiece, before.body != nil && m.ID != before.id:
 		return wire.ErrBadFrame.With("cause", "fragment")
 	}
 	l.received++
 	l.receivedSize += size
 	if m.Fragment {
-		l.pieces, l.piecesID = append(l.pieces, m.Body...), m.ID
+		if l.unfinished == nil {
+			l.unfinished = new([2]unfinished)
+		}
+		l.unfinished[class] = unfinished{m.ID, append(before.body, m.Body...)}
 		return nil
 	}
-	if l.pieces != nil {
-		m.Body, l.pieces = append(l.pieces, m.Body...), nil
+	if before.body != nil {
+		m.Body, l.unfinished[class] = append(before.body, m.Body...), unfinished{}
+	}
+	if m.Sealed && !l.Keys.Open(m) {
+		return wire.ErrBadSeal
 	}
 	sink.Deliver(*m)
 	return nil

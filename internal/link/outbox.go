@@ -57,7 +57,7 @@ func (o *outbox) rewind(number uint64) bool {
 // appendFrame appends as many unsent records as fit in one frame.
 func (o *outbox) appendFrame(dst []byte, ack uint64) []byte {
 	unsent := o.buf[o.cursor:]
-	size, count := 0, uint64(0)
+	size, count := 0, 0
 	for size < len(unsent) {
 		next := size + frame.RecordSize(unsent[size:])
 		if next > frame.MaxBatch {
@@ -66,12 +66,17 @@ func (o *outbox) appendFrame(dst []byte, ack uint64) []byte {
 		size, count = next, count+1
 	}
 	f := frame.Frame{Seq: frame.Seq(o.sent + 1), Ack: ack}
-	if count == 1 {
-		frame.ParseRecord(&f.Message, unsent)
-	} else {
-		f.Batch, f.Body = true, unsent[:size]
-	}
 	o.cursor += size
-	o.sent += count
-	return frame.Append(dst, &f)
+	o.sent += uint64(count)
+	return appendRecords(dst, &f, unsent[:size], count)
+}
+
+// appendRecords appends f with the records as a batch or, if there is one, as itself.
+func appendRecords(dst []byte, f *frame.Frame, records []byte, count int) []byte {
+	if count == 1 {
+		frame.ParseRecord(&f.Message, records)
+	} else {
+		f.Batch, f.Body = true, records
+	}
+	return frame.Append(dst, f)
 }

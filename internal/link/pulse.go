@@ -19,7 +19,21 @@ type pulse struct {
 }
 
 // Connect starts the heartbeats of a new connection.
-func (l *Link) Connect(now time.Duration) { l.pulse = pulse{heard: now, beaten: now} }
+func (l *Link) Connect(now time.Duration) {
+	l.pulse, l.connected = pulse{heard: now, beaten: now}, true
+	if l.fast != nil {
+		l.fast.sender.Hurry() // what the old connection held is lost
+	}
+}
+
+// Disconnect notes that there is no control connection. Flush must follow, as
+// it must Connect.
+func (l *Link) Disconnect() { l.connected = false }
+
+// Overdue reports whether a heartbeat should have come by now.
+func (l *Link) Overdue(now time.Duration) bool {
+	return now-l.pulse.heard > l.Limits.Interval+l.Limits.Interval/5
+}
 
 // Hear notes that bytes came. Part of a frame counts, so that a large message
 // on a slow link is not taken for silence.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/seal"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -40,6 +41,21 @@ func Encode(m System) *frame.Message {
 // AppendSystem appends m as an unnumbered frame.
 func AppendSystem(dst []byte, m System) []byte {
 	return frame.Append(dst, &frame.Frame{Message: *Encode(m)})
+}
+
+// AppendSealed is AppendSystem, sealed unless keys is nil.
+func AppendSealed(dst []byte, m System, keys *seal.Keys) []byte {
+	f := frame.Frame{Message: *Encode(m)}
+	if f.Sealed = keys != nil; f.Sealed {
+		f.Body = keys.Seal(nil, &f.Message)
+	}
+	return frame.Append(dst, &f)
+}
+
+// OpenSystem undoes AppendSealed. It reports false if m does not open, or is
+// sealed where it must not be, or the reverse.
+func OpenSystem(m *frame.Message, keys *seal.Keys) bool {
+	return m.Sealed == (keys != nil) && (keys == nil || keys.Open(m))
 }
 
 // AppendClose appends the frame that gives the reason for closing.

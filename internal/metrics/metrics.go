@@ -24,14 +24,14 @@ type (
 type Set struct {
 	Handler http.Handler
 
-	Connections, Rooms, Seats        *prometheus.GaugeVec
-	Sessions, Away                   Gauge
-	Closed, Ended, Resumes           *prometheus.CounterVec
-	Received, Refused, Limited       *prometheus.CounterVec
-	Panics, SkippedTicks, HeldInputs *prometheus.CounterVec
-	Logins, SaveFailures, BytesSent  Counter
-	RTT                              Observer
-	Tick, Handling                   *prometheus.HistogramVec
+	Connections, Rooms, Seats           *prometheus.GaugeVec
+	Sessions, Away                      Gauge
+	Closed, Ended, Resumes              *prometheus.CounterVec
+	Received, Refused, Limited, Dropped *prometheus.CounterVec
+	Panics, SkippedTicks, HeldInputs    *prometheus.CounterVec
+	Logins, SaveFailures, BytesSent     Counter
+	RTT                                 Observer
+	Tick, Handling                      *prometheus.HistogramVec
 }
 
 // New returns a Set in a registry of its own, with the Go runtime's and the
@@ -68,6 +68,7 @@ func New() *Set {
 		Received: counter("messages_received", "Messages of a known type.", "type"),
 		Refused:  counter("messages_refused", "Messages answered with an error.", "reason"),
 		Limited:  counter("rate_limited", "Messages refused or delayed by a rate limit.", "type"),
+		Dropped:  counter("dropped", "Datagrams, and realtime or soft messages, dropped without an error.", "reason"),
 		Handling: seconds("handler", "Time to handle a message; one in 64 is measured.", 0.00025, "type"),
 		Panics:   counter("panics", "Panics in game code.", "in"),
 

@@ -72,6 +72,25 @@ var wireTypeOfHeartbeat = wire.Type{
 // WireType returns the message's id and how it travels.
 func (*Heartbeat) WireType() *wire.Type { return &wireTypeOfHeartbeat }
 
+var wireTypeOfLaneReq = wire.Type{
+	ID:   0x00000A01,
+	Name: "LaneReq",
+}
+
+// WireType returns the message's id and how it travels.
+func (*LaneReq) WireType() *wire.Type { return &wireTypeOfLaneReq }
+
+// NewResponse returns an empty response to this request.
+func (*LaneReq) NewResponse() *LaneRsp { return new(LaneRsp) }
+
+var wireTypeOfLaneRsp = wire.Type{
+	ID:   0x00000A02,
+	Name: "LaneRsp",
+}
+
+// WireType returns the message's id and how it travels.
+func (*LaneRsp) WireType() *wire.Type { return &wireTypeOfLaneRsp }
+
 var wireTypeOfClose = wire.Type{
 	ID:   0x00000703,
 	Name: "Close",

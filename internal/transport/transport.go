@@ -5,6 +5,7 @@ package transport
 import (
 	"context"
 	"net/http"
+	"net/netip"
 )
 
 // Described is a connection that is not plain TCP.
@@ -27,4 +28,21 @@ type Datagrams interface {
 	SendDatagram(b []byte)
 	// ReceiveDatagram fails once the connection is closed.
 	ReceiveDatagram(ctx context.Context) ([]byte, error)
+}
+
+// A Carrier makes a connection's datagrams a lane's carrier.
+type Carrier struct{ Datagrams }
+
+// Carry implements lane.Carrier. The connection knows its peer.
+func (c *Carrier) Carry(packet []byte, _ netip.AddrPort) { c.SendDatagram(packet) }
+
+// Serve passes datagrams to receive until the connection is closed.
+func (c *Carrier) Serve(receive func(packet []byte)) {
+	for {
+		packet, err := c.ReceiveDatagram(context.Background())
+		if err != nil {
+			return
+		}
+		receive(packet)
+	}
 }

@@ -44,6 +44,9 @@ func split(fields []field, b []byte) ([]field, error) {
 // AppendWhole appends the update that replaces any view with encoded.
 func AppendWhole(dst, encoded []byte) []byte { return append(append(dst, 0), encoded...) }
 
+// IsWhole reports whether update replaces the view.
+func IsWhole(update []byte) bool { return len(update) > 0 && update[0] == 0 }
+
 // AppendChange appends the shortest update from old to next, or nothing if
 // they are equal.
 func AppendChange(dst, old, next []byte) ([]byte, error) {

@@ -3,7 +3,7 @@
 /* eslint-disable */
 
 import { defineNotify, defineRequest } from "../message.js";
-import { HelloReqSchema, HelloRspSchema, LoginReqSchema, LoginRspSchema, ResumeReqSchema, ResumeRspSchema, HeartbeatSchema, CloseSchema } from "./session_pb.js";
+import { HelloReqSchema, HelloRspSchema, LoginReqSchema, LoginRspSchema, ResumeReqSchema, ResumeRspSchema, HeartbeatSchema, LaneReqSchema, LaneRspSchema, CloseSchema } from "./session_pb.js";
 
 export * from "./session_pb.js";
 
@@ -18,6 +18,9 @@ export type ResumeReq = import("./session_pb.js").ResumeReq;
 
 export const Heartbeat = defineNotify(0x00000503, HeartbeatSchema);
 export type Heartbeat = import("./session_pb.js").Heartbeat;
+
+export const LaneReq = defineRequest(0x00000A01, LaneReqSchema, LaneRspSchema);
+export type LaneReq = import("./session_pb.js").LaneReq;
 
 export const Close = defineNotify(0x00000703, CloseSchema);
 export type Close = import("./session_pb.js").Close;

@@ -1,0 +1,62 @@
+// Package courier is the shell that calls a link's Flush: soon after something
+// has happened, so that what is queued together shares a datagram, and
+// whenever the link has asked for it.
+package courier
+
+import (
+	"sync"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/lane"
+	"github.com/evenstep/evenstep/internal/workers"
+)
+
+// A Courier's methods, but Run, need Lock to be held.
+type Courier struct {
+	Lock sync.Locker
+	Pool *workers.Pool
+	// Flush runs under Lock. It returns how long until its next call, or lane.Never.
+	Flush func() time.Duration
+
+	timer  *time.Timer
+	coming bool
+}
+
+// Call makes Flush run soon.
+func (c *Courier) Call() {
+	if !c.coming {
+		c.coming = true
+		c.Pool.Go(c)
+	}
+}
+
+// Run implements workers.Job.
+func (c *Courier) Run() {
+	c.Lock.Lock()
+	defer c.Lock.Unlock()
+	c.coming = false
+	switch wait := c.Flush(); {
+	case wait == lane.Never:
+		c.Stop()
+	case c.timer == nil:
+		c.timer = time.AfterFunc(wait, c.Run)
+	default:
+		c.timer.Reset(wait)
+	}
+}
+
+// Stop cancels the call that Flush last asked for.
+func (c *Courier) Stop() {
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+}
+
+// Until turns the time that a link returns into the wait that Flush does. It
+// is never 0, so that a link which is wrong about its time cannot spin.
+func Until(at, now time.Duration) time.Duration {
+	if at == lane.Never {
+		return at
+	}
+	return max(at-now, time.Millisecond)
+}

@@ -1,0 +1,126 @@
+package lane
+
+import "time"
+
+// Rates, in bytes per second.
+const (
+	startRate  = 512 << 10
+	lowestRate = 16 << 10
+	topRate    = 8 << 20
+	burstBytes = 16 << 10
+)
+
+const (
+	// Radio links lose packets at any rate, so only heavy loss means "slow down".
+	congestedLoss  = 0.15
+	congestedDelay = 60 * time.Millisecond
+	shortestRound  = 100 * time.Millisecond
+	// baseLife is how long a lowest round trip is believed, since routes change.
+	baseLife = 15 * time.Second
+	// reorderSlack is how many later packets must be acknowledged before a
+	// missing one counts as lost.
+	reorderSlack = 3
+	tracked      = 128
+)
+
+// A gauge measures round trip and loss from acknowledgements, and paces sending.
+type gauge struct {
+	sentAt   [tracked]time.Duration // by number, of packets that asked; 0 once judged
+	sent     uint64                 // the last number
+	unjudged uint64                 // the lowest number that may still have a time
+
+	rtt, queue time.Duration // smoothed; and the last round's lowest above the base
+	loss       float64
+	base       [2]time.Duration // the lowest round trip of this period and the one before
+	baseUntil  time.Duration
+
+	rate       int64
+	paidAt     time.Duration // when what was sent is paid off
+	roundStart time.Duration
+	roundBytes int64
+	roundRTT   time.Duration // the lowest
+}
+
+// restart forgets the old path.
+func (g *gauge) restart(now time.Duration) {
+	*g = gauge{sent: g.sent, unjudged: g.sent + 1, rtt: g.rtt, rate: startRate, roundStart: now}
+}
+
+// readyAt returns when a payload may next be sent.
+func (g *gauge) readyAt() time.Duration { return g.paidAt - g.cost(burstBytes) }
+
+func (g *gauge) cost(bytes int) time.Duration {
+	return time.Duration(bytes) * time.Second / time.Duration(g.rate)
+}
+
+// noteSent records the packet whose number is sent.
+func (g *gauge) noteSent(size int, asks bool, now time.Duration) {
+	g.sentAt[g.sent%tracked] = 0
+	if asks {
+		g.sentAt[g.sent%tracked] = now
+	}
+	g.paidAt = max(g.paidAt, now) + g.cost(size)
+	g.roundBytes += int64(size)
+}
+
+// noteAck reports whether a acknowledges for the first time a packet that asked.
+func (g *gauge) noteAck(a ack, now time.Duration) (progress bool) {
+	if a.highest > g.sent {
+		return false
+	}
+	// More than we track may be in flight; the peer hears us all the same.
+	if oldest := max(g.sent, tracked) - tracked + 1; g.unjudged < oldest {
+		progress = a.highest >= g.unjudged
+		g.unjudged = max(g.unjudged, min(oldest, a.highest+1))
+		if a.highest < oldest {
+			return progress
+		}
+	}
+	for n := g.unjudged; n <= a.highest; n++ {
+		at, behind := &g.sentAt[n%tracked], a.highest-n
+		switch {
+		case *at == 0:
+		case behind == 0 || behind <= 32 && a.below>>(behind-1)&1 != 0:
+			if behind == 0 {
+				g.noteRTT(max(now-*at-a.delay, 0), now)
+			}
+			*at, progress, g.loss = 0, true, g.loss*31/32
+		case behind > 32:
+			*at = 0 // it may be the acknowledgements that were lost
+		case behind >= reorderSlack:
+			*at, g.loss = 0, (g.loss*31+1)/32
+		}
+		if *at == 0 && n == g.unjudged {
+			g.unjudged++
+		}
+	}
+	return progress
+}
+
+func (g *gauge) noteRTT(rtt, now time.Duration) {
+	rtt = max(rtt, 1) // 0 means none
+	if g.baseUntil == 0 {
+		g.rtt, g.base = rtt, [2]time.Duration{rtt, rtt}
+	}
+	if now >= g.baseUntil {
+		g.base, g.baseUntil = [2]time.Duration{rtt, g.base[0]}, now+baseLife
+	}
+	g.rtt += (rtt - g.rtt) / 8
+	g.base[0] = min(g.base[0], rtt)
+	if g.roundRTT == 0 || rtt < g.roundRTT {
+		g.roundRTT = rtt
+	}
+	length := now - g.roundStart
+	if length < max(g.rtt, shortestRound) {
+		return
+	}
+	// The round's lowest sample sees a standing queue and ignores jitter.
+	g.queue = g.roundRTT - min(g.base[0], g.base[1])
+	if g.queue > congestedDelay || g.loss > congestedLoss {
+		used := g.roundBytes * 1000 / length.Milliseconds()
+		g.rate = max(min(g.rate, used)*4/5, lowestRate)
+	} else {
+		g.rate = min(g.rate+g.rate/8, topRate)
+	}
+	g.roundStart, g.roundBytes, g.roundRTT = now, 0, 0
+}
