@@ -106,12 +106,14 @@ func TestSessionResumesFromEachRealTransportOntoTheNext(t *testing.T) {
 			_ = current.Close()
 		}
 	}
-	ann := newPlayer(t, client.Config{
+	var ann *player
+	ann = newPlayer(t, client.Config{
 		URL: "tcp://tcp:1", Fallbacks: []string{"tls://tls:1", "ws://ws:1", "wss://wss:1"}, Token: "ann", TLS: clientTLS,
 		Dial: func(_ context.Context, _, host string) (_ net.Conn, err error) {
 			mu.Lock()
 			defer mu.Unlock()
 			if host != reachable {
+				ann.Wake() // no pause on the real clock
 				return nil, errors.New("blocked")
 			}
 			current, err = net.Dial("tcp", addr)
@@ -130,6 +132,23 @@ func TestSessionResumesFromEachRealTransportOntoTheNext(t *testing.T) {
 	}
 	r.wantMetric("logins_total", 1)
 	r.wantMetric(`resumes_total{result="resumed"}`, 3)
+}
+
+func TestBlockedWriteDoesNotDelayTheResume(t *testing.T) {
+	for _, scheme := range schemes {
+		t.Run(scheme, func(t *testing.T) {
+			simulate(t, func(t *testing.T) {
+				serverTLS, clientTLS := newTLS(t)
+				r := newRig(t, evenstep.Config{TLS: serverTLS, AllowPlaintext: true})
+				ann := r.player(client.Config{URL: scheme + "://game.test:1", Token: "ann", TLS: clientTLS}).connect()
+				ann.link.Abandon()
+				must(t, ann.Send(&testpb.Note{Padding: make([]byte, 200<<10)}))
+				ann.Wake()
+				pass(3 * time.Second)
+				ann.states.want("resuming timeout", "connected")
+			})
+		})
+	}
 }
 
 // A loggingWriter hides Hijack, as most middleware does.

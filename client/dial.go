@@ -148,10 +148,17 @@ func (c *Client) handshake(ctx context.Context, conn net.Conn, e endpoint) (sock
 		if err := secure.HandshakeContext(ctx); err != nil {
 			return nil, err
 		}
-		conn = secure
+		conn = promptTLS{secure}
 	}
 	if e.webSocket {
 		return socket.DialWebSocket(conn, e.url.String(), dialTimeout)
 	}
 	return socket.Bytes(conn, nil), nil
 }
+
+// A promptTLS closes without an alert, for which tls.Conn would wait five
+// seconds on a stalled link and so hold up the resume. An orderly end has been
+// announced by then.
+type promptTLS struct{ *tls.Conn }
+
+func (c promptTLS) Close() error { return c.NetConn().Close() }
