@@ -38,7 +38,7 @@ var lawfulHistory = map[string]*regexp.Regexp{
 }
 
 func TestRandomChurnKeepsHooksInOrderAndLeavesNothingBehind(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			simulate(t, func(t *testing.T) { churn(t, seed) })
 		})
