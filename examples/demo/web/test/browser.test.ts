@@ -1,0 +1,142 @@
+import assert from "node:assert/strict";
+import { after, before, suite, test, type TestContext } from "node:test";
+import type { Browser } from "playwright-core";
+import { launch, skip } from "./chromium.js";
+import { Command } from "./demo-server.js";
+import { Proxy } from "./proxy.js";
+import { eventually, Tab } from "./tab.js";
+
+suite("the demo in Chromium", { skip }, () => {
+  const command = new Command();
+  let browser: Browser | undefined;
+  before(async () => {
+    browser = await launch();
+    command.build();
+  });
+  after(async () => {
+    await browser?.close();
+    command.remove();
+  });
+
+  /** Two tabs of one window. Ann's goes through the proxy, and so does Bob's if they are to share an origin. */
+  async function annAndBob(t: TestContext, { sameOrigin = false } = {}) {
+    assert.ok(browser);
+    // Large enough for the whole plaza, so that a place is the same in both tabs.
+    const context = await browser.newContext({ viewport: { width: 1040, height: 640 } });
+    t.after(() => context.close());
+    const server = await command.demo(t);
+    const proxy = await Proxy.start(t, server.port);
+    const ann = await Tab.open(context, proxy.port, "Ann");
+    const bob = await Tab.open(context, sameOrigin ? proxy.port : server.port, "Bob");
+    const noErrors = () => assert.deepEqual([...ann.errors, ...bob.errors], []);
+    return { ann, bob, proxy, server, noErrors };
+  }
+
+  const departures = async (tab: Tab) => (await tab.texts(".notice")).filter((text) => text.endsWith("left."));
+
+  test("two tabs see each other, and a cut loses nothing", async (t) => {
+    const { ann, bob, proxy, noErrors } = await annAndBob(t);
+    await Promise.all([ann.walk("Ann", { x: 150, y: 400 }, bob), bob.walk("Bob", { x: 600, y: 400 }, ann)]);
+    await ann.say("Ann before");
+    await bob.sees("Ann before");
+
+    // First each end writes a line that never arrives, then the socket is reset.
+    proxy.swallow();
+    await ann.say("Ann in flight");
+    await bob.say("Bob in flight");
+    await bob.hasLines(["Ann before", "Bob in flight"]);
+    await eventually(() => assert.ok(proxy.swallowed.up > 0 && proxy.swallowed.down > 0));
+    proxy.cut();
+    await ann.shows("#state", ["Reconnecting"]);
+    await bob.sees("Ann · away");
+
+    const during = (name: string) => [1, 2, 3, 4, 5].map((n) => `${name} ${n}`);
+    for (const text of during("Ann")) await ann.say(text);
+    for (const text of during("Bob")) await bob.say(text);
+    const bobsPlace = await bob.walk("Bob", { x: 620, y: 520 }, bob);
+    await bob.hasLines(["Ann before", "Bob in flight", ...during("Bob")]);
+    await ann.hasLines(["Ann before"]);
+
+    proxy.restore();
+    await ann.shows("#unsent p", []);
+    // A last line, behind which no copy can still be on its way.
+    await ann.say("Ann after");
+    const all = ["Ann before", "Bob in flight", ...during("Bob"), "Ann in flight", ...during("Ann"), "Ann after"];
+    await ann.hasLines(all);
+    await bob.hasLines(all);
+    await ann.sees("Bob", ({ x }) => Math.abs(x - bobsPlace.x) < 2);
+    await bob.shows("#roster li", ["Ann", "Bob"]);
+    assert.deepEqual(await departures(bob), []);
+    // A resync would have filled the log from the history too, but it clears the notices.
+    assert.match((await ann.texts(".notice")).join("\n"), /Connection lost.*\nResumed after/);
+    noErrors();
+  });
+
+  test("the button cuts the connection, which heals", async (t) => {
+    const { ann, bob, noErrors } = await annAndBob(t);
+    await ann.page.click("#cut");
+    await Promise.all([bob.shows("#roster li", ["Annaway", "Bob"]), ann.say("from the dark")]);
+    await bob.hasLines(["from the dark"]);
+    await ann.shows("#state", ["Connected"]);
+    assert.match(await ann.page.innerText("#ping"), /^ping <?\d+ ms$/);
+    noErrors();
+  });
+
+  test("keys walk, but not while typing", async (t) => {
+    const { ann, bob, noErrors } = await annAndBob(t);
+    const start = await ann.walk("Ann", { x: 150, y: 540 }, bob);
+    await ann.page.keyboard.down("ArrowRight");
+    await bob.sees("Ann", ({ x, y }) => x > start.x + 40 && Math.abs(y - start.y) < 5);
+    await ann.page.keyboard.up("ArrowRight");
+    await ann.page.keyboard.press("Enter");
+    await ann.page.keyboard.type("wasd\n");
+    await bob.hasLines(["wasd"]);
+    noErrors();
+  });
+
+  test("each tab is a guest of its own, and stays it over a reload", async (t) => {
+    const { ann, bob, noErrors } = await annAndBob(t, { sameOrigin: true });
+    const place = await ann.walk("Ann", { x: 150, y: 400 }, bob);
+    await ann.say("remember me");
+    await bob.hasLines(["remember me"]);
+    await ann.page.reload();
+    await ann.hasLines(["remember me"]);
+    await ann.sees("Ann", ({ x }) => Math.abs(x - place.x) < 2);
+    assert.equal(await ann.page.inputValue("#name"), "Ann");
+    await bob.shows("#roster li", ["Ann", "Bob"]);
+    assert.deepEqual(await departures(bob), []);
+
+    // Like a duplicated tab, a window that a page opens gets a copy of its sessionStorage.
+    await ann.page.evaluate("void open(location.href)");
+    await bob.shows("#count", ["3 here"]);
+    noErrors();
+  });
+
+  test("tabs find their way back into a restarted server", async (t) => {
+    const { ann, bob, proxy, server, noErrors } = await annAndBob(t, { sameOrigin: true });
+    await ann.say("old server");
+    await bob.hasLines(["old server"]);
+    await server.stop();
+    proxy.target = (await command.demo(t)).port;
+    await Promise.all([ann.hasLines([]), bob.hasLines([])]);
+    await ann.say("new server");
+    await bob.hasLines(["new server"]);
+    assert.deepEqual(await bob.texts("#log .who"), ["Ann"]);
+    noErrors();
+  });
+
+  test("markup in names and chat stays text", async (t) => {
+    const { ann, bob, proxy, noErrors } = await annAndBob(t);
+    const name = "<img src=x><b>Eve";
+    const line = '<script>document.title="run"</script><img src=x onerror="document.title=1"> &amp;';
+    const eve = await Tab.open(ann.page.context(), proxy.port, name);
+    await eve.say(`\u202e${line}`);
+    await bob.hasLines([line]);
+    await bob.sees(name);
+    assert.deepEqual(await bob.texts("#log .who"), [name]);
+    assert.deepEqual(await bob.texts("#roster li"), ["Ann", "Bob", name]);
+    assert.equal(await bob.page.locator("#log, #roster").locator("img, b, script").count(), 0);
+    assert.equal(await bob.page.title(), "Evenstep Plaza");
+    noErrors();
+  });
+});

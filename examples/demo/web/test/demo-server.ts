@@ -1,0 +1,35 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { TestContext } from "node:test";
+
+/** The `evenstep` command, built from this checkout into a folder of its own. */
+export class Command {
+  private readonly folder = mkdtempSync(join(tmpdir(), "evenstep-demo-"));
+  private readonly path = join(this.folder, process.platform === "win32" ? "evenstep.exe" : "evenstep");
+
+  build(): void {
+    execFileSync("go", ["build", "-o", this.path, "github.com/evenstep/evenstep/cmd/evenstep"], { stdio: "inherit" });
+  }
+
+  remove(): void {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  /** Runs a demo without bots until it is stopped or the test ends. */
+  async demo(t: TestContext): Promise<{ port: number; stop: () => Promise<void> }> {
+    const args = ["demo", "--listen", "127.0.0.1:0", "--data", this.folder, "--bots", "0"];
+    const child = spawn(this.path, args, { stdio: ["ignore", "pipe", "inherit"] });
+    const exited = once(child, "exit");
+    const stop = async () => {
+      child.kill();
+      await exited;
+    };
+    t.after(stop);
+    for await (const line of createInterface(child.stdout)) return { port: Number(/:(\d+)\//.exec(line)?.[1]), stop };
+    throw new Error("the demo did not start");
+  }
+}
