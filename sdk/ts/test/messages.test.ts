@@ -139,6 +139,7 @@ test("nothing is delivered after a listener closes the client", async () => {
     heard.push(text);
     client.close();
   });
-  link.events.data(concat(["a", "b"].map((text, i) => encodeFrame({ id: Say.id, sequence: i + 1, body: Say.encode(text) }))));
+  const frames = ["a", "b"].map((text, i) => encodeFrame({ id: Say.id, sequence: i + 1, body: Say.encode(text) }));
+  link.events.data(concat(frames));
   assert.deepEqual(heard, ["a"]);
 });
