@@ -110,7 +110,7 @@ func churn(t *testing.T, seed uint64) {
 			actions.Go(randomAction(r, newest[i], random))
 		}
 		// Multiples of the one-way delay, so that many things happen at one instant.
-		time.Sleep([...]time.Duration{0, 0, 0, 1, 1, 2, 5, 50}[random.IntN(8)] * rtt / 2)
+		time.Sleep(time.Duration([...]int{0, 0, 0, 1, 1, 2, 5, 50}[random.IntN(8)]) * rtt / 2)
 	}
 	for _, p := range players {
 		p.link.Restore()
