@@ -43,8 +43,9 @@ func (p *plaza) join(m *evenstep.Member) error {
 	}
 	// From the user's id, so that a guest looks the same on every visit.
 	look := crc32.ChecksumIEEE([]byte(m.UserID()))
-	name, err := defaultName(look), error(nil)
+	name := defaultName(look)
 	if visitor.Name != "" {
+		var err error
 		if name, err = cleanText(visitor.Name, maxName); err != nil {
 			return err
 		}
