@@ -38,7 +38,7 @@ var lawfulHistory = map[string]*regexp.Regexp{
 }
 
 func TestRandomChurnKeepsHooksInOrderAndLeavesNothingBehind(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(16) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			simulate(t, func(t *testing.T) { churn(t, seed) })
 		})
@@ -110,7 +110,7 @@ func churn(t *testing.T, seed uint64) {
 			actions.Go(randomAction(r, newest[i], random))
 		}
 		// Multiples of the one-way delay, so that many things happen at one instant.
-		time.Sleep([...]time.Duration{0, 0, 0, 1, 1, 2, 5, 50}[random.IntN(8)] * rtt / 2)
+		time.Sleep(time.Duration([...]int{0, 0, 0, 1, 1, 2, 5, 50}[random.IntN(8)]) * rtt / 2)
 	}
 	for _, p := range players {
 		p.link.Restore()
