@@ -110,6 +110,8 @@ type Limits struct {
 	Rooms int
 	// SeatsPerUser bounds the rooms that one user is in: 16.
 	SeatsPerUser int
+	// UploadBytes bounds one transfer from a client: 16 MiB.
+	UploadBytes int64
 }
 
 func (c Config) withDefaults() Config {
@@ -148,6 +150,7 @@ func (c Config) withDefaults() Config {
 	l.Sessions = cmp.Or(l.Sessions, l.Connections-l.Connections/10)
 	l.Rooms = cmp.Or(l.Rooms, 20_000)
 	l.SeatsPerUser = cmp.Or(l.SeatsPerUser, 16)
+	l.UploadBytes = cmp.Or(l.UploadBytes, 16<<20)
 	return c
 }
 
@@ -170,7 +173,7 @@ func (c *Config) check() error {
 	}
 	require(l.MessageBytes >= 1<<10 && l.MessageBytes <= 8<<20, "Limits.MessageBytes must be from 1 KiB to 8 MiB")
 	require(l.QueuedBytes >= l.MessageBytes+64<<10 && l.QueuedBytes <= 1<<30, "Limits.QueuedBytes must be from 64 KiB above MessageBytes to 1 GiB")
-	require(min(l.Connections, l.ConnectionsPerAddress, l.Sessions, l.Rooms, l.SeatsPerUser) > 0, "Limits must not be negative")
+	require(min(l.Connections, l.ConnectionsPerAddress, l.Sessions, l.Rooms, l.SeatsPerUser) > 0 && l.UploadBytes > 0, "Limits must not be negative")
 	require(l.SeatsPerUser <= 64, "Limits.SeatsPerUser must be at most 64, so that a login's answer fits in one frame")
 	if err := ingress.Origins(c.Origins).Check(); err != nil {
 		errs = append(errs, fmt.Errorf("evenstep: Config.Origins: %w", err))

@@ -212,8 +212,9 @@ func (c *conn) Fill(dst []byte) ([]byte, bool) {
 		return dst, false
 	}
 	dst = s.link.AppendOutput(dst, c.srv.now)
+	dst, more := s.porter.Fill(dst, s.link.HasOutput())
 	c.srv.metrics.BytesSent.Add(float64(len(dst)))
-	return dst, s.link.HasOutput()
+	return dst, more
 }
 
 // Ended implements socket.Owner.

@@ -59,8 +59,8 @@ func (r *runner) Run() {
 			s.endLocked(wire.ErrLoggedOut)
 		}
 		ended := s.ended
-		if ended != nil && s.express != nil && s.express.running {
-			ended, idle = nil, true // that runner starts this one again
+		if ended != nil && (s.express != nil && s.express.running || s.porter.Busy()) {
+			ended, idle = nil, true // what is still running starts this one again
 		}
 		if idle || ended != nil {
 			s.reportQuiet()
@@ -94,6 +94,7 @@ func (s *Session) welcome() {
 	s.user.mu.Lock()
 	defer s.user.mu.Unlock()
 	s.welcomed = true
+	s.porter.Admit()
 	s.startExpress()
 }
 
@@ -155,7 +156,7 @@ func (s *Session) refuse(m *frame.Message, err *wire.Error) {
 func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *bufpool.Buffer) (refusal *wire.Error) {
 	srv := s.srv
 	switch {
-	case rt == nil || m.Error || rt.express == m.Numbered():
+	case rt == nil || rt.upload != nil || m.Error || rt.express == m.Numbered():
 		return wire.ErrUnknownMessage.With("id", m.ID)
 	case rt.sealed && !m.Sealed:
 		return wire.ErrSealingRequired

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/bulk"
 	"github.com/evenstep/evenstep/internal/courier"
 	"github.com/evenstep/evenstep/internal/drop"
 	"github.com/evenstep/evenstep/internal/frame"
@@ -82,6 +83,10 @@ func (k *sink) Admit(m frame.Message) drop.Reason {
 // Deliver implements link.Sink.
 func (k *sink) Deliver(m frame.Message) {
 	s := (*Session)(k)
+	if bulk.IsMessage(m.ID) {
+		s.receiveTransferMessage(m)
+		return
+	}
 	if m.Numbered() {
 		s.inbox.put(&m)
 		return

@@ -69,6 +69,7 @@ type route struct {
 	received    metrics.Counter
 	handling    metrics.Observer
 
+	upload  uploadHandler // of a bulk type, which has none of the others
 	session Handler
 	rooms   map[*kind]roomHandler
 	handler Handler // both of the above, inside the middleware

@@ -207,6 +207,7 @@ func (s *Session) resume(c *conn, req *syspb.ResumeReq) string {
 	s.epoch++
 	s.lost = false
 	s.link.Reset()
+	s.porter.Resync()
 	s.inbox.discard()
 	u.stream.number++
 	s.attach(c, link.AppendSystem(nil, &syspb.ResumeRsp{Epoch: s.epoch, Seats: u.seatList()}))

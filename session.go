@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/bulk/porter"
 	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
@@ -43,6 +44,7 @@ type Session struct {
 	attempt   uint64        // of the last resume
 	inbox     inbox
 	express   *express
+	porter    *porter.Porter // nil until the first transfer
 	stall     stall
 	due       dueHooks
 	quiet     chan struct{} // set by stopIntake

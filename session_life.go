@@ -18,6 +18,7 @@ func (s *Session) attach(c *conn, answer []byte) {
 	s.link.Connect(s.srv.now())
 	s.wakeIn(s.srv.limits.Interval)
 	c.sock.Send(answer)
+	s.porter.Connect()
 	s.callCourier()
 	s.user.announceAll()
 }
@@ -104,6 +105,7 @@ func (s *Session) stopIntake() <-chan struct{} {
 		return s.saved
 	}
 	s.quiet = make(chan struct{})
+	s.porter.Stop(wire.ErrShutdown)
 	s.startRunner()
 	return s.quiet
 }
@@ -126,6 +128,7 @@ func (s *Session) endLocked(reason *wire.Error) {
 	s.ended = reason
 	s.over.Store(true)
 	s.cancel()
+	s.porter.Stop(reason)
 	if s.user.session != s {
 		return // kicked by its own load hook: begin will refuse it
 	}

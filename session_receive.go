@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/bulk"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/syspb"
@@ -124,7 +125,11 @@ func (s *Session) receiveFrame(c *conn, f *frame.Frame, now time.Duration) *wire
 		s.callCourier()
 		return err
 	}
-	if f.ID != frame.Ack || !s.link.Advances(f.Ack) {
+	if s.porter != nil && bulk.IsFrame(f.ID) {
+		if err := s.porter.ReceiveFrame(&f.Message, now); err != nil {
+			return err
+		}
+	} else if f.ID != frame.Ack || !s.link.Advances(f.Ack) {
 		if err := c.takeUnnumbered(f, now); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/bulk/porter"
 	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/courier"
 	"github.com/evenstep/evenstep/internal/latest"
@@ -121,6 +122,9 @@ type Client struct {
 	subs     map[wire.ID][]*subscription
 	backlog  int // bytes that wait for callbacks
 	stats    Stats
+
+	porter    *porter.Porter // nil until the first transfer
+	downloads map[wire.ID]*downloadHandler
 }
 
 // A session is what it takes to resume.
@@ -197,6 +201,7 @@ func (c *Client) closeLocked(reason error) {
 	c.setCarrier(nil)
 	c.courier.Stop()
 	c.failCalls(reason)
+	c.porter.Stop(reason)
 	c.keepSeats(nil, reason)
 	c.setState(Closed, reason)
 	c.cancel()

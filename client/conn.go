@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/bulk"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/socket"
@@ -160,6 +161,8 @@ func (cn *conn) Receive(d *frame.Decoder) {
 		case cn.attachedAt == 0:
 			err = cn.handshake(f, now)
 			d.Allow(c.limits.MaxMessage)
+		case f.Seq == 0 && c.porter != nil && bulk.IsFrame(f.ID):
+			err = cmp.Or(c.porter.ReceiveFrame(&f.Message, now), c.link.Receive(f, now, (*receiver)(c)))
 		case f.ID == laneRspID && f.Seq == 0:
 			err = cn.takeLane(f, now)
 		default:
@@ -198,7 +201,7 @@ func (cn *conn) Fill(dst []byte) ([]byte, bool) {
 		return dst, false
 	}
 	dst = c.link.AppendOutput(dst, c.now)
-	return dst, c.link.HasOutput()
+	return c.porter.Fill(dst, c.link.HasOutput())
 }
 
 // Ended implements socket.Owner.

@@ -183,6 +183,7 @@ func (cn *conn) attach(now time.Duration) {
 	c := cn.client
 	cn.attachedAt, cn.deadline = now, 0
 	c.link.Connect(now)
+	c.porter.Connect()
 	c.link.Probe()
 	c.setState(Connected, nil)
 	cn.findCarrier()
@@ -193,6 +194,7 @@ func (cn *conn) attach(now time.Duration) {
 // resync gives up everything in flight.
 func (c *Client) resync(seats []*syspb.Seat) {
 	c.link.Reset()
+	c.porter.Resync()
 	c.failCalls(nil)
 	if c.config.OnResync != nil {
 		c.later(c.config.OnResync)

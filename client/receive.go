@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
+	"github.com/evenstep/evenstep/internal/bulk"
 	"github.com/evenstep/evenstep/internal/drop"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/latest"
@@ -77,6 +78,10 @@ func (r *receiver) Admit(m frame.Message) drop.Reason {
 // Deliver implements link.Sink.
 func (r *receiver) Deliver(m frame.Message) {
 	c := (*Client)(r)
+	if bulk.IsMessage(m.ID) {
+		c.receiveTransferMessage(m)
+		return
+	}
 	c.stats.Received++
 	inflated := bufpool.Get()
 	defer inflated.Release()

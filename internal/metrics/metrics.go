@@ -29,6 +29,7 @@ type Set struct {
 	Closed, Ended, Resumes              *prometheus.CounterVec
 	Received, Refused, Limited, Dropped *prometheus.CounterVec
 	Panics, SkippedTicks, HeldInputs    *prometheus.CounterVec
+	Transfers, TransferBytes            *prometheus.CounterVec
 	Logins, SaveFailures, BytesSent     Counter
 	RTT                                 Observer
 	Tick, Handling                      *prometheus.HistogramVec
@@ -72,6 +73,9 @@ func New() *Set {
 		Handling: seconds("handler", "Time to handle a message; one in 64 is measured.", 0.00025, "type"),
 		Panics:   counter("panics", "Panics in game code.", "in"),
 
+		Transfers:     counter("transfers", "Transfers that have ended: done, or the reason why not.", "direction", "result"),
+		TransferBytes: counter("transfer_bytes", "Bytes that crossed in transfers that have ended.", "direction"),
+
 		Rooms:        gauge("rooms", "Open rooms.", "kind"),
 		Seats:        gauge("seats", "Members of rooms, present or away.", "kind"),
 		Tick:         seconds("tick", "Time to run a room's tick and hand over its messages.", 0.00005, "kind"),
@@ -80,12 +84,16 @@ func New() *Set {
 	}
 }
 
-// Count adds one to the series of reason. A game's own errors share one
-// series, since their keys are not known to be few.
+// Count adds one to the series of reason.
 func Count(series *prometheus.CounterVec, reason *wire.Error) {
-	label := "game"
+	series.WithLabelValues(Label(reason)).Inc()
+}
+
+// Label names reason. A game's own errors share one label, since their keys
+// are not known to be few.
+func Label(reason *wire.Error) string {
 	if wire.ID(reason.Code).Reserved() {
-		label = reason.Key
+		return reason.Key
 	}
-	series.WithLabelValues(label).Inc()
+	return "game"
 }
