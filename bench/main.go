@@ -25,7 +25,7 @@ type benchmark struct {
 
 type timing struct{ warmup, window time.Duration }
 
-var benchmarks = map[string]benchmark{"echo": echo, "fanout": fanout, "idle": idle}
+var benchmarks = map[string]benchmark{"echo": echo, "fanout": fanout, "idle": idle, "lane": lane}
 
 type options struct {
 	timing

@@ -24,6 +24,7 @@ var (
 	floor    = &server{"floor", buildGo, dialect.Floor}
 	evenstep = &server{"evenstep", buildGo, dialect.Evenstep}
 	pitaya   = &server{"pitaya", buildGo, dialect.Pitaya}
+	kcp      = &server{name: "kcp", build: buildGo} // only in lane, which has clients of its own
 	colyseus = &server{"colyseus", buildNode, dialect.Colyseus}
 )
 

@@ -35,10 +35,18 @@ func main() {
 	})
 	evenstep.Handle(srv, echo)
 	evenstep.Handle(srv, echoTyped)
+	evenstep.HandleNotify(srv, func(_ context.Context, s *evenstep.Session, msg *game.Aim) error { return s.Send(msg) })
 	kind := evenstep.DefineRoom(srv, game.RoomKind, evenstep.RoomConfig[room]{TickRate: int(math.Round(1 / tick.Seconds()))})
 	evenstep.On(kind, (*room).say)
 
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	packets, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err == nil {
+		err = srv.ServeLane(packets)
+	}
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func main() {
-	mode := flag.String("mode", "echo", "echo, fanout or idle")
+	mode := flag.String("mode", "echo", "echo, fanout, idle, lane or plain-lane")
 	tick := flag.Duration("tick", time.Second/15, "the period of fanout's writes")
 	flag.Duration("heartbeat", 0, "ignored: the floor answers whatever heartbeats come")
 	flag.Parse()
@@ -26,6 +26,10 @@ func main() {
 		r := &room{}
 		go r.run(*tick)
 		serve = r.join
+	case "lane":
+		log.Fatal(echoInBatches(listenUDP()))
+	case "plain-lane":
+		log.Fatal(echoPlainly(listenUDP()))
 	default:
 		log.Fatalf("floor: no mode %q", *mode)
 	}

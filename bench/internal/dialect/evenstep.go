@@ -48,10 +48,7 @@ type evenstep struct {
 
 // Evenstep returns a client that logs in by JWT and, for a fan-out, joins the room.
 func Evenstep(w Work, _ netip.AddrPort, index int) (load.Client, error) {
-	token, err := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{
-		Subject:   "player-" + strconv.Itoa(index),
-		ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour)),
-	}).SignedString([]byte(game.TokenKey))
+	token, err := loginToken(index)
 	if err != nil {
 		return nil, err
 	}
@@ -182,4 +179,11 @@ func (e *evenstep) takeMessage(m *frame.Message) (err error) {
 		err = fmt.Errorf("unexpected message %v", m.ID)
 	}
 	return err
+}
+
+func loginToken(index int) (string, error) {
+	return jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{
+		Subject:   "player-" + strconv.Itoa(index),
+		ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour)),
+	}).SignedString([]byte(game.TokenKey))
 }

@@ -7,11 +7,13 @@ type Mode string
 
 // The modes.
 const (
-	Echo    Mode = "echo"
-	Typed   Mode = "typed" // echo with protobuf messages; Evenstep only
-	Fanout  Mode = "fanout"
-	Batched Mode = "batched" // fan-out that the game batches by hand; peers only
-	Idle    Mode = "idle"
+	Echo      Mode = "echo"
+	Typed     Mode = "typed" // echo with protobuf messages; Evenstep only
+	Fanout    Mode = "fanout"
+	Batched   Mode = "batched" // fan-out that the game batches by hand; peers only
+	Idle      Mode = "idle"
+	Lane      Mode = "lane"
+	PlainLane Mode = "plain-lane" // without batched system calls; floor only
 )
 
 // Work is what a client and its server agree on beforehand.

@@ -17,12 +17,14 @@ const (
 const (
 	EchoReqID wire.ID = 0x09000101
 	EchoRspID wire.ID = 0x09000102
+	AimID     wire.ID = 0x09000403
 	SayID     wire.ID = 0x09000303
 )
 
 var (
 	echoReqType = wire.Type{ID: EchoReqID, Name: "EchoReq", Codec: wire.Raw()}
 	echoRspType = wire.Type{ID: EchoRspID, Name: "EchoRsp", Codec: wire.Raw()}
+	aimType     = wire.Type{ID: AimID, Name: "Aim", Class: wire.Realtime, Keyless: true, Codec: wire.Raw()}
 	sayType     = wire.Type{ID: SayID, Name: "Say", Class: wire.Control, Codec: wire.Raw()}
 )
 
@@ -40,6 +42,13 @@ type EchoRsp struct{ wire.Bytes }
 
 // WireType implements [wire.Message].
 func (*EchoRsp) WireType() *wire.Type { return &echoRspType }
+
+// Aim is a realtime message that the server sends back. It is keyless, so that
+// none replaces another and each can be counted.
+type Aim struct{ wire.Bytes }
+
+// WireType implements [wire.Message].
+func (*Aim) WireType() *wire.Type { return &aimType }
 
 // Say goes from a member to the room, and on to the other members.
 type Say struct{ wire.Bytes }
