@@ -179,7 +179,12 @@ func (c *conn) resume(body []byte) *wire.Error {
 		result = s.resume(c, &req)
 	}
 	c.srv.metrics.Resumes.WithLabelValues(result).Inc()
-	if result == "refused" {
+	if result != "refused" {
+		return nil
+	}
+	if reason := c.srv.kicks.reason(&req, c.srv.now()); reason != nil {
+		c.close(nil, reason, true)
+	} else {
 		c.sock.Send(frame.Append(nil, &frame.Frame{Message: *link.Refusal(resumeID, 0, wire.ErrNoSession)}))
 	}
 	return nil

@@ -38,6 +38,7 @@ type Server struct {
 	gate        admit.Gate
 	upgrader    socket.Upgrader
 	web         webServer
+	kicks       kickLog
 	rooms       directory
 	born        time.Time
 	bornUnix    time.Duration

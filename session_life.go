@@ -150,6 +150,9 @@ func (s *Session) endLocked(reason *wire.Error) {
 		s.user.announceAll()
 	} else {
 		s.user.giveUpSeats(reason)
+		if now := s.srv.now(); reason != wire.ErrLoggedOut && reason != wire.ErrShutdown {
+			s.srv.kicks.add(kick{s.id, s.secret, reason, now + s.srv.config.ResumeWindow}, now)
+		}
 	}
 	s.startRunner()
 }
