@@ -82,9 +82,7 @@ func (srv *Server) accept(raw net.Conn) {
 		_ = raw.Close()
 		return
 	}
-	if tcp, ok := raw.(*net.TCPConn); ok {
-		_ = tcp.SetNoDelay(true) // Go's default, but the listener is the caller's
-	}
+	socket.Tune(raw)
 	go srv.greet(&ingress.Conn{Conn: raw, Client: peer}, ticket)
 }
 

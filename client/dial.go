@@ -76,10 +76,12 @@ func (config *Config) check() ([]endpoint, error) {
 func (c *Client) run(endpoints []endpoint) {
 	defer c.stop()
 	var pause time.Duration
-	for next := 0; c.ctx.Err() == nil; {
+	for next, failures := 0, 0; c.ctx.Err() == nil; {
 		lasted, attached := c.attempt(endpoints[next])
-		if !attached {
-			next = (next + 1) % len(endpoints)
+		if attached {
+			failures = 0
+		} else if next, failures = (next+1)%len(endpoints), failures+1; failures%len(endpoints) != 0 {
+			continue // each endpoint gets its try before a pause
 		}
 		if lasted >= steady {
 			pause = 0
@@ -159,6 +161,7 @@ func (cn *conn) dial(ctx context.Context, e endpoint) (_ socket.Stream, err erro
 	if err != nil {
 		return nil, err
 	}
+	socket.Tune(raw)
 	cn.datagrams, _ = raw.(transport.Datagrams)
 	// A name may have several machines behind it, and the lane must reach this one.
 	if host, _, err := net.SplitHostPort(raw.RemoteAddr().String()); err == nil && c.config.Dial == nil {

@@ -21,6 +21,14 @@ type byteStream struct {
 	early []byte
 }
 
+// Tune sets a TCP connection up for low delay, and leaves any other alone.
+func Tune(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetNoDelay(true) // Go's default, but the connection may be the caller's
+		limitUnsent(tcp)
+	}
+}
+
 // Bytes returns the Stream of a TCP or TLS connection, from which early has
 // already been read.
 func Bytes(conn net.Conn, early []byte) Stream { return &byteStream{conn, early} }
