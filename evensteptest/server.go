@@ -34,7 +34,7 @@ type Server struct {
 	stopped context.Context // ends when Serve returns
 }
 
-// Serve serves srv until the test ends, then drains it. A server that does not
+// Serve serves srv, with a datagram lane, until the test ends, then drains it. A server that does not
 // start or does not drain fails the test. Under synctest, make srv and call
 // Serve inside the bubble.
 func Serve(t T, srv *evenstep.Server) *Server {
@@ -42,6 +42,9 @@ func Serve(t T, srv *evenstep.Server) *Server {
 	ctx, drain := context.WithCancel(context.Background())
 	stopped, stop := context.WithCancel(context.Background())
 	s := &Server{t: t, network: netsim.New(1), stopped: stopped}
+	if err := srv.ServeLane(s.network.ListenPacket()); err != nil {
+		t.Fatalf("evensteptest: %v", err)
+	}
 	ln := s.network.Listen()
 	var err error
 	go func() {

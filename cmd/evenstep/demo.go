@@ -20,6 +20,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
+	"github.com/evenstep/evenstep/internal/ingress"
 	"github.com/evenstep/evenstep/transport/legacy"
 )
 
@@ -41,8 +42,8 @@ func newDemoCommand() *cobra.Command {
 		Short: "Serve a plaza in which browser tabs and bots walk about and chat",
 		Long: `Serve a plaza in which browser tabs and bots walk about and chat.
 
-One TCP port serves the page, WebSocket and raw frames. Ctrl-C or SIGTERM drains
-the server.`,
+One TCP port serves the page, WebSocket and raw frames, and the same UDP port the
+datagram lane. Ctrl-C or SIGTERM drains the server.`,
 		Example: `  evenstep demo
   evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471`,
 		Args: cobra.NoArgs,
@@ -68,11 +69,15 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if !known {
 		return fmt.Errorf("--legacy-codec is %q; it must be text or bytes", o.legacyCodec)
 	}
-	game, err := listenForFlag("--listen", o.listen)
-	if err != nil {
+	if err := checkAddress("--listen", o.listen); err != nil {
 		return err
 	}
+	game, lane, err := ingress.Listen(ctx, o.listen)
+	if err != nil {
+		return explainListen("--listen", o.listen, err)
+	}
 	defer game.Close()
+	defer lane.Close()
 	var admin net.Listener
 	if o.admin != "" {
 		if admin, err = listenForFlag("--admin", o.admin); err != nil {
@@ -101,6 +106,9 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(exposed, o.bots),
 	})
 	demo.Host(srv)
+	if err := srv.ServeLane(lane); err != nil {
+		return err
+	}
 	fmt.Fprintf(stdout, "Open http://%s/ in a few tabs. Ctrl-C stops the server.\n", localAddress(game))
 	if admin != nil {
 		fmt.Fprintf(stdout, "Metrics are at http://%s/metrics\n", localAddress(admin))
@@ -146,16 +154,27 @@ func (o demoOptions) guestKey() ([]byte, error) {
 }
 
 func listenForFlag(flag, addr string) (net.Listener, error) {
-	// An empty address would otherwise mean every interface.
-	if _, _, err := net.SplitHostPort(addr); err != nil {
-		return nil, fmt.Errorf("%s is %q; it must be host:port or :port", flag, addr)
+	if err := checkAddress(flag, addr); err != nil {
+		return nil, err
 	}
 	// Heartbeats do the work of TCP's keep-alive.
 	ln, err := (&net.ListenConfig{KeepAlive: -1}).Listen(context.Background(), "tcp", addr)
-	if failure, ok := errors.AsType[*net.OpError](err); ok {
-		err = fmt.Errorf("cannot listen on %s (%w); choose another address with %s", addr, failure.Err, flag)
+	return ln, explainListen(flag, addr, err)
+}
+
+// checkAddress also refuses an empty address, which would mean every interface.
+func checkAddress(flag, addr string) error {
+	if _, _, err := net.SplitHostPort(addr); err != nil {
+		return fmt.Errorf("%s is %q; it must be host:port or :port", flag, addr)
 	}
-	return ln, err
+	return nil
+}
+
+func explainListen(flag, addr string, err error) error {
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("cannot listen on %s (%s: %w); choose another address with %s", addr, failure.Net, failure.Err, flag)
+	}
+	return err
 }
 
 // localAddress is where this machine reaches ln.
