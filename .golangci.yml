@@ -60,14 +60,23 @@ linters:
         cores:
           files:
             - "${config-path}/internal/frame/**"
+            - "${config-path}/internal/lane/**"
+            - "${config-path}/internal/latest/**"
             - "${config-path}/internal/link/**"
+            - "${config-path}/internal/replay/**"
+            - "${config-path}/internal/seal/**"
             - "${config-path}/internal/ratelimit/**"
             - "${config-path}/internal/view/**"
             - "!$test"
           deny:
-            - { pkg: net, desc: &core a core is a state machine; its shell owns I/O and locks }
+            - { pkg: net$, desc: &core a core is a state machine; its shell owns I/O and locks }
             - { pkg: os, desc: *core }
             - { pkg: sync, desc: *core }
+        transports:
+          files: ["$all", "!${config-path}/transport/**", "!${config-path}/bench/**", "!$test"]
+          deny:
+            - { pkg: github.com/quic-go, desc: &optional only whoever imports the transport links its library }
+            - { pkg: github.com/xtaci/kcp-go, desc: *optional }
         simulation:
           files: ["${config-path}/sim/**", "${config-path}/rollback/**", "!$test"]
           deny:
