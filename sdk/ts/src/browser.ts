@@ -3,17 +3,20 @@
 
 import { Client as CoreClient, type ClientOptions } from "./client.js";
 import { hostClock, withPlatform } from "./platform/host.js";
-import type { Storage, WakeSignal } from "./platform/platform.js";
+import type { Dial, Storage, WakeSignal } from "./platform/platform.js";
 import { adaptWebSocket } from "./platform/websocket.js";
 
 export * from "./core.js";
+
+/** Opens a `ws://` or `wss://` URL. A game may wrap it and give the result as `dial`. */
+export const dialWebSocket: Dial = (url, events) => adaptWebSocket(new WebSocket(url), events);
 
 /** A client over `ws://` or `wss://` that keeps its credential in `localStorage`. */
 export class Client extends CoreClient {
   constructor(options: ClientOptions) {
     super(
       withPlatform(options, {
-        dial: (url, events) => adaptWebSocket(new WebSocket(url), events),
+        dial: dialWebSocket,
         clock: hostClock(() => performance.now()),
         storage: pageStorage(),
         wakeSignal,

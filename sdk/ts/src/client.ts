@@ -3,8 +3,9 @@ import { failure, hex, type EvenstepError } from "./errors.js";
 import { createEvents, type EventListeners, type Events, type State } from "./events.js";
 import { RoomCreateReq, RoomJoinReq, RoomListReq } from "./gen/room_evenstep.js";
 import type { Seat as SeatMessage } from "./gen/room_pb.js";
-import type { Args, NotifyType, RequestType, ViewType } from "./message.js";
+import { packetOf, type Args, type NotifyType, type RequestType, type ViewType } from "./message.js";
 import type { Platform } from "./platform/platform.js";
+import type { DropReason, Quality } from "./quality.js";
 import { Router, decodeBody, decodeError } from "./router.js";
 import type { Route, Seat } from "./seat.js";
 import { micros } from "./session/connection.js";
@@ -54,6 +55,7 @@ export class Client {
   private readonly calls: Calls;
   private readonly router: Router;
   private status: { state: State; reason?: EvenstepError | undefined } = { state: "idle" };
+  private readonly drops: Partial<Record<DropReason, number>> = {};
   private user: string | undefined;
   private session: Session | undefined;
   private stopWaking: (() => void) | undefined;
@@ -62,14 +64,17 @@ export class Client {
 
   private readonly route: Route = {
     send: (seat, type, init) => {
-      this.post({ id: type.id, seat, body: type.encode(init) });
+      this.post({ ...packetOf(type, init), seat });
     },
     call: async (seat, type, init, options = {}) => {
       const response = await this.calls.start((call) => {
-        this.post({ id: type.id, seat, call, body: type.encode(init) });
+        this.post({ ...packetOf(type, init), seat, call });
       }, options);
       if (response.error) throw decodeError(response);
       return decodeBody(response, type.response);
+    },
+    forget: (seat) => {
+      this.session?.forgetSeat(seat);
     },
   };
 
@@ -88,6 +93,9 @@ export class Client {
       instance: Uint8Array.from({ length: 16 }, () => random() * 256),
       credentials: new Credentials(token, storage, storageKey ?? `evenstep:${urls[0]}`, this.report),
       serverClock: new ServerClock(),
+      dropped: (reason) => {
+        this.drops[reason] = (this.drops[reason] ?? 0) + 1;
+      },
     };
   }
 
@@ -113,6 +121,16 @@ export class Client {
   /** The newest round-trip time in milliseconds, or 0 before the server has been reached. */
   get rtt(): number {
     return (this.config.serverClock.roundTrip ?? 0) / 1000;
+  }
+
+  /** How the link is doing now. */
+  get quality(): Quality {
+    return this.session?.quality ?? { rtt: this.rtt, loss: 0, lane: false, weak: true };
+  }
+
+  /** How many datagrams, and realtime or soft messages, this client has dropped, by reason. */
+  get dropped(): Partial<Record<DropReason, number>> {
+    return { ...this.drops };
   }
 
   /** The server's clock in milliseconds since the Unix epoch; the local one until the server has been reached. */
@@ -168,7 +186,7 @@ export class Client {
     return this.route.call(0, type, init, options);
   }
 
-  /** Queues a notify, also while resuming, or throws `queue_full`, `too_large` or `no_session`. */
+  /** Queues a notify by its class, also while resuming, or throws `queue_full`, `too_large`, `too_many_keys` or `no_session`. */
   send<Init>(type: NotifyType<unknown, Init>, init: NoInfer<Init>): void {
     this.route.send(0, type, init);
   }
@@ -224,6 +242,7 @@ export class Client {
       message: (message) => {
         this.router.deliver(message);
       },
+      holds: (seat) => this.router.seats.has(seat),
       retrying: (reason, delayMs) => {
         if (this.state === "connected") this.enter("resuming", reason)();
         if (this.session === session) this.events.retry.emit(reason, delayMs);

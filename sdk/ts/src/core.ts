@@ -9,4 +9,5 @@ export type { Events, State } from "./events.js";
 export { defineNotify, defineRequest, defineView } from "./message.js";
 export type { Args, MessageOptions, NotifyType, RequestType, ViewType } from "./message.js";
 export type { Clock, Dial, Platform, Socket, SocketEvents, Storage, WakeSignal } from "./platform/platform.js";
+export type { DropReason, Quality } from "./quality.js";
 export type { Seat } from "./seat.js";

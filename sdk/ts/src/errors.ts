@@ -9,6 +9,9 @@ export const Codes = {
   protocol: 0x00010007,
   version: 0x00010008,
   tls_required: 0x00010009,
+  sealing_required: 0x0001000a,
+  bad_seal: 0x0001000b,
+  too_many_keys: 0x0001000c,
   rate_limited: 0x00020001,
   auth_failed: 0x00020002,
   replaced: 0x00020003,
@@ -34,6 +37,11 @@ export const Codes = {
   no_seat: 0xf0020006,
   too_many_seats: 0xf0020007,
   left: 0xf0020008,
+  transfer_corrupt: 0xf1010001,
+  transfer_cancelled: 0xf1020001,
+  too_many_transfers: 0xf1020002,
+  transfer_stalled: 0xf1030001,
+  transfer_interrupted: 0xf1030002,
 } as const;
 
 type Args = Readonly<Record<string, string>>;

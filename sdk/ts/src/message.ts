@@ -1,12 +1,24 @@
-import type { DescMessage, MessageInitShape, MessageShape } from "@bufbuild/protobuf";
+import { create, type DescMessage, type MessageInitShape, type MessageShape } from "@bufbuild/protobuf";
 import { schemaCodec, type Codec } from "./codec.js";
 import { hex } from "./errors.js";
-import { Kind, kindOf } from "./wire/frame.js";
+import { Class, Kind, kindOf, type Packet } from "./wire/frame.js";
 
 /** What a schema says about a message besides its id. */
 export interface MessageOptions {
-  /** The delivery that it needs. Every class travels as `control`, whose promise covers the others. */
+  /** The delivery that it needs. Only a notify may be other than `control`. */
   class?: "control" | "realtime" | "soft" | "notice" | "bulk";
+  /**
+   * The property, an integer or a boolean, that tells realtime or soft messages of one type apart.
+   * Without it, each replaces the one before.
+   */
+  key?: string;
+  /** No realtime message of this type replaces another. */
+  keyless?: boolean;
+  /** The default is to compress a body over 256 bytes. */
+  compression?: "from64" | "never";
+  sealed?: boolean;
+  /** Of a request: its response is sealed, and so is the request. */
+  responseSealed?: boolean;
   /** How a protobuf schema is encoded. A hand-written codec ignores it. */
   codec?: "protobuf" | "json";
 }
@@ -19,6 +31,9 @@ export interface Args {
 
 interface Sendable<T, Init> extends Codec<T, Init> {
   readonly id: number;
+  readonly options: Readonly<MessageOptions>;
+  /** The key of a value, as 64 unsigned bits. */
+  keyOf(init: Init): bigint;
   /** Encodes a value as the arguments of `join` or `createRoom`. */
   args(init: Init): Args;
 }
@@ -38,6 +53,7 @@ export interface NotifyType<T, Init = T> extends Sendable<T, Init> {
 export interface ViewType<T> extends Pick<Codec<T>, "decode"> {
   readonly kind: "view";
   readonly id: number;
+  readonly options: Readonly<MessageOptions>;
 }
 
 /** A protobuf schema or a hand-written codec. */
@@ -57,7 +73,7 @@ export function defineRequest<Req extends Body, Rsp extends Body>(
   options?: MessageOptions,
 ): RequestType<Encoded<Req>, Decoded<Rsp>> {
   checkId(id, Kind.request, "request");
-  return { kind: "request", ...sendable(id, codecOf(request, options)), response: codecOf(response, options) };
+  return { kind: "request", ...sendable(id, request, options), response: codecOf(response, options) };
 }
 
 /** Defines a notify by a schema or a codec. */
@@ -67,7 +83,7 @@ export function defineNotify<B extends Body>(
   options?: MessageOptions,
 ): NotifyType<Decoded<B>, Encoded<B>> {
   checkId(id, Kind.notify, "notify");
-  return { kind: "notify", ...sendable(id, codecOf(body, options)) };
+  return { kind: "notify", ...sendable(id, body, options) };
 }
 
 /** Defines a view. It travels by protobuf field, so it takes no other codec. */
@@ -77,7 +93,15 @@ export function defineView<S extends DescMessage>(
   options?: MessageOptions & { codec?: "protobuf" },
 ): ViewType<MessageShape<S>> {
   checkId(id, Kind.sync, "view");
-  return { kind: "view", id, ...schemaCodec(schema, options?.codec) };
+  return { kind: "view", id, options: { ...options }, ...schemaCodec(schema, options?.codec) };
+}
+
+/** Encodes a request or a notify, not yet compressed or sealed. */
+export function packetOf<Init>(type: Sendable<unknown, Init>, init: Init): Packet {
+  const { class: name = "control", keyless, sealed = false, responseSealed = false } = type.options;
+  if (name === "bulk") throw new TypeError(`${hex(type.id)} is a bulk message, which only a transfer can send`);
+  const key = (name === "realtime" || name === "soft") && !keyless ? type.keyOf(init) : undefined;
+  return { id: type.id, class: Class[name], key, sealed: sealed || responseSealed, body: type.encode(init) };
 }
 
 function codecOf<B extends Body>(body: B, options?: MessageOptions): Codec<Decoded<B>, Encoded<B>> {
@@ -85,13 +109,34 @@ function codecOf<B extends Body>(body: B, options?: MessageOptions): Codec<Decod
   return ("encode" in given ? given : schemaCodec(given, options?.codec)) as Codec<Decoded<B>, Encoded<B>>;
 }
 
-function sendable<T, Init>(id: number, codec: Codec<T, Init>): Sendable<T, Init> {
+function sendable<B extends Body>(id: number, body: B, options: MessageOptions = {}): Sendable<Decoded<B>, Encoded<B>> {
+  checkOptions(id, options);
+  const codec = codecOf(body, options);
+  const given: Body = body;
+  const { key } = options;
+  type Fields = Record<string, number | bigint | boolean | string | undefined>;
+  // A schema may give the field a default other than 0.
+  const unset = key === undefined || "encode" in given ? undefined : (create(given) as object as Fields)[key];
   return {
     id,
+    options: { ...options },
+    keyOf: (init) => BigInt.asUintN(64, BigInt(key === undefined ? 0 : ((init as Fields)[key] ?? unset ?? 0))),
     encode: (init) => codec.encode(init),
     decode: (body) => codec.decode(body),
     args: (init) => ({ id, body: new Uint8Array(codec.encode(init)) }),
   };
+}
+
+function checkOptions(id: number, { class: name = "control", key, keyless }: MessageOptions): void {
+  if (name !== "control" && kindOf(id) !== Kind.notify) {
+    throw new RangeError(`${hex(id)} cannot be ${name}; only a notify may be other than control`);
+  }
+  if (keyless && (name !== "realtime" || key !== undefined)) {
+    throw new RangeError(`${hex(id)} cannot be keyless; only a realtime message without a key may be`);
+  }
+  if (key !== undefined && name !== "realtime" && name !== "soft") {
+    throw new RangeError(`${hex(id)} cannot have a key; only a realtime or soft message may`);
+  }
 }
 
 function checkId(id: number, kind: number, name: string): void {

@@ -49,9 +49,10 @@ export class Router {
    * announcements, so that the caller can finish changing state before any listener runs.
    */
   resetSeats(listed: readonly SeatMessage[], reason: EvenstepError): (() => void)[] {
-    const kept = new Set(listed.map((seat) => Number(seat.number)));
+    // A server that has restarted counts its seats from 1 again, so the number alone proves nothing.
+    const rooms = new Map(listed.map((seat) => [Number(seat.number), seat.roomId]));
     for (const seat of this.seats.values()) seat.dropViews();
-    const gone = [...this.seats.values()].filter((seat) => !kept.has(seat.number));
+    const gone = [...this.seats.values()].filter((seat) => rooms.get(seat.number) !== seat.roomId);
     return [...gone.map((seat) => this.remove(seat, reason)), ...listed.map((seat) => this.add(seat))];
   }
 
@@ -88,6 +89,7 @@ export class Router {
   private remove(seat: HeldSeat, reason: EvenstepError): () => void {
     this.seats.delete(seat.number);
     seat.ended = true;
+    this.route.forget(seat.number);
     return () => {
       if (this.announced.has(seat)) this.events.left.emit(seat, reason);
     };

@@ -26,6 +26,8 @@ export interface Seat {
 export interface Route {
   call<Init, Rsp>(seat: number, type: RequestType<Init, Rsp>, init: Init, options?: CallOptions): Promise<Rsp>;
   send<Init>(seat: number, type: NotifyType<unknown, Init>, init: Init): void;
+  /** The seat has ended. */
+  forget(seat: number): void;
 }
 
 /** A seat, with the parts that only the client uses. */

@@ -90,7 +90,7 @@ test("a short, foreign or over-long piece is refused and not counted", () => {
   inbox.accept({ ...sized(1024), fragment: true }, 2000);
   assert.throws(() => inbox.accept({ ...sized(1023), fragment: true }, 9000), { key: "evenstep.bad_frame" });
   assert.throws(() => inbox.accept({ ...sized(1), id: id + 0x100 }, 2000), { key: "evenstep.bad_frame" });
-  assert.throws(() => inbox.accept(sized(977), 2000), { key: "evenstep.too_large" });
+  assert.throws(() => inbox.accept(sized(1009), 2000), { key: "evenstep.too_large" });
   inbox.expect(2);
-  assert.equal(inbox.accept(sized(976), 2000)?.body.length, 2000);
+  assert.equal(inbox.accept(sized(1008), 2000)?.body.length, 2032);
 });

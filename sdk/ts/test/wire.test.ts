@@ -33,6 +33,11 @@ test("frames survive any joining and splitting, and their bodies stay intact", (
       call: below(2) * below(300),
       error: random() < 0.5,
       seat: below(3),
+      codec: below(8),
+      sealed: random() < 0.5,
+      class: below(4),
+      key: [undefined, 0n, 2n ** 64n - BigInt(1 + below(1000))][below(3)],
+      stamp: below(2) * below(2 ** 52),
       body: pattern(below(300), i),
     }));
     const stream = concat(frames.map((frame) => encodeFrame(frame)));

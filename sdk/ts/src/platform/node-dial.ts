@@ -39,6 +39,9 @@ function adaptStream(stream: net.Socket, ready: string, events: SocketEvents): S
     events.close();
   });
   return {
+    get bufferedAmount() {
+      return stream.writableLength;
+    },
     send: (bytes) => stream.write(bytes),
     close() {
       if (stream.connecting) stream.destroy();
@@ -52,6 +55,9 @@ function dialWebSocket(url: string, trust: { ca?: string }, events: SocketEvents
   const socket = new (loadWs())(url, { ...trust, perMessageDeflate: false });
   const adapted = adaptWebSocket(socket, events);
   return {
+    get bufferedAmount() {
+      return socket.bufferedAmount;
+    },
     send(bytes) {
       adapted.send(bytes);
     },

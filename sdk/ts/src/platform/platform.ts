@@ -4,6 +4,8 @@
 export interface Socket {
   /** Called only after `open`, with at most 32 KiB, which the socket may keep. */
   send(bytes: Uint8Array): void;
+  /** How many sent bytes have not left yet. While many have not, realtime values wait and are replaced. */
+  readonly bufferedAmount?: number;
   /** Closes after what was sent has left, or abandons the attempt to open. */
   close(): void;
 }

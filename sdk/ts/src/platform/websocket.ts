@@ -3,6 +3,7 @@ import type { Socket, SocketEvents } from "./platform.js";
 /** What the standard WebSocket and that of the `ws` package have in common. */
 export interface StandardWebSocket {
   binaryType: string;
+  readonly bufferedAmount: number;
   addEventListener(type: "open" | "close", listener: () => void): void;
   addEventListener(type: "message", listener: (event: { data: unknown }) => void): void;
   addEventListener(type: "error", listener: (event: object) => void): void;

@@ -11,6 +11,10 @@ import type { ServerClock } from "./server-clock.js";
 
 const PROTOCOL_VERSION = 1;
 const WRITE_BYTES = 32 * 1024;
+/** With this much in the socket's buffer, whatever can still be replaced or can yield stays out of it. */
+const BACKLOG_BYTES = 8 * 1024;
+/** A WebSocket does not say when its buffer has drained. */
+const DRAIN_POLL_MS = 10;
 
 /** What a connection asks of its session. It calls nothing once it has closed. */
 export interface Owner {
@@ -18,8 +22,11 @@ export interface Owner {
   opened(): void;
   /** Any frame after hello. Throwing closes the connection. */
   frame(frame: Frame, hello: HelloRsp): void;
-  /** What is ready to leave on an established connection. */
-  outgoing(): { frames: Frame[]; ackDue: boolean };
+  /**
+   * What is ready to leave on an established connection. Control always is; the other classes get
+   * about `room` bytes, which is infinite for the last write, and `more` says that some are left.
+   */
+  outgoing(room: number): { frames: Frame[]; ackDue: boolean; more: boolean };
   /** The ack for a frame that is leaving, or 0. */
   takeAck(): number;
   /** The connection ended, other than by `close`. */
@@ -39,6 +46,7 @@ export class Connection {
   private readonly decoder = new Decoder();
   private liveness: Liveness;
   private cancelTimer: (() => void) | undefined;
+  private cancelPoll: (() => void) | undefined;
   private hello: HelloRsp | undefined;
   private helloLeftAt = 0;
   private control: Frame[] = [];
@@ -78,6 +86,11 @@ export class Connection {
     return this.phase === "established";
   }
 
+  /** Whether a heartbeat should have come by now. */
+  get overdue(): boolean {
+    return this.liveness.overdue(this.clock.now());
+  }
+
   /** Ends the handshake. */
   establish(hello: HelloRsp): void {
     this.phase = "established";
@@ -115,7 +128,7 @@ export class Connection {
     const { code, key, args } = reason;
     const body = schemaCodec(CloseSchema).encode({ reason: { code, key, args }, final });
     this.control.push({ id: Id.close, sequence: 0, body });
-    this.flush();
+    this.flush(Infinity);
     this.release();
   }
 
@@ -190,13 +203,14 @@ export class Connection {
     return [{ id: Id.heartbeat, sequence: 0, body }];
   }
 
-  private flush(): void {
+  private flush(room = this.room): void {
     if (this.phase === "dialling" || this.phase === "closed") return;
     let frames = this.control;
     this.control = [];
     let ack = 0;
     if (this.established) {
-      const outgoing = this.owner.outgoing();
+      const outgoing = this.owner.outgoing(room);
+      if (outgoing.more) this.flushWhenDrained(room);
       // The heartbeat goes first, so that a backlog does not count as round trip.
       frames = [...this.takeHeartbeat(), ...outgoing.frames, ...frames];
       if (frames.length === 0 && outgoing.ackDue) frames.push({ id: Id.ack, sequence: 0, body: new Uint8Array(0) });
@@ -204,6 +218,21 @@ export class Connection {
     }
     const bytes = concat(frames.map((frame, i) => encodeFrame(frame, i === 0 ? ack : 0)));
     for (let at = 0; at < bytes.length; at += WRITE_BYTES) this.socket.send(bytes.subarray(at, at + WRITE_BYTES));
+  }
+
+  private get room(): number {
+    return BACKLOG_BYTES - (this.socket.bufferedAmount ?? 0);
+  }
+
+  private flushWhenDrained(room: number): void {
+    // The socket may take this write at once.
+    if (room > 0) this.flushSoon();
+    else {
+      this.cancelPoll ??= this.clock.after(DRAIN_POLL_MS, () => {
+        this.cancelPoll = undefined;
+        this.flush();
+      });
+    }
   }
 
   private arm(): void {
@@ -236,6 +265,7 @@ export class Connection {
     if (this.closed) return;
     this.phase = "closed";
     this.cancelTimer?.();
+    this.cancelPoll?.();
     this.socket.close();
   }
 }

@@ -8,6 +8,7 @@ export class Liveness {
   private intervalMs = Infinity;
   private timeoutMs: number | undefined;
   private spokeAt = 0;
+  private heardAt = 0;
   private excused = false;
 
   /** Until `start`, only the deadline counts, so a trickle of bytes cannot prolong a handshake. */
@@ -28,8 +29,14 @@ export class Liveness {
   /** Some bytes arrived. */
   heard(now: number): void {
     if (this.timeoutMs === undefined) return;
+    this.heardAt = now;
     this.deadline = now + this.timeoutMs;
     this.excused = false;
+  }
+
+  /** Whether a heartbeat should have come by now. */
+  overdue(now: number): boolean {
+    return now - this.heardAt > 1.2 * this.intervalMs;
   }
 
   /** A heartbeat left. */

@@ -1,7 +1,9 @@
 import { failure } from "../errors.js";
-import { recordSize, shorten, type Frame, type Packet } from "../wire/frame.js";
+import { Class, recordSize, shorten, type Frame, type Packet } from "../wire/frame.js";
 
 const PIECE_BYTES = 16_000;
+/** How much may be unacknowledged for a notice to leave, and so how much of one can be ahead of control. */
+const NOTICE_WINDOW_BYTES = 32 * 1024;
 
 export interface Limits {
   readonly maxMessageBytes: number;
@@ -13,6 +15,9 @@ export class Outbox {
   /** Holds the numbers from `acknowledged + 1`. */
   private readonly frames: Frame[] = [];
   private bytes = 0;
+  /** The pieces of notices that have no number yet. */
+  private readonly notices: Packet[] = [];
+  private noticeBytes = 0;
   private acknowledged = 0;
   /** The last number given to the present connection, and to any. */
   private cursor = 0;
@@ -23,14 +28,31 @@ export class Outbox {
     if (message.body.length > limits.maxMessageBytes) {
       throw failure("too_large", { bytes: `${message.body.length}`, limit: `${limits.maxMessageBytes}` });
     }
-    const pieces = split(message);
-    const bytes = this.bytes + sizeOf(pieces);
-    if (bytes > limits.maxQueuedBytes) throw failure("queue_full");
-    this.bytes = bytes;
-    for (const piece of pieces) {
-      const sequence = shorten(this.acknowledged + this.frames.length + 1);
-      this.frames.push({ ...piece, sequence, body: new Uint8Array(piece.body) });
+    const pieces = split({ ...message, body: new Uint8Array(message.body) });
+    const bytes = sizeOf(pieces);
+    if (this.bytes + this.noticeBytes + bytes > limits.maxQueuedBytes) throw failure("queue_full");
+    if (message.class === Class.notice) {
+      this.notices.push(...pieces);
+      this.noticeBytes += bytes;
+    } else {
+      for (const piece of pieces) this.number(piece);
     }
+  }
+
+  /** Whether `releaseNotices` would release any. */
+  get noticeDue(): boolean {
+    return this.notices.length > 0 && this.bytes < NOTICE_WINDOW_BYTES;
+  }
+
+  /** Numbers as many notices as the window allows, or all of them. */
+  releaseNotices(all: boolean): void {
+    let count = 0;
+    for (const piece of this.notices) {
+      if (!all && !this.noticeDue) break;
+      this.noticeBytes -= this.number(piece);
+      count++;
+    }
+    this.notices.splice(0, count);
   }
 
   /** Returns what the present connection has not been given yet. */
@@ -55,13 +77,21 @@ export class Outbox {
     if (received < this.acknowledged || received > this.sent) throw failure("protocol");
     this.cursor = received;
   }
+
+  /** Returns the size of the piece. */
+  private number(piece: Packet): number {
+    const size = recordSize(piece);
+    this.frames.push({ ...piece, sequence: shorten(this.acknowledged + this.frames.length + 1) });
+    this.bytes += size;
+    return size;
+  }
 }
 
 function split(message: Packet): Packet[] {
   const pieces: Packet[] = [];
   let body = message.body;
   for (; body.length > PIECE_BYTES; body = body.subarray(PIECE_BYTES)) {
-    pieces.push({ id: message.id, fragment: true, body: body.subarray(0, PIECE_BYTES) });
+    pieces.push({ id: message.id, class: message.class ?? Class.control, fragment: true, body: body.subarray(0, PIECE_BYTES) });
   }
   return [...pieces, { ...message, body }];
 }

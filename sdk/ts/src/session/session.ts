@@ -5,11 +5,13 @@ import { ErrorSchema } from "../gen/error_pb.js";
 import type { Seat } from "../gen/room_pb.js";
 import { LoginReqSchema, LoginRspSchema, ResumeReqSchema, ResumeRspSchema, type HelloRsp } from "../gen/session_pb.js";
 import type { Platform } from "../platform/platform.js";
-import { Id, isNumbered, type Frame, type Packet } from "../wire/frame.js";
+import type { CountDrop, Quality } from "../quality.js";
+import { Id, isLatest, isNumbered, type Frame, type Packet } from "../wire/frame.js";
 import { resumeProof } from "../wire/proof.js";
 import { backoffMs } from "./backoff.js";
 import { Connection } from "./connection.js";
 import type { Credentials } from "./credentials.js";
+import { Express } from "./express.js";
 import { Inbox } from "./inbox.js";
 import { Outbox, type Limits } from "./outbox.js";
 import type { ServerClock } from "./server-clock.js";
@@ -25,6 +27,7 @@ export interface SessionConfig {
   readonly instance: Uint8Array;
   readonly credentials: Credentials;
   readonly serverClock: ServerClock;
+  readonly dropped: CountDrop;
 }
 
 /** None of these may throw. Any of them may call back into the session. */
@@ -32,6 +35,7 @@ export interface SessionEvents {
   /** `afresh` is set when numbering starts from 1: at a login and at a resync. */
   established(userId: string, afresh: { seats: readonly Seat[] } | undefined): void;
   message(message: Packet): void;
+  holds(seat: number): boolean;
   /** A connection or an attempt at one failed, and another follows. */
   retrying(reason: EvenstepError, delayMs: number): void;
   /** The session stopped by itself. */
@@ -62,11 +66,17 @@ export class Session {
   private limits: Limits | undefined;
   private inbox = new Inbox();
   private outbox = new Outbox();
+  /** From the first login on. It lasts through a resync, but not through another login. */
+  private express: Express | undefined;
 
   constructor(
     private readonly config: SessionConfig,
     private readonly events: SessionEvents,
   ) {}
+
+  get quality(): Quality | undefined {
+    return this.express?.quality;
+  }
 
   start(): void {
     this.dial();
@@ -76,13 +86,24 @@ export class Session {
   stop(reason: EvenstepError, final: boolean): void {
     this.cancelRetry?.();
     this.connection?.close(reason, final);
+    this.express?.stop();
   }
 
   /** Accepts a message for delivery, or throws. */
   send(message: Packet): void {
     if (!this.limits) throw failure("no_session");
+    if (message.sealed) throw failure("sealing_required");
+    if (isLatest(message)) {
+      this.express?.send(message, this.limits);
+      return;
+    }
     this.outbox.push(message, this.limits);
     this.connection?.flushSoon();
+  }
+
+  /** Drops the realtime and soft slots of a seat that has ended. */
+  forgetSeat(seat: number): void {
+    this.express?.forgetSeat(seat);
   }
 
   wake(): void {
@@ -106,7 +127,7 @@ export class Session {
           if (connection.established) this.receive(connection, frame, hello);
           else this.shakeHands(connection, frame, hello);
         },
-        outgoing: () => ({ frames: this.outbox.take(), ackDue: this.inbox.ackDue }),
+        outgoing: (room) => this.outgoing(room),
         takeAck: () => this.inbox.takeAck(),
         lost: (reason, final) => {
           this.lost(reason, final);
@@ -120,9 +141,17 @@ export class Session {
     }
   }
 
+  private outgoing(room: number): { frames: Frame[]; ackDue: boolean; more: boolean } {
+    const latest = this.express?.take(room) ?? [];
+    const waiting = this.express?.waiting ?? false;
+    if (room > 0 && !waiting) this.outbox.releaseNotices(room === Infinity);
+    return { frames: [...latest, ...this.outbox.take()], ackDue: this.inbox.ackDue, more: waiting || this.outbox.noticeDue };
+  }
+
   private lost(reason: EvenstepError, final: boolean): void {
     const { platform, random } = this.config;
     this.connection = undefined;
+    this.express?.attach(undefined);
     if (final) {
       this.events.ended(reason);
       return;
@@ -188,6 +217,7 @@ export class Session {
       const { sessionId, secret, userId } = answer;
       this.identity = { sessionId, secret, userId, epoch: BigInt(0), attempt: BigInt(0) };
       ({ seats, credential } = answer);
+      this.renewExpress();
     }
     if (seats) {
       this.inbox = new Inbox();
@@ -197,12 +227,32 @@ export class Session {
     this.limits = hello;
     this.establishedAt = this.config.platform.clock.now();
     connection.establish(hello);
+    this.express?.attach(connection);
     this.config.credentials.keep(credential);
     if (!connection.closed) this.events.established(this.identity.userId, seats && { seats });
   }
 
+  private renewExpress(): void {
+    const { platform, dropped, serverClock } = this.config;
+    this.express?.stop();
+    this.express = new Express({
+      clock: platform.clock,
+      dropped,
+      rtt: () => (serverClock.roundTrip ?? 0) / 1000,
+      holds: (seat) => this.events.holds(seat),
+      deliver: (message) => {
+        this.events.message(message);
+      },
+    });
+  }
+
   private receive(connection: Connection, frame: Frame, hello: HelloRsp): void {
     if (this.outbox.acknowledge(frame.ack ?? 0)) this.retries = 0;
+    if (this.outbox.noticeDue) connection.flushSoon();
+    if (frame.sequence === 0 && (frame.records || frame.id === Id.settle || isLatest(frame))) {
+      for (const message of frame.records ?? [frame]) if (!connection.closed) this.express?.receive(message);
+      return;
+    }
     if (!frame.records && !isNumbered(frame.id)) return;
     this.inbox.expect(frame.sequence);
     for (const packet of frame.records ?? [frame]) {

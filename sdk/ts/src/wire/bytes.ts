@@ -32,6 +32,14 @@ export class Reader {
     throw new RangeError("varint is over 64 bits");
   }
 
+  /** A varint of which all 64 bits count. */
+  bigVarint(): bigint {
+    const start = this.offset;
+    this.varint();
+    const bytes = this.bytes.subarray(start, this.offset);
+    return bytes.reduceRight((value, byte) => (value << BigInt(7)) | BigInt(byte & 0x7f), BigInt(0));
+  }
+
   take(length: number): Uint8Array {
     if (length > this.bytes.length - this.offset) throw new RangeError("truncated");
     return this.bytes.subarray(this.offset, (this.offset += length));
@@ -46,6 +54,13 @@ export function varint(value: number): number[] {
   const bytes = [];
   for (; value >= 128; value = Math.floor(value / 128)) bytes.push((value % 128) | 0x80);
   bytes.push(value);
+  return bytes;
+}
+
+export function bigVarint(value: bigint): number[] {
+  const bytes = [];
+  for (; value >= 128; value >>= BigInt(7)) bytes.push(Number(BigInt.asUintN(7, value)) | 0x80);
+  bytes.push(Number(value));
   return bytes;
 }
 

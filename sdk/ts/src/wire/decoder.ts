@@ -4,7 +4,6 @@ import { BATCH_BYTES, Flag, HEADER_BYTES, MAGIC, WIRE_VERSION, parseFrame, type 
 
 const MAX_SKIPPED = 4096;
 const ENVELOPE_BYTES = 256;
-const KNOWN_FLAGS = Flag.fragment | Flag.batch | Flag.envelope;
 const HTTP_START = /^(GET|HEAD|POST|PUT|DELETE|CONNECT|OPTIONS|TRACE|PATCH|PRI) /;
 const HTTP_START_BYTES = 8;
 
@@ -42,7 +41,7 @@ export class Decoder {
     const header = new DataView(this.buffer.buffer, this.start, HEADER_BYTES);
     if (header.getUint8(2) !== WIRE_VERSION) throw failure("version");
     const flags = header.getUint8(3);
-    if (flags & ~KNOWN_FLAGS) throw failure("bad_frame");
+    if (flags & Flag.reserved) throw failure("bad_frame");
     const length = header.getUint32(12, true);
     if (length > this.limit) throw failure("too_large");
     const end = this.start + HEADER_BYTES + length;
