@@ -476,6 +476,708 @@ func (x *TableView) GetBanner() string {
 	return ""
 }
 
+type Move struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Unit          uint64                 `protobuf:"varint,1,opt,name=unit,proto3" json:"unit,omitempty"`
+	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Padding       []byte                 `protobuf:"bytes,3,opt,name=padding,proto3" json:"padding,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Move) Reset() {
+	*x = Move{}
+	mi := &file_coretest_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Move) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Move) ProtoMessage() {}
+
+func (x *Move) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Move.ProtoReflect.Descriptor instead.
+func (*Move) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Move) GetUnit() uint64 {
+	if x != nil {
+		return x.Unit
+	}
+	return 0
+}
+
+func (x *Move) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Move) GetPadding() []byte {
+	if x != nil {
+		return x.Padding
+	}
+	return nil
+}
+
+type Emote struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Emote) Reset() {
+	*x = Emote{}
+	mi := &file_coretest_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Emote) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Emote) ProtoMessage() {}
+
+func (x *Emote) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Emote.ProtoReflect.Descriptor instead.
+func (*Emote) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Emote) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+type Stance struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Unit          uint64                 `protobuf:"varint,1,opt,name=unit,proto3" json:"unit,omitempty"`
+	Number        uint64                 `protobuf:"varint,2,opt,name=number,proto3" json:"number,omitempty"`
+	Padding       []byte                 `protobuf:"bytes,3,opt,name=padding,proto3" json:"padding,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Stance) Reset() {
+	*x = Stance{}
+	mi := &file_coretest_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Stance) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Stance) ProtoMessage() {}
+
+func (x *Stance) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Stance.ProtoReflect.Descriptor instead.
+func (*Stance) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Stance) GetUnit() uint64 {
+	if x != nil {
+		return x.Unit
+	}
+	return 0
+}
+
+func (x *Stance) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Stance) GetPadding() []byte {
+	if x != nil {
+		return x.Padding
+	}
+	return nil
+}
+
+type News struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Number        uint64                 `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Padding       []byte                 `protobuf:"bytes,2,opt,name=padding,proto3" json:"padding,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *News) Reset() {
+	*x = News{}
+	mi := &file_coretest_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *News) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*News) ProtoMessage() {}
+
+func (x *News) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use News.ProtoReflect.Descriptor instead.
+func (*News) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *News) GetNumber() uint64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *News) GetPadding() []byte {
+	if x != nil {
+		return x.Padding
+	}
+	return nil
+}
+
+type Taunt struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Taunt) Reset() {
+	*x = Taunt{}
+	mi := &file_coretest_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Taunt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Taunt) ProtoMessage() {}
+
+func (x *Taunt) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Taunt.ProtoReflect.Descriptor instead.
+func (*Taunt) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{14}
+}
+
+type Terse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Terse) Reset() {
+	*x = Terse{}
+	mi := &file_coretest_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Terse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Terse) ProtoMessage() {}
+
+func (x *Terse) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Terse.ProtoReflect.Descriptor instead.
+func (*Terse) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Terse) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type Verbatim struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Verbatim) Reset() {
+	*x = Verbatim{}
+	mi := &file_coretest_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Verbatim) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Verbatim) ProtoMessage() {}
+
+func (x *Verbatim) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Verbatim.ProtoReflect.Descriptor instead.
+func (*Verbatim) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Verbatim) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// Only the request of this pair is marked as sealed.
+type TellReq struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TellReq) Reset() {
+	*x = TellReq{}
+	mi := &file_coretest_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TellReq) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TellReq) ProtoMessage() {}
+
+func (x *TellReq) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TellReq.ProtoReflect.Descriptor instead.
+func (*TellReq) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *TellReq) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type TellRsp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TellRsp) Reset() {
+	*x = TellRsp{}
+	mi := &file_coretest_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TellRsp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TellRsp) ProtoMessage() {}
+
+func (x *TellRsp) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TellRsp.ProtoReflect.Descriptor instead.
+func (*TellRsp) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *TellRsp) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type AskReq struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AskReq) Reset() {
+	*x = AskReq{}
+	mi := &file_coretest_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AskReq) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AskReq) ProtoMessage() {}
+
+func (x *AskReq) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AskReq.ProtoReflect.Descriptor instead.
+func (*AskReq) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *AskReq) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+// Only the response of this pair is marked as sealed.
+type AskRsp struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AskRsp) Reset() {
+	*x = AskRsp{}
+	mi := &file_coretest_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AskRsp) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AskRsp) ProtoMessage() {}
+
+func (x *AskRsp) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AskRsp.ProtoReflect.Descriptor instead.
+func (*AskRsp) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *AskRsp) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type Whisper struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Whisper) Reset() {
+	*x = Whisper{}
+	mi := &file_coretest_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Whisper) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Whisper) ProtoMessage() {}
+
+func (x *Whisper) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Whisper.ProtoReflect.Descriptor instead.
+func (*Whisper) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *Whisper) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type SecretMove struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretMove) Reset() {
+	*x = SecretMove{}
+	mi := &file_coretest_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretMove) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretMove) ProtoMessage() {}
+
+func (x *SecretMove) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretMove.ProtoReflect.Descriptor instead.
+func (*SecretMove) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *SecretMove) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type SecretNews struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretNews) Reset() {
+	*x = SecretNews{}
+	mi := &file_coretest_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretNews) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretNews) ProtoMessage() {}
+
+func (x *SecretNews) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretNews.ProtoReflect.Descriptor instead.
+func (*SecretNews) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *SecretNews) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+type SecretView struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Round         uint32                 `protobuf:"varint,2,opt,name=round,proto3" json:"round,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SecretView) Reset() {
+	*x = SecretView{}
+	mi := &file_coretest_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SecretView) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SecretView) ProtoMessage() {}
+
+func (x *SecretView) ProtoReflect() protoreflect.Message {
+	mi := &file_coretest_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SecretView.ProtoReflect.Descriptor instead.
+func (*SecretView) Descriptor() ([]byte, []int) {
+	return file_coretest_proto_rawDescGZIP(), []int{24}
+}
+
+func (x *SecretView) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
+func (x *SecretView) GetRound() uint32 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
 var File_coretest_proto protoreflect.FileDescriptor
 
 const file_coretest_proto_rawDesc = "" +
@@ -502,7 +1204,45 @@ const file_coretest_proto_rawDesc = "" +
 	"\tTableView\x12\x12\n" +
 	"\x04hand\x18\x01 \x03(\tR\x04hand\x12\x14\n" +
 	"\x05round\x18\x02 \x01(\rR\x05round\x12\x16\n" +
-	"\x06banner\x18\x03 \x01(\tR\x06bannerb\x06proto3"
+	"\x06banner\x18\x03 \x01(\tR\x06banner\"L\n" +
+	"\x04Move\x12\x12\n" +
+	"\x04unit\x18\x01 \x01(\x04R\x04unit\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
+	"\apadding\x18\x03 \x01(\fR\apadding\"\x1f\n" +
+	"\x05Emote\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\"N\n" +
+	"\x06Stance\x12\x12\n" +
+	"\x04unit\x18\x01 \x01(\x04R\x04unit\x12\x16\n" +
+	"\x06number\x18\x02 \x01(\x04R\x06number\x12\x18\n" +
+	"\apadding\x18\x03 \x01(\fR\apadding\"8\n" +
+	"\x04News\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x04R\x06number\x12\x18\n" +
+	"\apadding\x18\x02 \x01(\fR\apadding\"\a\n" +
+	"\x05Taunt\"\x1b\n" +
+	"\x05Terse\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1e\n" +
+	"\bVerbatim\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1d\n" +
+	"\aTellReq\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1d\n" +
+	"\aTellRsp\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1c\n" +
+	"\x06AskReq\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1c\n" +
+	"\x06AskRsp\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"\x1d\n" +
+	"\aWhisper\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\" \n" +
+	"\n" +
+	"SecretMove\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\" \n" +
+	"\n" +
+	"SecretNews\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"6\n" +
+	"\n" +
+	"SecretView\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\x12\x14\n" +
+	"\x05round\x18\x02 \x01(\rR\x05roundb\x06proto3"
 
 var (
 	file_coretest_proto_rawDescOnce sync.Once
@@ -516,18 +1256,33 @@ func file_coretest_proto_rawDescGZIP() []byte {
 	return file_coretest_proto_rawDescData
 }
 
-var file_coretest_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_coretest_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
 var file_coretest_proto_goTypes = []any{
-	(*EchoReq)(nil),   // 0: coretest.EchoReq
-	(*EchoRsp)(nil),   // 1: coretest.EchoRsp
-	(*DoReq)(nil),     // 2: coretest.DoReq
-	(*DoRsp)(nil),     // 3: coretest.DoRsp
-	(*Note)(nil),      // 4: coretest.Note
-	(*BuyReq)(nil),    // 5: coretest.BuyReq
-	(*BuyRsp)(nil),    // 6: coretest.BuyRsp
-	(*Shout)(nil),     // 7: coretest.Shout
-	(*Postcard)(nil),  // 8: coretest.Postcard
-	(*TableView)(nil), // 9: coretest.TableView
+	(*EchoReq)(nil),    // 0: coretest.EchoReq
+	(*EchoRsp)(nil),    // 1: coretest.EchoRsp
+	(*DoReq)(nil),      // 2: coretest.DoReq
+	(*DoRsp)(nil),      // 3: coretest.DoRsp
+	(*Note)(nil),       // 4: coretest.Note
+	(*BuyReq)(nil),     // 5: coretest.BuyReq
+	(*BuyRsp)(nil),     // 6: coretest.BuyRsp
+	(*Shout)(nil),      // 7: coretest.Shout
+	(*Postcard)(nil),   // 8: coretest.Postcard
+	(*TableView)(nil),  // 9: coretest.TableView
+	(*Move)(nil),       // 10: coretest.Move
+	(*Emote)(nil),      // 11: coretest.Emote
+	(*Stance)(nil),     // 12: coretest.Stance
+	(*News)(nil),       // 13: coretest.News
+	(*Taunt)(nil),      // 14: coretest.Taunt
+	(*Terse)(nil),      // 15: coretest.Terse
+	(*Verbatim)(nil),   // 16: coretest.Verbatim
+	(*TellReq)(nil),    // 17: coretest.TellReq
+	(*TellRsp)(nil),    // 18: coretest.TellRsp
+	(*AskReq)(nil),     // 19: coretest.AskReq
+	(*AskRsp)(nil),     // 20: coretest.AskRsp
+	(*Whisper)(nil),    // 21: coretest.Whisper
+	(*SecretMove)(nil), // 22: coretest.SecretMove
+	(*SecretNews)(nil), // 23: coretest.SecretNews
+	(*SecretView)(nil), // 24: coretest.SecretView
 }
 var file_coretest_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for method output_type
@@ -548,7 +1303,7 @@ func file_coretest_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_coretest_proto_rawDesc), len(file_coretest_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   25,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

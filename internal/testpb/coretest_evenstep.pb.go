@@ -98,3 +98,157 @@ var wireTypeOfTableView = wire.Type{
 
 // WireType returns the message's id and how it travels.
 func (*TableView) WireType() *wire.Type { return &wireTypeOfTableView }
+
+var wireTypeOfMove = wire.Type{
+	ID:    0x09001003,
+	Name:  "Move",
+	Class: wire.Realtime,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Move) WireType() *wire.Type { return &wireTypeOfMove }
+
+// WireKey returns unit, which says which older messages this one replaces.
+func (x *Move) WireKey() uint64 {
+	return uint64(x.GetUnit())
+}
+
+var wireTypeOfEmote = wire.Type{
+	ID:      0x09001103,
+	Name:    "Emote",
+	Class:   wire.Realtime,
+	Keyless: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Emote) WireType() *wire.Type { return &wireTypeOfEmote }
+
+var wireTypeOfStance = wire.Type{
+	ID:    0x09001203,
+	Name:  "Stance",
+	Class: wire.Soft,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Stance) WireType() *wire.Type { return &wireTypeOfStance }
+
+// WireKey returns unit, which says which older messages this one replaces.
+func (x *Stance) WireKey() uint64 {
+	return uint64(x.GetUnit())
+}
+
+var wireTypeOfNews = wire.Type{
+	ID:    0x09001303,
+	Name:  "News",
+	Class: wire.Notice,
+}
+
+// WireType returns the message's id and how it travels.
+func (*News) WireType() *wire.Type { return &wireTypeOfNews }
+
+var wireTypeOfTaunt = wire.Type{
+	ID:      0x09001403,
+	Name:    "Taunt",
+	Class:   wire.Realtime,
+	Rate:    wire.Rate{PerSecond: 1, Burst: 2},
+	Keyless: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Taunt) WireType() *wire.Type { return &wireTypeOfTaunt }
+
+var wireTypeOfTerse = wire.Type{
+	ID:          0x09001503,
+	Name:        "Terse",
+	Compression: wire.CompressFrom64,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Terse) WireType() *wire.Type { return &wireTypeOfTerse }
+
+var wireTypeOfVerbatim = wire.Type{
+	ID:          0x09001603,
+	Name:        "Verbatim",
+	Compression: wire.CompressNever,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Verbatim) WireType() *wire.Type { return &wireTypeOfVerbatim }
+
+var wireTypeOfTellReq = wire.Type{
+	ID:     0x09001701,
+	Name:   "TellReq",
+	Sealed: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*TellReq) WireType() *wire.Type { return &wireTypeOfTellReq }
+
+// NewResponse returns an empty response to this request.
+func (*TellReq) NewResponse() *TellRsp { return new(TellRsp) }
+
+var wireTypeOfTellRsp = wire.Type{
+	ID:   0x09001702,
+	Name: "TellRsp",
+}
+
+// WireType returns the message's id and how it travels.
+func (*TellRsp) WireType() *wire.Type { return &wireTypeOfTellRsp }
+
+var wireTypeOfAskReq = wire.Type{
+	ID:   0x09001801,
+	Name: "AskReq",
+}
+
+// WireType returns the message's id and how it travels.
+func (*AskReq) WireType() *wire.Type { return &wireTypeOfAskReq }
+
+// NewResponse returns an empty response to this request.
+func (*AskReq) NewResponse() *AskRsp { return new(AskRsp) }
+
+var wireTypeOfAskRsp = wire.Type{
+	ID:     0x09001802,
+	Name:   "AskRsp",
+	Sealed: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*AskRsp) WireType() *wire.Type { return &wireTypeOfAskRsp }
+
+var wireTypeOfWhisper = wire.Type{
+	ID:     0x09001903,
+	Name:   "Whisper",
+	Sealed: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*Whisper) WireType() *wire.Type { return &wireTypeOfWhisper }
+
+var wireTypeOfSecretMove = wire.Type{
+	ID:     0x09001A03,
+	Name:   "SecretMove",
+	Class:  wire.Realtime,
+	Sealed: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*SecretMove) WireType() *wire.Type { return &wireTypeOfSecretMove }
+
+var wireTypeOfSecretNews = wire.Type{
+	ID:     0x09001B03,
+	Name:   "SecretNews",
+	Class:  wire.Notice,
+	Sealed: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*SecretNews) WireType() *wire.Type { return &wireTypeOfSecretNews }
+
+var wireTypeOfSecretView = wire.Type{
+	ID:     0x09001C04,
+	Name:   "SecretView",
+	Sealed: true,
+}
+
+// WireType returns the message's id and how it travels.
+func (*SecretView) WireType() *wire.Type { return &wireTypeOfSecretView }
