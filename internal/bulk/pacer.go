@@ -7,7 +7,7 @@ import (
 
 const (
 	// target is the queue that a transfer keeps at the narrowest point of its path.
-	target = 10 * time.Millisecond
+	target = 8 * time.Millisecond
 	// Up to maxJitter of a delay is put down to jitter, or a transfer would
 	// starve on an empty path. Other traffic's bursts alone make minJitter.
 	minJitter, maxJitter = 5 * time.Millisecond, 40 * time.Millisecond
@@ -19,7 +19,7 @@ const (
 	// hurry is the growth of a round on a path that has shown no queue for
 	// calmRounds. More would overshoot by more than a few times target.
 	hurry      = 1.25
-	calmRounds = 3
+	calmRounds = 6
 
 	// pacingGain lets the window, not the pace, be what limits.
 	pacingGain = 1.2
@@ -148,7 +148,7 @@ func (p *pacer) jitter() time.Duration {
 	}
 	sorted := p.falls
 	slices.Sort(sorted[:])
-	return min(max(sorted[len(sorted)/2]-minJitter, 0)*3/2, maxJitter)
+	return min(max(sorted[len(sorted)/2]-minJitter, 0), maxJitter)
 }
 
 // endRound sets the window, given the one that the round's chunks left under.
