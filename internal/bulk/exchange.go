@@ -170,11 +170,10 @@ func (x *Exchange) QueueMessages(queue func(*frame.Message) *wire.Error) bool {
 			i++
 			continue
 		}
-		err := queue(link.Encode(in.done))
-		switch {
-		case err == nil:
+		switch queue(link.Encode(in.done)) {
+		case nil:
 			x.closeIncoming(in)
-		case err == wire.ErrQueueFull:
+		case wire.ErrQueueFull:
 			return false
 		default: // the handler's error is too large
 			in.done.Error = link.ErrorToWire(wire.ErrInternal)

@@ -69,8 +69,10 @@ func (p *Porter) Send(ctx context.Context, msg wire.Message, r io.Reader, option
 		p.flush()
 	})
 	err := s.carry(ctx, r)
-	if ours, ok := err.(*wire.Error); ok {
-		reason = ours
+	for _, named := range []*wire.Error{wire.ErrTransferCorrupt, wire.ErrTransferStalled} {
+		if errors.Is(err, named) {
+			reason = named
+		}
 	}
 	return s.reported - s.start, s.explain(err)
 }
