@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -30,7 +31,8 @@ type Config struct {
 	// have missed pushes: send it afresh what it must know. If the client lost
 	// its whole session, OnResync follows OnLogin of the new one.
 	OnResync func(context.Context, *Session)
-	// OnEnd runs after the session's last handler and before its data is saved.
+	// OnEnd runs once for each OnLogin, after the session's last handler and
+	// before its data is saved.
 	OnEnd func(s *Session, reason error)
 
 	// HTTP serves the requests that are not WebSocket upgrades, such as the
@@ -106,6 +108,10 @@ type Limits struct {
 	// Sessions bounds live sessions, connected or away. The default is nine
 	// tenths of Connections, which leaves a full server room for resumes.
 	Sessions int
+	// SessionsPerAddress bounds the sessions that logged in from one address.
+	// The default is twice ConnectionsPerAddress. Each counts for at least 10 s,
+	// so this bounds an address's logins too.
+	SessionsPerAddress int
 	// Rooms bounds open rooms: 20,000.
 	Rooms int
 	// SeatsPerUser bounds the rooms that one user is in: 16.
@@ -148,6 +154,7 @@ func (c Config) withDefaults() Config {
 	l.Connections = cmp.Or(l.Connections, 20_000)
 	l.ConnectionsPerAddress = cmp.Or(l.ConnectionsPerAddress, 256)
 	l.Sessions = cmp.Or(l.Sessions, l.Connections-l.Connections/10)
+	l.SessionsPerAddress = cmp.Or(l.SessionsPerAddress, 2*min(l.ConnectionsPerAddress, math.MaxInt/2))
 	l.Rooms = cmp.Or(l.Rooms, 20_000)
 	l.SeatsPerUser = cmp.Or(l.SeatsPerUser, 16)
 	l.UploadBytes = cmp.Or(l.UploadBytes, 16<<20)
@@ -173,7 +180,7 @@ func (c *Config) check() error {
 	}
 	require(l.MessageBytes >= 1<<10 && l.MessageBytes <= 8<<20, "Limits.MessageBytes must be from 1 KiB to 8 MiB")
 	require(l.QueuedBytes >= l.MessageBytes+64<<10 && l.QueuedBytes <= 1<<30, "Limits.QueuedBytes must be from 64 KiB above MessageBytes to 1 GiB")
-	require(min(l.Connections, l.ConnectionsPerAddress, l.Sessions, l.Rooms, l.SeatsPerUser) > 0 && l.UploadBytes > 0, "Limits must not be negative")
+	require(min(l.Connections, l.ConnectionsPerAddress, l.Sessions, l.SessionsPerAddress, l.Rooms, l.SeatsPerUser) > 0 && l.UploadBytes > 0, "Limits must not be negative")
 	require(l.SeatsPerUser <= 64, "Limits.SeatsPerUser must be at most 64, so that a login's answer fits in one frame")
 	if err := ingress.Origins(c.Origins).Check(); err != nil {
 		errs = append(errs, fmt.Errorf("evenstep: Config.Origins: %w", err))

@@ -128,7 +128,7 @@ func (c *conn) close(unsent []byte, reason *wire.Error, final bool) bool {
 // resume. The caller holds no lock.
 func (c *conn) drop(reason *wire.Error, final bool) {
 	if c.close(nil, reason, final) && reason.Code.Type() == wire.Argument {
-		c.srv.log.Sample(slog.LevelWarn, "connection broke the protocol", "address", c.addr, "reason", reason)
+		c.srv.log.SampleAside(slog.LevelWarn, "connection broke the protocol", "address", c.addr, "reason", reason)
 	}
 	if s := c.session.Load(); s != nil {
 		s.user.mu.Lock()
@@ -141,6 +141,12 @@ func (c *conn) drop(reason *wire.Error, final bool) {
 
 // Receive implements socket.Owner.
 func (c *conn) Receive(d *frame.Decoder) {
+	defer func() {
+		// A fault of ours costs this connection, not all who share its reader.
+		if v := recover(); v != nil {
+			c.drop(c.srv.recovered("reader", v, "address", c.addr), false)
+		}
+	}()
 	var err *wire.Error
 	s := c.session.Load()
 	for s == nil && err == nil {

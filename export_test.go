@@ -8,7 +8,14 @@ func (srv *Server) Held() int {
 	d := &srv.rooms
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	held := len(srv.conns) + len(srv.users) + len(srv.sessions) + len(d.byID) + len(d.byCode)
+	srv.lanes.mu.Lock()
+	defer srv.lanes.mu.Unlock()
+	held := len(srv.lanes.byID) + len(srv.conns) + len(srv.sessions) + len(d.byID) + len(d.byCode)
+	for _, u := range srv.users {
+		if u.forgetting == nil || srv.now() > u.restedAt() || len(u.seats) > 0 {
+			held++ // one that only waits for its buckets to refill is no leak
+		}
+	}
 	for _, k := range d.kinds {
 		held += len(k.rooms)
 	}

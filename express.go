@@ -23,7 +23,6 @@ type express struct {
 	// Guarded by user.mu.
 	courier courier.Courier
 	inbox   latest.Queue
-	pace    buckets
 	laneIDs [2]uint32 // in the server's table
 	running bool
 
@@ -68,12 +67,12 @@ func (k *sink) Admit(m frame.Message) drop.Reason {
 	}
 	rt, now := s.srv.routes[m.ID], s.inbox.now
 	sent := s.stall.earliestSent(now)
-	if wait, abuse := e.pace.offer(s.srv, &s.srv.expressRate, rt, sent, now); wait > 0 {
+	if wait, abuse := s.user.expressPace.offer(s.srv, &s.srv.expressRate, rt, sent, now); wait > 0 {
 		s.noteLimit(rt, abuse)
 		s.abusive = s.abusive || abuse
 		return drop.RateLimited
 	}
-	e.pace.take(&s.srv.expressRate, rt, sent)
+	s.user.expressPace.take(&s.srv.expressRate, rt, sent)
 	if m.Seat != 0 && s.user.seat(m.Seat) == nil {
 		return drop.NoSeat
 	}
@@ -157,7 +156,7 @@ func (s *Session) queueFromRoom(records []byte) {
 		// An overflow of the numbered classes becomes a resync.
 		if err := s.queueLocked(&m); err != nil && (!m.Numbered() || !s.lost) {
 			s.srv.dropped(drop.Unsendable)
-			s.srv.log.Sample(slog.LevelError, "a room's message cannot be sent", "id", m.ID, "user", s.user.id, "error", err)
+			s.srv.log.SampleAside(slog.LevelError, "a room's message cannot be sent", "id", m.ID, "user", s.user.id, "error", err)
 		}
 	}
 }

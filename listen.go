@@ -88,14 +88,20 @@ func (srv *Server) accept(raw net.Conn) {
 
 // admit returns nil if the connection must be closed without a word.
 func (srv *Server) admit(addr netip.Addr) *admit.Ticket {
-	if srv.proxies().Trusts(addr) {
-		addr = netip.Addr{} // a proxy speaks for many
-	}
-	ticket := srv.gate.Enter(addr)
+	ticket := srv.gate.Enter(srv.subscriber(addr))
 	if ticket == nil {
 		metrics.Count(srv.metrics.Closed, wire.ErrServerFull)
 	}
 	return ticket
+}
+
+// subscriber returns the address to count under, which is none for a proxy: it
+// speaks for many.
+func (srv *Server) subscriber(addr netip.Addr) netip.Addr {
+	if srv.proxies().Trusts(addr) {
+		return netip.Addr{}
+	}
+	return addr
 }
 
 func (srv *Server) proxies() ingress.Proxies { return srv.config.TrustedProxies }

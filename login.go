@@ -39,7 +39,7 @@ func (c *conn) beginLogin(m *frame.Message) *wire.Error {
 			}
 			reason := c.srv.reasonFor(err, "in", "login", "address", c.addr)
 			c.srv.log.Sample(slog.LevelInfo, "login refused", "address", c.addr, "error", err)
-			c.close(nil, reason, reason.Code.Type() != wire.System)
+			c.close(nil, reason, reason.Code.Type() != wire.System && reason.Code != wire.ErrRateLimited.Code)
 		}))
 	}
 	return nil
@@ -61,6 +61,12 @@ func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 
 	u := srv.beginUserLogin(who.UserID)
 	defer srv.endUserLogin(u)
+	u.mu.Lock()
+	refusal := u.arrive(srv)
+	u.mu.Unlock()
+	if refusal != nil {
+		return refusal
+	}
 	select {
 	case u.turn <- struct{}{}:
 		defer func() { <-u.turn }()
@@ -95,13 +101,15 @@ func (u *user) replaceSession(ctx context.Context, req *syspb.LoginReq) (replace
 	case ctx.Err() != nil, old == nil:
 		u.mu.Unlock()
 		return false, ctx.Err()
-	case req.Again && old.conn != nil && old.instance != sessionID(req.Instance):
+	case req.Again && old.ended == nil && !old.loggedOut && old.instance != sessionID(req.Instance):
 		// This client was replaced while it was away. It must not take the
 		// session back from the device that the player is now using.
 		u.mu.Unlock()
 		return false, wire.ErrReplaced
 	}
-	old.endLocked(wire.ErrReplaced)
+	if !old.loggedOut { // that one ends by itself, once its last messages have run
+		old.endLocked(wire.ErrReplaced)
+	}
 	u.mu.Unlock()
 	select {
 	case <-old.saved:
@@ -122,7 +130,13 @@ func (srv *Server) newSession(c *conn, u *user, who Identity, replaced bool) (*S
 	if len(srv.sessions) >= srv.config.Limits.Sessions && !replaced {
 		return nil, wire.ErrServerFull.With("limit", "sessions")
 	}
-	if !srv.beginWork() {
+	s.began, s.ticket = srv.now(), srv.sessionGate.Enter(srv.subscriber(c.addr))
+	switch {
+	case (s.ticket == nil || s.ticket.Refusal != nil) && !replaced:
+		s.ticket.Leave()
+		return nil, wire.ErrServerFull.With("limit", "sessions_per_address")
+	case !srv.beginWork():
+		s.ticket.Leave()
 		return nil, wire.ErrShutdown
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -195,7 +209,13 @@ func (s *Session) resume(c *conn, req *syspb.ResumeReq) string {
 	u := s.user
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.liveSession() != s || s.loggedOut || req.Attempt <= s.attempt || !c.claim(s) {
+	if u.liveSession() != s || s.loggedOut || req.Attempt <= s.attempt {
+		return "refused"
+	}
+	if refusal := u.arrive(s.srv); refusal != nil {
+		c.close(nil, refusal, false)
+	}
+	if !c.claim(s) {
 		return "refused"
 	}
 	s.attempt, s.confirmed = req.Attempt, true

@@ -10,7 +10,34 @@ import (
 
 var errRateAbuse = wire.ErrAbuse.With("limit", "rate")
 
-// buckets are the rate limits of one of a session's two runners.
+// arrivalRate bounds a user's logins and resumes, each of which runs hooks and
+// is news to every room that the user is in.
+var arrivalRate = ratelimit.NewRule(wire.Rate{PerSecond: 2, Burst: 30})
+
+// arrive charges a login or a resume. The caller holds mu.
+func (u *user) arrive(srv *Server) *wire.Error {
+	if u.arrivals.Allow(&arrivalRate, srv.now()) {
+		return nil
+	}
+	srv.metrics.Limited.WithLabelValues("login").Inc()
+	return wire.ErrRateLimited.With("retry_ms", 500)
+}
+
+// restedAt returns when forgetting the user would no longer refill a bucket.
+// The caller holds mu, and the user has no session.
+func (u *user) restedAt() time.Duration {
+	at := u.arrivals.FullAt()
+	for _, b := range [...]*buckets{&u.pace, &u.expressPace} {
+		at = max(at, b.all.FullAt())
+		for _, own := range b.byRoute {
+			at = max(at, own.FullAt())
+		}
+	}
+	return at
+}
+
+// buckets are the rate limits of one of a session's two runners. They are the
+// user's, so that logging in again refills none.
 type buckets struct {
 	all     ratelimit.Bucket
 	byRoute []ratelimit.Bucket // by route.bucket; made on first use
@@ -40,7 +67,7 @@ func (b *buckets) take(all *ratelimit.Rule, rt *route, sent time.Duration) {
 // awaitTurn applies the rate limits to a numbered message: a request over them
 // is refused, and anything else waits here.
 func (s *Session) awaitTurn(rt *route, id wire.ID, sent, arrived time.Duration) *wire.Error {
-	if wait, abuse := s.pace.offer(s.srv, &s.srv.rate, rt, sent, arrived); wait > 0 {
+	if wait, abuse := s.user.pace.offer(s.srv, &s.srv.rate, rt, sent, arrived); wait > 0 {
 		if s.noteLimit(rt, abuse); abuse {
 			s.end(errRateAbuse)
 			return errRateAbuse
@@ -49,7 +76,7 @@ func (s *Session) awaitTurn(rt *route, id wire.ID, sent, arrived time.Duration) 
 			return err
 		}
 	}
-	s.pace.take(&s.srv.rate, rt, sent)
+	s.user.pace.take(&s.srv.rate, rt, sent)
 	return nil
 }
 
@@ -62,7 +89,7 @@ func (s *Session) noteLimit(rt *route, abuse bool) {
 		message = "session kicked for steady abuse"
 	}
 	s.srv.metrics.Limited.WithLabelValues(name).Inc()
-	s.srv.log.Sample(slog.LevelWarn, message, "user", s.user.id, "type", name)
+	s.srv.log.SampleAside(slog.LevelWarn, message, "user", s.user.id, "type", name)
 }
 
 func (s *Session) holdBack(id wire.ID, wait time.Duration) *wire.Error {

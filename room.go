@@ -101,6 +101,16 @@ func encodeArgs(srv *Server, msg wire.Message) (*syspb.Args, error) {
 	return &syspb.Args{Id: uint32(msg.WireType().ID), Body: buf.B}, err
 }
 
+// maxArgs bounds what a client can make a room or a seat hold for its life.
+const maxArgs = 4 << 10
+
+func checkArgs(args *syspb.Args) error {
+	if args.SizeVT() > maxArgs {
+		return wire.ErrTooLarge.With("limit", maxArgs)
+	}
+	return nil
+}
+
 func decodeArgs(args *syspb.Args, msg wire.Message) error {
 	if args == nil {
 		return nil

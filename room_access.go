@@ -111,6 +111,9 @@ func (o JoinOptions) matches(m *Member) bool {
 }
 
 func (s *Session) takeSeat(ctx context.Context, args *syspb.Args, reserve func() (*Room, error)) (*Member, error) {
+	if err := checkArgs(args); err != nil {
+		return nil, err
+	}
 	s.user.mu.Lock()
 	live, seats := s.user.liveSession() == s, len(s.user.seats)
 	s.user.mu.Unlock()

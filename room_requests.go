@@ -32,6 +32,9 @@ func createRoom(ctx context.Context, s *Session, req *syspb.RoomCreateReq) (*sys
 	if k == nil || k.serverOnly {
 		return nil, wire.ErrNoRoom
 	}
+	if err := checkArgs(req.RoomArgs); err != nil {
+		return nil, err
+	}
 	m, err := s.takeSeat(ctx, req.JoinArgs, func() (*Room, error) {
 		d.mu.Lock()
 		defer d.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"runtime/debug"
 	"sync"
@@ -36,6 +37,7 @@ type Server struct {
 	pool        workers.Pool
 	poller      socket.Poller
 	gate        admit.Gate
+	sessionGate admit.Gate
 	upgrader    socket.Upgrader
 	web         webServer
 	kicks       kickLog
@@ -97,6 +99,7 @@ func NewServer(config Config) *Server {
 	srv.expressRate, srv.limits.Dropped = ratelimit.NewRule(limits.RealtimeRate), srv.dropped
 	srv.codecs, _ = payload.Codecs(config.Compression) // check has the error
 	srv.lanes.byID = make(map[uint32]*Session)
+	srv.sessionGate.Max, srv.sessionGate.MaxPerAddress = math.MaxInt, limits.SessionsPerAddress
 	srv.bornUnix = time.Duration(srv.born.UnixNano())
 	srv.draining, srv.beginDrain = context.WithCancel(context.Background())
 	srv.alive, srv.kill = context.WithCancel(context.Background())

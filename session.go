@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/admit"
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/bulk/porter"
 	"github.com/evenstep/evenstep/internal/compress"
@@ -26,6 +27,8 @@ type Session struct {
 	id       sessionID
 	instance sessionID // of the client object that logged in
 	secret   [32]byte
+	ticket   *admit.Ticket // its place among the sessions of its address
+	began    time.Duration
 	attrs    map[string]string
 	codec    compress.Codec
 	data     []any // by index in srv.data, as far as loaded
@@ -58,7 +61,6 @@ type Session struct {
 	abusive   bool // found while the link is busy, and acted on after
 
 	// The runner's.
-	pace     buckets
 	dispatch dispatchState
 }
 

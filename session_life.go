@@ -159,11 +159,14 @@ func (s *Session) endLocked(reason *wire.Error) {
 
 // finish is the runner's last act. It holds no lock.
 func (s *Session) finish(reason *wire.Error) {
-	if onEnd := s.srv.config.OnEnd; onEnd != nil {
+	if onEnd := s.srv.config.OnEnd; onEnd != nil && s.welcomed {
 		_ = s.srv.guard("hook", func() error { onEnd(s, reason); return nil })
 	}
 	s.release()
 }
+
+// shortestStay is how long a session counts against its address at least.
+const shortestStay = 10 * time.Second
 
 // release saves what was loaded and forgets the session. It holds no lock.
 func (s *Session) release() {
@@ -183,6 +186,11 @@ func (s *Session) release() {
 		s.ended = wire.ErrNoSession // it never began
 	}
 	u.mu.Unlock()
+	if wait := s.began + shortestStay - srv.now(); wait > 0 {
+		time.AfterFunc(wait, s.ticket.Leave)
+	} else {
+		s.ticket.Leave()
+	}
 	srv.forgetIfUnused(u)
 	close(s.saved)
 	srv.work.Done()

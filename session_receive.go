@@ -51,14 +51,18 @@ func nextInInbox(m *frame.Message, b []byte) (arrived time.Duration, rest []byte
 
 // A stall is a time in which the client's messages could not reach us. Those
 // that arrive up to until may have been sent at any time since from.
-type stall struct{ from, until time.Duration }
+type stall struct{ from, until, longest time.Duration }
 
-// backlogTime is how long after a stall its backlog may take to arrive.
-const backlogTime = 10 * time.Second
+// A backlog may take this long to arrive, or this many times its stall: a link
+// that has just come back is often not much faster than the game.
+const (
+	backlogTime   = 10 * time.Second
+	backlogFactor = 10
+)
 
 func (st stall) earliestSent(arrived time.Duration) time.Duration {
 	if arrived <= st.until {
-		return min(st.from, arrived)
+		return min(max(st.from, arrived-st.longest), arrived)
 	}
 	return arrived
 }
@@ -69,7 +73,8 @@ func (s *Session) noteStall(now time.Duration) {
 	}
 	// A chain of stalls earns no more than the longest single one.
 	longest := s.srv.config.HeartbeatTimeout + s.srv.config.ResumeWindow
-	s.stall = stall{from: max(s.stall.from, now-longest), until: now + backlogTime}
+	until := max(s.stall.until, now+max(backlogTime, backlogFactor*(now-s.link.Heard())))
+	s.stall = stall{from: s.stall.from, until: until, longest: longest}
 }
 
 // receive takes the frames that c's reader has. It never waits for game code,

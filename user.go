@@ -3,25 +3,31 @@ package evenstep
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/evenstep/evenstep/internal/compress"
 	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/ratelimit"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
 
 // A user is what outlives a session: the seats, and the turn to log in. It
-// exists while it has a session, a seat or a login under way.
+// exists while it has a session, a seat, a login under way or a bucket to refill.
 type user struct {
 	id     string
 	turn   chan struct{} // holds a value while a login replaces, loads and attaches
+	pace   buckets       // the runner's; one session's has ended before the next begins
 	logins int           // guarded by the server's mu
 
 	// mu also guards the connection state of the user's sessions.
-	mu      sync.Mutex
-	session *Session // the newest, until it is saved
-	seats   []*Member
-	stream  stream
+	mu          sync.Mutex
+	session     *Session // the newest, until it is saved
+	seats       []*Member
+	arrivals    ratelimit.Bucket
+	expressPace buckets
+	forgetting  *time.Timer
+	stream      stream
 }
 
 // A stream lasts from a login or resync to the next. A room's messages are
@@ -57,8 +63,16 @@ func (srv *Server) forgetIfUnused(u *user) {
 	defer srv.mu.Unlock()
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.logins == 0 && u.session == nil && len(u.seats) == 0 && srv.users[u.id] == u {
+	if u.logins > 0 || u.session != nil || len(u.seats) > 0 || srv.users[u.id] != u {
+		return
+	}
+	switch wait := u.restedAt() - srv.now(); {
+	case wait <= 0 || srv.draining.Err() != nil:
 		delete(srv.users, u.id)
+	case u.forgetting == nil:
+		u.forgetting = time.AfterFunc(wait, func() { srv.forgetIfUnused(u) })
+	default:
+		u.forgetting.Reset(wait)
 	}
 }
 

@@ -177,8 +177,8 @@ func (c *Client) Connect(ctx context.Context) error {
 	return c.Err()
 }
 
-// Close logs out, which gives up every seat. If the client is connected, what
-// it has queued is sent first; that takes at most two seconds.
+// Close sends what is queued and logs out, which gives up every seat, within two
+// seconds. Without a connection it only stops, and the session expires.
 func (c *Client) Close() {
 	c.mu.Lock()
 	c.closeLocked(wire.ErrLoggedOut)

@@ -53,7 +53,7 @@ func (b Bots) Run(ctx context.Context) (Report, error) {
 		var running sync.WaitGroup
 		defer running.Wait()
 		for index := range b.Count {
-			if !sleepUntil(ctx, figures.start.Add(b.Ramp/time.Duration(b.Count)*time.Duration(index))) {
+			if !sleepUntil(playing, figures.start.Add(b.Ramp/time.Duration(b.Count)*time.Duration(index))) {
 				return
 			}
 			bot := newBot(ctx, index, b.Config(index), figures)

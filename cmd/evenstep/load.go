@@ -54,10 +54,13 @@ The command fails only if no bot could connect. Other errors are in the report.`
 	return cmd
 }
 
+// maxLoadClients is about how many ports one address has for one server.
+const maxLoadClients = 60_000
+
 func (o loadOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	switch {
-	case o.clients < 1:
-		return fmt.Errorf("--clients is %d; it must be at least 1", o.clients)
+	case o.clients < 1 || o.clients > maxLoadClients:
+		return fmt.Errorf("--clients is %d; it must be from 1 to %d", o.clients, maxLoadClients)
 	case o.duration <= 0:
 		return fmt.Errorf("--duration is %v; it must be a positive time, such as 30s", o.duration)
 	case o.ramp < 0 || o.ramp >= o.duration:

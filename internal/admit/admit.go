@@ -72,8 +72,11 @@ func subscriber(addr netip.Addr) netip.Addr {
 	return addr
 }
 
-// Leave gives the place back. Later calls do nothing.
+// Leave gives the place back. Later calls, and one on nil, do nothing.
 func (t *Ticket) Leave() {
+	if t == nil {
+		return
+	}
 	g := t.gate
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -35,7 +35,22 @@ func New(log *slog.Logger) *Logger {
 
 // Sample logs like slog's Log. message must be a constant.
 func (l *Logger) Sample(level slog.Level, message string, args ...any) {
+	if args, ok := l.admit(message, args); ok {
+		l.Log(context.Background(), level, message, args...)
+	}
+}
+
+// SampleAside is Sample for a caller that serves many players, and so must not
+// wait for a slow log.
+func (l *Logger) SampleAside(level slog.Level, message string, args ...any) {
+	if args, ok := l.admit(message, args); ok {
+		go l.Log(context.Background(), level, message, args...)
+	}
+}
+
+func (l *Logger) admit(message string, args []any) (_ []any, ok bool) {
 	l.mu.Lock()
+	defer l.mu.Unlock()
 	t := l.topics[message]
 	if t == nil {
 		t = new(topic)
@@ -43,12 +58,10 @@ func (l *Logger) Sample(level slog.Level, message string, args ...any) {
 	}
 	if !t.bucket.Allow(&rule, time.Since(l.start)) {
 		t.skipped++
-		l.mu.Unlock()
-		return
+		return nil, false
 	}
 	if t.skipped > 0 {
 		args, t.skipped = append(args, "skipped", t.skipped), 0
 	}
-	l.mu.Unlock()
-	l.Log(context.Background(), level, message, args...)
+	return args, true
 }

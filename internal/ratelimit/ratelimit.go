@@ -63,6 +63,9 @@ func (b *Bucket) Take(r *Rule, sent time.Duration) {
 	b.admitted = max(b.admitted, sent) + r.cost
 }
 
+// FullAt returns when the bucket will be as good as new.
+func (b *Bucket) FullAt() time.Duration { return b.admitted }
+
 // Allow takes a token if there is one.
 func (b *Bucket) Allow(r *Rule, now time.Duration) bool {
 	if wait, _ := b.Offer(r, now, now); wait > 0 {
