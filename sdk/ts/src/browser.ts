@@ -5,18 +5,21 @@ import { Client as CoreClient, type ClientOptions } from "./client.js";
 import { hostClock, withPlatform } from "./platform/host.js";
 import type { Dial, Storage, WakeSignal } from "./platform/platform.js";
 import { adaptWebSocket } from "./platform/websocket.js";
+import { dialWebTransport, type WebTransportOptions } from "./platform/webtransport.js";
+import { isWebTransport } from "./session/addresses.js";
 
 export * from "./core.js";
+export { dialWebTransport, type CertificateHash, type WebTransportOptions } from "./platform/webtransport.js";
 
 /** Opens a `ws://` or `wss://` URL. A game may wrap it and give the result as `dial`. */
 export const dialWebSocket: Dial = (url, events) => adaptWebSocket(new WebSocket(url), events);
 
-/** A client over `ws://` or `wss://` that keeps its credential in `localStorage`. */
+/** A client over `ws://`, `wss://` or WebTransport's `https://` that keeps its credential in `localStorage`. */
 export class Client extends CoreClient {
-  constructor(options: ClientOptions) {
+  constructor(options: ClientOptions & WebTransportOptions) {
     super(
       withPlatform(options, {
-        dial: dialWebSocket,
+        dial: (url, events) => (isWebTransport(url) ? dialWebTransport(url, events, options) : dialWebSocket(url, events)),
         clock: hostClock(() => performance.now()),
         storage: pageStorage(),
         wakeSignal,

@@ -1,9 +1,13 @@
+import { wishesOf, type BodyOptions } from "./bodies/terms.js";
+import type { Download } from "./bulk/download.js";
+import type { Source } from "./bulk/source.js";
+import { upload, type TransferOptions } from "./bulk/upload.js";
 import { Calls, type CallOptions, type Signal } from "./calls.js";
 import { failure, hex, type EvenstepError } from "./errors.js";
 import { createEvents, type EventListeners, type Events, type State } from "./events.js";
 import { RoomCreateReq, RoomJoinReq, RoomListReq } from "./gen/room_evenstep.js";
 import type { Seat as SeatMessage } from "./gen/room_pb.js";
-import { packetOf, type Args, type NotifyType, type RequestType, type ViewType } from "./message.js";
+import { checkBulk, packetOf, type Args, type MessageOptions, type NotifyType, type RequestType, type ViewType } from "./message.js";
 import type { Platform } from "./platform/platform.js";
 import type { DropReason, Quality } from "./quality.js";
 import { Router, decodeBody, decodeError } from "./router.js";
@@ -16,7 +20,7 @@ import { isNumbered, type Packet } from "./wire/frame.js";
 
 const DEFAULT_CONNECT_TIMEOUT_MS = 10_000;
 
-export interface ClientOptions extends Partial<Platform> {
+export interface ClientOptions extends Partial<Platform>, BodyOptions {
   /** The server, or several addresses of it. After a failed attempt the next one is tried. */
   url: string | readonly string[];
   /** What to log in with. Without it the stored credential is used, or else a new guest is made. */
@@ -25,6 +29,8 @@ export interface ClientOptions extends Partial<Platform> {
   storageKey?: string | undefined;
   /** How long one attempt may take to open its socket, and as long again to log in. The default is 10,000. */
   connectTimeoutMs?: number | undefined;
+  /** False keeps realtime and soft messages on the control connection. */
+  lane?: boolean | undefined;
 }
 
 /** A room by invite code or id, or any open room of a kind. */
@@ -56,6 +62,7 @@ export class Client {
   private readonly router: Router;
   private status: { state: State; reason?: EvenstepError | undefined } = { state: "idle" };
   private readonly drops: Partial<Record<DropReason, number>> = {};
+  private readonly downloads = new Map<number, (description: Args, body: Download) => unknown>();
   private user: string | undefined;
   private session: Session | undefined;
   private stopWaking: (() => void) | undefined;
@@ -64,12 +71,15 @@ export class Client {
 
   private readonly route: Route = {
     send: (seat, type, init) => {
-      this.post({ ...packetOf(type, init), seat });
+      this.post({ ...packetOf(type, init), seat }, type.options);
     },
     call: async (seat, type, init, options = {}) => {
       const response = await this.calls.start((call) => {
-        this.post({ ...packetOf(type, init), seat, call });
+        this.post({ ...packetOf(type, init), seat, call }, type.options);
       }, options);
+      if ((type.options.sealed || type.options.responseSealed) && !response.sealed) {
+        throw failure("outcome_unknown", {}, failure("sealing_required"));
+      }
       if (response.error) throw decodeError(response);
       return decodeBody(response, type.response);
     },
@@ -90,9 +100,11 @@ export class Client {
       random,
       platform: options,
       connectTimeoutMs: options.connectTimeoutMs ?? DEFAULT_CONNECT_TIMEOUT_MS,
+      lane: options.lane ?? true,
       instance: Uint8Array.from({ length: 16 }, () => random() * 256),
       credentials: new Credentials(token, storage, storageKey ?? `evenstep:${urls[0]}`, this.report),
       serverClock: new ServerClock(),
+      wishes: wishesOf(options),
       dropped: (reason) => {
         this.drops[reason] = (this.drops[reason] ?? 0) + 1;
       },
@@ -200,6 +212,29 @@ export class Client {
     return typeof what === "string" ? this.events[what].add(untyped) : this.router.subscribe(what, untyped);
   }
 
+  /**
+   * Streams bytes to the server, described by a bulk notify. It resolves, through reconnects, once
+   * the server has checked them and its handler has returned. A fifth at once waits its turn.
+   */
+  async transfer<Init>(type: NotifyType<unknown, Init>, init: NoInfer<Init>, source: Source, options: TransferOptions = {}): Promise<void> {
+    checkBulk(type);
+    if (!this.session) throw failure("no_session");
+    await upload(this.session.transfers, type.args(init), source, options);
+  }
+
+  /**
+   * Handles the downloads that a bulk notify describes, in place of any earlier handler, until the
+   * result is called. An `EvenstepError` that it throws goes to the server; any other as `internal`.
+   */
+  onBulk<T>(type: NotifyType<T, never>, handler: (message: T, body: Download) => unknown): () => void {
+    checkBulk(type);
+    const handle = (description: Args, body: Download) => handler(decodeBody(description, type), body);
+    this.downloads.set(type.id, handle);
+    return () => {
+      if (this.downloads.get(type.id) === handle) this.downloads.delete(type.id);
+    };
+  }
+
   /** Takes a seat, or returns the one that the player already has there. */
   async join(target: JoinTarget, options?: CallOptions): Promise<Seat> {
     return this.held((await this.call(RoomJoinReq, target, options)).seat);
@@ -228,10 +263,10 @@ export class Client {
     return seat;
   }
 
-  private post(message: Packet): void {
+  private post(message: Packet, { compression }: MessageOptions): void {
     if (!isNumbered(message.id)) throw new RangeError(`${hex(message.id)} is in module 0, which is Evenstep's own`);
     if (!this.session) throw failure("no_session");
-    this.session.send(message);
+    this.session.send(message, compression);
   }
 
   private begin(): void {
@@ -241,6 +276,14 @@ export class Client {
       },
       message: (message) => {
         this.router.deliver(message);
+      },
+      unreadable: (message, reason) => {
+        this.router.unreadable(message, reason);
+      },
+      download: (description, body) => {
+        const handle = this.downloads.get(description.id);
+        if (!handle) throw failure("unknown_message", { id: hex(description.id) });
+        return handle(description, body);
       },
       holds: (seat) => this.router.seats.has(seat),
       retrying: (reason, delayMs) => {

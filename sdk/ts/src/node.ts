@@ -3,6 +3,8 @@
 import { Client as CoreClient, type ClientOptions } from "./client.js";
 import { hostClock, withPlatform } from "./platform/host.js";
 import { nodeDial } from "./platform/node-dial.js";
+import { nodeDialDatagrams } from "./platform/node-udp.js";
+import { createSealing } from "./sealing.js";
 
 export * from "./core.js";
 
@@ -14,6 +16,7 @@ export class Client extends CoreClient {
       ca?: string | undefined;
     },
   ) {
-    super(withPlatform(options, { dial: nodeDial(options.ca), clock: hostClock(() => performance.now()) }));
+    const clock = hostClock(() => performance.now());
+    super(withPlatform({ ...options, sealing: options.sealing ?? createSealing() }, { dial: nodeDial(options.ca), dialDatagrams: nodeDialDatagrams(), clock }));
   }
 }

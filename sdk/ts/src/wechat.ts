@@ -3,7 +3,7 @@
 import "./platform/utf8.js";
 import { Client as CoreClient, type ClientOptions } from "./client.js";
 import { hostClock, withPlatform } from "./platform/host.js";
-import type { Dial, Storage, WakeSignal } from "./platform/platform.js";
+import type { Dial, DialDatagrams, Storage, WakeSignal } from "./platform/platform.js";
 
 export * from "./core.js";
 
@@ -16,10 +16,19 @@ interface SocketTask {
   close(options: { fail(): void }): void;
 }
 
+interface UdpSocket {
+  bind(): number;
+  onMessage(listener: (event: { message: ArrayBuffer }) => void): void;
+  onError(listener: () => void): void;
+  send(options: { address: string; port: number; message: ArrayBuffer }): void;
+  close(): void;
+}
+
 type NetworkListener = (status: { isConnected: boolean }) => void;
 
 declare const wx: {
   connectSocket(options: { url: string; tcpNoDelay: boolean; fail(error: unknown): void }): SocketTask | undefined;
+  createUDPSocket(): UdpSocket;
   getStorageSync(key: string): unknown;
   setStorageSync(key: string, value: string): void;
   removeStorageSync(key: string): void;
@@ -32,7 +41,7 @@ declare const wx: {
 /** A client over `wx.connectSocket` that keeps its credential in WeChat's storage. */
 export class Client extends CoreClient {
   constructor(options: ClientOptions) {
-    super(withPlatform(options, { dial, storage, wakeSignal, clock: hostClock(forwardOnlyTime()) }));
+    super(withPlatform(options, { dial, dialDatagrams, storage, wakeSignal, clock: hostClock(forwardOnlyTime()) }));
   }
 }
 
@@ -65,6 +74,37 @@ const dial: Dial = (url, events) => {
   // It takes a whole ArrayBuffer, not a view of one.
   return { close, send: (bytes) => task?.send({ data: bytes.slice().buffer, fail }) };
 };
+
+const dialDatagrams: DialDatagrams = (address, port, receive) => {
+  // An old version has no UDP, and a game may be refused it. Either way the lane only stays down.
+  const socket = attempt(() => wx.createUDPSocket());
+  if (!socket) return undefined;
+  socket.onMessage(({ message }) => {
+    receive(new Uint8Array(message));
+  });
+  socket.onError(() => undefined);
+  attempt(() => socket.bind());
+  return {
+    send(packet) {
+      attempt(() => {
+        socket.send({ address, port, message: packet.slice().buffer });
+      });
+    },
+    close() {
+      attempt(() => {
+        socket.close();
+      });
+    },
+  };
+};
+
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
 
 const storage: Storage = {
   getItem(key) {

@@ -26,6 +26,7 @@ export function withPlatform<O extends Partial<Platform>>(options: O, host: Plat
   return {
     ...options,
     dial: options.dial ?? host.dial,
+    dialDatagrams: options.dialDatagrams ?? host.dialDatagrams,
     clock: options.clock ?? host.clock,
     storage: options.storage ?? host.storage,
     wakeSignal: options.wakeSignal ?? host.wakeSignal,

@@ -1,7 +1,8 @@
 import { fromBinary } from "@bufbuild/protobuf";
+import { PROTOCOL_VERSION, type Terms } from "../bodies/terms.js";
 import { schemaCodec } from "../codec.js";
 import { EvenstepError, errorFromWire, failure } from "../errors.js";
-import { CloseSchema, HeartbeatSchema, HelloReqSchema, HelloRspSchema, type HelloRsp } from "../gen/session_pb.js";
+import { CloseSchema, HeartbeatSchema, HelloRspSchema, type HelloRsp } from "../gen/session_pb.js";
 import type { Clock, Platform, Socket } from "../platform/platform.js";
 import { concat } from "../wire/bytes.js";
 import { Decoder } from "../wire/decoder.js";
@@ -9,7 +10,6 @@ import { Id, encodeFrame, type Frame } from "../wire/frame.js";
 import { Liveness } from "./liveness.js";
 import type { ServerClock } from "./server-clock.js";
 
-const PROTOCOL_VERSION = 1;
 const WRITE_BYTES = 32 * 1024;
 /** With this much in the socket's buffer, whatever can still be replaced or can yield stays out of it. */
 const BACKLOG_BYTES = 8 * 1024;
@@ -20,6 +20,8 @@ const DRAIN_POLL_MS = 10;
 export interface Owner {
   /** The socket is open and hello is on its way: time to log in or resume. */
   opened(): void;
+  /** The server's hello has come, and has settled the terms. */
+  greeted(): void;
   /** Any frame after hello. Throwing closes the connection. */
   frame(frame: Frame, hello: HelloRsp): void;
   /**
@@ -27,6 +29,8 @@ export interface Owner {
    * about `room` bytes, which is infinite for the last write, and `more` says that some are left.
    */
   outgoing(room: number): { frames: Frame[]; ackDue: boolean; more: boolean };
+  /** One of the socket's own datagrams, borrowed until this returns. */
+  datagram(packet: Uint8Array): void;
   /** The ack for a frame that is leaving, or 0. */
   takeAck(): number;
   /** The connection ended, other than by `close`. */
@@ -58,18 +62,23 @@ export class Connection {
   constructor(
     url: string,
     platform: Platform,
+    openTimeoutMs: number,
     private readonly timeoutMs: number,
     private readonly serverClock: ServerClock,
+    readonly terms: Terms,
     private readonly owner: Owner,
   ) {
     this.clock = platform.clock;
-    this.liveness = new Liveness(this.clock.now() + timeoutMs);
+    this.liveness = new Liveness(this.clock.now() + openTimeoutMs);
     this.socket = platform.dial(url, {
       open: () => {
         this.open();
       },
       data: (bytes) => {
         this.receive(bytes);
+      },
+      datagram: (packet) => {
+        if (this.established) owner.datagram(packet);
       },
       close: (cause) => {
         this.drop(failure("disconnected", {}, cause), false);
@@ -91,6 +100,11 @@ export class Connection {
     return this.liveness.overdue(this.clock.now());
   }
 
+  /** Sends a datagram, if the socket has its own. */
+  get sendDatagram(): ((packet: Uint8Array) => void) | undefined {
+    return this.socket.sendDatagram?.bind(this.socket);
+  }
+
   /** Ends the handshake. */
   establish(hello: HelloRsp): void {
     this.phase = "established";
@@ -101,8 +115,8 @@ export class Connection {
   }
 
   /** Sends a frame of module 0. */
-  send(id: number, body: Uint8Array): void {
-    this.control.push({ id, sequence: 0, body });
+  send(id: number, body: Uint8Array, sealed = false): void {
+    this.control.push(this.terms.seal({ id, sequence: 0, sealed, body }));
     this.flushSoon();
   }
 
@@ -138,7 +152,7 @@ export class Connection {
     this.liveness = new Liveness(this.clock.now() + this.timeoutMs);
     this.arm();
     this.helloLeftAt = micros(this.clock);
-    this.send(Id.helloReq, schemaCodec(HelloReqSchema).encode({ version: PROTOCOL_VERSION }));
+    this.send(Id.helloReq, this.terms.helloReq);
     this.owner.opened();
   }
 
@@ -176,8 +190,13 @@ export class Connection {
     }
     // A zero would have the timer spin.
     if (hello.heartbeatIntervalMs === 0 || hello.heartbeatTimeoutMs === 0) throw failure("protocol");
+    if (!this.terms.settle(hello, frame.body)) {
+      this.drop(failure("sealing_required", { cause: "the server does not seal" }), true);
+      return;
+    }
     this.hello = hello;
     this.serverClock.sample(arrivedAt, Number(hello.timeUs), this.helloLeftAt, 0);
+    this.owner.greeted();
   }
 
   private heardHeartbeat(frame: Frame, arrivedAt: number): void {
