@@ -3,6 +3,7 @@ package transport_test
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -182,6 +183,21 @@ func (p *player) exchangeEveryClass(large bool) {
 		}
 		return last >= 5
 	})
+	p.exchangeFile()
+}
+
+// exchangeFile uploads a file, which the server streams back as it reads it.
+func (p *player) exchangeFile() {
+	sent, back := noise(100_000), make(chan string, 1)
+	defer client.OnBulk(p.Client, func(_ *file, in wire.Incoming) error {
+		got, err := io.ReadAll(in)
+		back <- string(got)
+		return err
+	})()
+	must(0, p.Transfer(p.context(), &file{}, strings.NewReader(sent), wire.TransferOptions{}))
+	if got := next(p.t, back); got != sent {
+		p.t.Fatalf("a file of %d bytes came back as %d others", len(sent), len(got))
+	}
 }
 
 func (p *player) newer(class string, last, got uint64) uint64 {

@@ -79,17 +79,20 @@ type (
 	aim    struct{ testpb.Note }
 	ready  struct{ testpb.Note }
 	notice struct{ testpb.Note }
+	file   struct{ testpb.Note }
 )
 
 var (
 	aimType    = wire.Type{ID: 0x09100003, Name: "Aim", Class: wire.Realtime}
 	readyType  = wire.Type{ID: 0x09110003, Name: "Ready", Class: wire.Soft}
 	noticeType = wire.Type{ID: 0x09120003, Name: "Notice", Class: wire.Notice}
+	fileType   = wire.Type{ID: 0x09130003, Name: "File", Class: wire.Bulk}
 )
 
 func (*aim) WireType() *wire.Type    { return &aimType }
 func (*ready) WireType() *wire.Type  { return &readyType }
 func (*notice) WireType() *wire.Type { return &noticeType }
+func (*file) WireType() *wire.Type   { return &fileType }
 
 func sendBack[T any, P wire.Pointer[T]](srv *evenstep.Server) {
 	evenstep.HandleNotify(srv, func(_ context.Context, s *evenstep.Session, msg P) error { return s.Send(msg) })
@@ -151,6 +154,9 @@ func startServer(t *testing.T, o serverOptions) *server {
 	sendBack[aim](s.Server)
 	sendBack[ready](s.Server)
 	sendBack[notice](s.Server)
+	evenstep.HandleBulk(s.Server, func(ctx context.Context, session *evenstep.Session, msg *file, in wire.Incoming) error {
+		return session.Transfer(ctx, msg, in, wire.TransferOptions{})
+	})
 	kind := evenstep.DefineRoom(s.Server, "table", evenstep.RoomConfig[table]{
 		Join: func(_ *table, m *evenstep.Member) error { return m.Publish(&testpb.TableView{Banner: welcome}) },
 	})
