@@ -30,9 +30,8 @@ func (log *broadcastLog) forCodec(b *broadcast, codec compress.Codec) frame.Mess
 		return m
 	}
 	if b.packed[codec] == nil {
-		start, smaller := len(log.bodies), false
-		if log.bodies, smaller = codec.Append(log.bodies, m.Body); smaller {
-			b.packed[codec] = log.bodies[start:]
+		if bodies, smaller := codec.Append(log.bodies, m.Body); smaller {
+			b.packed[codec], log.bodies = bodies[len(log.bodies):], bodies
 		} else {
 			b.packed[codec] = m.Body
 		}

@@ -191,13 +191,14 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 	if done, ok := rsp.(*encodedReply); ok {
 		defer done.body.Release()
 		reply = done.body
-	} else if err := srv.encodeResponse(reply, m.ID, rsp); err != nil {
+	} else if err := srv.encodeResponse(reply, rt, rsp); err != nil {
 		srv.log.Sample(slog.LevelError, "a response cannot be sent", "type", rt.typ.Name, "request", rt.codec.Describe(msg), "error", err)
 		return wire.ErrInternal
 	}
-	out := frame.Message{ID: m.ID.WithKind(wire.Response), Call: m.Call, Sealed: m.Sealed, Body: reply.B}
-	payload.Compress(&out, reply, rt.response.Compression, s.codec)
-	_ = s.queue(&out) // if it fails, the call ends as "outcome unknown"
+	// The response keeps the request's call number and its seal.
+	m.ID, m.Class, m.Seat, m.Keyed, m.Stamp, m.Body = rt.response.ID, wire.Control, 0, false, 0, reply.B
+	payload.Compress(m, reply, rt.response.Compression, s.codec)
+	_ = s.queue(m) // if it fails, the call ends as "outcome unknown"
 	return nil
 }
 

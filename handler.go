@@ -195,13 +195,13 @@ func (srv *Server) encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Messag
 	return payload.Encode(m, buf, msg, srv.limits.MaxMessage)
 }
 
-func (srv *Server) encodeResponse(buf *bufpool.Buffer, request wire.ID, rsp wire.Message) error {
-	if rsp == nil || rsp.WireType().ID != request.WithKind(wire.Response) {
+func (srv *Server) encodeResponse(buf *bufpool.Buffer, rt *route, rsp wire.Message) error {
+	if rsp == nil || rsp.WireType().ID != rt.response.ID {
 		return errors.New("middleware returned no response, or that of another request")
 	}
-	return srv.encodeBody(buf, rsp)
+	return payload.EncodeBody(buf, rsp, rt.response, srv.limits.MaxMessage)
 }
 
 func (srv *Server) encodeBody(buf *bufpool.Buffer, msg wire.Message) error {
-	return payload.Encode(new(frame.Message), buf, msg, srv.limits.MaxMessage)
+	return payload.EncodeBody(buf, msg, msg.WireType(), srv.limits.MaxMessage)
 }

@@ -68,7 +68,8 @@ func appendEnvelope(dst []byte, m *Message, ack uint64) (_ []byte, flags byte) {
 // parseBody sets all of m but its ID from the flags and bytes of a frame or a
 // record.
 func parseBody(m *Message, flags byte, b []byte) (ack uint64, ok bool) {
-	*m = Message{ID: m.ID, Fragment: flags&flagFragment != 0, Sealed: flags&flagSealed != 0, Codec: flags & flagCodec}
+	m.Fragment, m.Sealed, m.Codec = flags&flagFragment != 0, flags&flagSealed != 0, flags&flagCodec
+	m.Error, m.Class, m.Keyed, m.Call, m.Seat, m.Key, m.Stamp = false, 0, false, 0, 0, 0, 0
 	if flags&flagEnvelope == 0 {
 		m.Body = b
 		return 0, true

@@ -32,10 +32,13 @@ func Check(typ *wire.Type) error {
 	return nil
 }
 
-// Encode makes m the uncompressed form of msg, with its body in buf.
-func Encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Message, maxMessage int) error {
-	typ := msg.WireType()
-	body, err := wire.CodecOf(msg).Encode(buf.B[:0], msg)
+// EncodeBody replaces buf's contents with the body of msg, whose type is typ.
+func EncodeBody(buf *bufpool.Buffer, msg wire.Message, typ *wire.Type, maxMessage int) error {
+	codec := typ.Codec
+	if codec == nil {
+		codec = wire.Protobuf()
+	}
+	body, err := codec.Encode(buf.B[:0], msg)
 	if err != nil {
 		return fmt.Errorf("encoding %s: %w", typ.Name, err)
 	}
@@ -43,7 +46,16 @@ func Encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Message, maxMessage 
 	if limit := Limit(typ.Class, maxMessage); len(body) > limit {
 		return fmt.Errorf("%s has %d bytes; see the server's Limits.MessageBytes: %w", typ.Name, len(body), wire.ErrTooLarge.With("limit", limit))
 	}
-	*m = frame.Message{ID: typ.ID, Class: typ.Class, Sealed: typ.Sealed, Body: body}
+	return nil
+}
+
+// Encode makes m the uncompressed form of msg, with its body in buf.
+func Encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Message, maxMessage int) error {
+	typ := msg.WireType()
+	if err := EncodeBody(buf, msg, typ, maxMessage); err != nil {
+		return err
+	}
+	*m = frame.Message{ID: typ.ID, Class: typ.Class, Sealed: typ.Sealed, Body: buf.B}
 	if m.Keyed = !m.Numbered() && !typ.Keyless; m.Keyed {
 		if keyed, ok := msg.(wire.Keyed); ok {
 			m.Key = keyed.WireKey()
