@@ -22,9 +22,9 @@ import (
 // heartbeats and acks that free nothing.
 var unnumberedRate = ratelimit.NewRule(wire.Rate{PerSecond: 200, Burst: 2000})
 
-// maxUnreadPongs bounds, in bytes, the answers for a client that pings and
-// does not read. A full burst fits.
-const maxUnreadPongs = 256 << 10
+// maxUnreadAnswers bounds, in bytes, what waits for a client that pings or asks
+// for lanes and does not read. A full burst fits.
+const maxUnreadAnswers = 256 << 10
 
 var (
 	helloID  = (*syspb.HelloReq)(nil).WireType().ID
@@ -199,8 +199,12 @@ func (c *conn) takeUnnumbered(f *frame.Frame, now time.Duration) *wire.Error {
 	case len(f.Body) > frame.MaxPing:
 		return wire.ErrTooLarge.With("limit", frame.MaxPing)
 	}
-	pong := frame.Append(nil, &frame.Frame{Message: frame.Message{ID: frame.Pong, Body: f.Body}})
-	if c.sock.Send(pong) > maxUnreadPongs {
+	return c.answer(frame.Append(nil, &frame.Frame{Message: frame.Message{ID: frame.Pong, Body: f.Body}}))
+}
+
+// answer sends a frame that no queue of the session's bounds.
+func (c *conn) answer(b []byte) *wire.Error {
+	if c.sock.Send(b) > maxUnreadAnswers {
 		return wire.ErrTooSlow
 	}
 	return nil

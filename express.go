@@ -68,6 +68,10 @@ func (k *sink) Admit(m frame.Message) drop.Reason {
 	rt, now := s.srv.routes[m.ID], s.inbox.now
 	sent := s.stall.earliestSent(now)
 	if wait, abuse := s.user.expressPace.offer(s.srv, &s.srv.expressRate, rt, sent, now); wait > 0 {
+		if m.Class == wire.Soft { // an honest client must send it again and again
+			s.user.expressPace.forgive(&s.srv.expressRate, rt)
+			abuse = false
+		}
 		s.noteLimit(rt, abuse)
 		s.abusive = s.abusive || abuse
 		return drop.RateLimited

@@ -17,6 +17,7 @@ import (
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/internal/udp"
+	"github.com/evenstep/evenstep/wire"
 )
 
 // A laneTable finds a session by the id of its lane, never by an address.
@@ -118,7 +119,7 @@ func (srv *Server) receiveDatagram(packet []byte, from lane.Addr) {
 }
 
 // openLane answers a LaneReq. The caller holds user.mu.
-func (s *Session) openLane(c *conn) {
+func (s *Session) openLane(c *conn) *wire.Error {
 	e := s.expressState()
 	// Of the two ids, only that of the lane in use lives on.
 	var keep uint32
@@ -136,5 +137,5 @@ func (s *Session) openLane(c *conn) {
 	_, _ = rand.Read(clientKey[:]) // never fails
 	_, _ = rand.Read(serverKey[:])
 	s.link.AddLane(id, clientKey, serverKey, false, s.srv.now())
-	c.sock.Send(link.AppendSealed(nil, &syspb.LaneRsp{LaneId: id, ClientKey: clientKey[:], ServerKey: serverKey[:]}, s.link.Keys))
+	return c.answer(link.AppendSealed(nil, &syspb.LaneRsp{LaneId: id, ClientKey: clientKey[:], ServerKey: serverKey[:]}, s.link.Keys))
 }

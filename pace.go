@@ -57,6 +57,13 @@ func (b *buckets) offer(srv *Server, all *ratelimit.Rule, rt *route, sent, arriv
 	return max(wait, ownWait), abuse || ownAbuse
 }
 
+func (b *buckets) forgive(all *ratelimit.Rule, rt *route) {
+	b.all.Forgive(all)
+	if rt != nil && rt.rate.Limited() {
+		b.byRoute[rt.bucket].Forgive(&rt.rate)
+	}
+}
+
 func (b *buckets) take(all *ratelimit.Rule, rt *route, sent time.Duration) {
 	b.all.Take(all, sent)
 	if rt != nil && rt.rate.Limited() {

@@ -148,7 +148,9 @@ func (s *Session) receiveFrame(c *conn, f *frame.Frame, now time.Duration) *wire
 		}
 		return wire.ErrDisconnected
 	case laneID:
-		s.openLane(c)
+		if err := s.openLane(c); err != nil {
+			return err
+		}
 	case helloID, loginID, resumeID:
 		return wire.ErrProtocol.With("cause", "already logged in")
 	}

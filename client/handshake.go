@@ -196,6 +196,7 @@ func (c *Client) resync(seats []*syspb.Seat) {
 	c.link.Reset()
 	c.porter.Resync()
 	c.failCalls(nil)
+	clear(c.waiting) // what comes now must not pass OnResync by taking an older place
 	if c.config.OnResync != nil {
 		c.later(c.config.OnResync)
 	}

@@ -1,6 +1,9 @@
 package lane
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Rates, in bytes per second.
 const (
@@ -17,17 +20,24 @@ const (
 	shortestRound  = 100 * time.Millisecond
 	// baseLife is how long a lowest round trip is believed, since routes change.
 	baseLife = 15 * time.Second
-	// reorderSlack is how many later packets must be acknowledged before a
-	// missing one counts as lost.
+	// A missing packet counts as lost once this many later ones are acknowledged,
+	// and it is this much older than a round trip: jitter reorders a burst.
 	reorderSlack = 3
-	tracked      = 128
+	reorderTime  = 30 * time.Millisecond
+	// maxTracked is half a second at the top rate.
+	maxTracked = 4096
 )
+
+// A flight is a packet that was sent.
+type flight struct {
+	at     time.Duration // 0 if it did not ask, or has been judged
+	missed bool          // an acknowledgement has left it out
+}
 
 // A gauge measures round trip and loss from acknowledgements, and paces sending.
 type gauge struct {
-	sentAt   [tracked]time.Duration // by number, of packets that asked; 0 once judged
-	sent     uint64                 // the last number
-	unjudged uint64                 // the lowest number that may still have a time
+	sent    uint64   // the last number
+	flights []flight // from the oldest that is not judged, up to sent
 
 	rtt, queue time.Duration // smoothed; and the last round's lowest above the base
 	loss       float64
@@ -43,7 +53,7 @@ type gauge struct {
 
 // restart forgets the old path.
 func (g *gauge) restart(now time.Duration) {
-	*g = gauge{sent: g.sent, unjudged: g.sent + 1, rtt: g.rtt, rate: startRate, roundStart: now}
+	*g = gauge{sent: g.sent, rtt: g.rtt, rate: startRate, roundStart: now}
 }
 
 // readyAt returns when a payload may next be sent.
@@ -55,9 +65,13 @@ func (g *gauge) cost(bytes int) time.Duration {
 
 // noteSent records the packet whose number is sent.
 func (g *gauge) noteSent(size int, asks bool, now time.Duration) {
-	g.sentAt[g.sent%tracked] = 0
+	if len(g.flights) == maxTracked {
+		g.flights = slices.Delete(g.flights, 0, maxTracked/8)
+	}
 	if asks {
-		g.sentAt[g.sent%tracked] = now
+		g.flights = append(g.flights, flight{at: now})
+	} else if len(g.flights) > 0 {
+		g.flights = append(g.flights, flight{})
 	}
 	g.paidAt = max(g.paidAt, now) + g.cost(size)
 	g.roundBytes += int64(size)
@@ -68,32 +82,28 @@ func (g *gauge) noteAck(a ack, now time.Duration) (progress bool) {
 	if a.highest > g.sent {
 		return false
 	}
-	// More than we track may be in flight; the peer hears us all the same.
-	if oldest := max(g.sent, tracked) - tracked + 1; g.unjudged < oldest {
-		progress = a.highest >= g.unjudged
-		g.unjudged = max(g.unjudged, min(oldest, a.highest+1))
-		if a.highest < oldest {
-			return progress
-		}
-	}
-	for n := g.unjudged; n <= a.highest; n++ {
-		at, behind := &g.sentAt[n%tracked], a.highest-n
+	first, judged := g.sent+1-uint64(len(g.flights)), 0
+	for i := 0; i < len(g.flights) && first+uint64(i) <= a.highest; i++ {
+		f, behind := &g.flights[i], a.highest-first-uint64(i)
 		switch {
-		case *at == 0:
+		case f.at == 0:
 		case behind == 0 || behind <= 32 && a.below>>(behind-1)&1 != 0:
 			if behind == 0 {
-				g.noteRTT(max(now-*at-a.delay, 0), now)
+				g.noteRTT(max(now-f.at-a.delay, 0), now)
 			}
-			*at, progress, g.loss = 0, true, g.loss*31/32
-		case behind > 32:
-			*at = 0 // it may be the acknowledgements that were lost
-		case behind >= reorderSlack:
-			*at, g.loss = 0, (g.loss*31+1)/32
+			f.at, progress, g.loss = 0, true, g.loss*31/32
+		case behind > 32 && !f.missed:
+			f.at = 0 // it may be the acknowledgements that were lost
+		case behind > 32 || behind >= reorderSlack && now-f.at-a.delay > g.rtt+reorderTime:
+			f.at, g.loss = 0, (g.loss*31+1)/32
+		default:
+			f.missed = true
 		}
-		if *at == 0 && n == g.unjudged {
-			g.unjudged++
+		if f.at == 0 && i == judged {
+			judged++
 		}
 	}
+	g.flights = slices.Delete(g.flights, 0, judged)
 	return progress
 }
 

@@ -67,11 +67,11 @@ type Lane struct {
 	responds   bool
 	moved      bool
 
-	up                   bool
-	changedAt            time.Duration // when up last changed
-	waitingSince         time.Duration // the first packet that asked since the last progress, or 0
-	heard, asked, sentAt time.Duration
-	activeAt             time.Duration // when a payload last passed
+	up           bool
+	changedAt    time.Duration // when up last changed
+	waitingSince time.Duration // the first packet that asked since the last progress, or 0
+	heard, asked time.Duration
+	activeAt     time.Duration // when a payload last passed
 }
 
 // New returns one end of a lane. A client's needs SetPeer.
@@ -103,7 +103,7 @@ func (l *Lane) Heard() time.Duration { return l.heard }
 // Worn reports whether it is time for new keys.
 func (l *Lane) Worn() bool { return max(l.gauge.sent, l.window.Highest()) >= wornAfter }
 
-// TakeMoved reports once that the server has seen a working lane at a new address.
+// TakeMoved reports once that the server has seen the client at a new address.
 func (l *Lane) TakeMoved() (moved bool) {
 	moved, l.moved = l.moved, false
 	return moved
@@ -142,7 +142,9 @@ func (l *Lane) Receive(packet []byte, from Addr, now time.Duration) (records []b
 	if !l.client {
 		l.validate(&c, from, newest, now)
 	} else if c.flags&flagChallenge != 0 {
-		l.response, l.responds, l.moved = c.challenge, true, l.moved || l.up && now-l.changedAt > time.Second
+		// Only a new address gets a new challenge.
+		l.moved = l.moved || l.response != [8]byte{} && l.response != c.challenge
+		l.response, l.responds = c.challenge, true
 	}
 	if c.flags&flagAck != 0 && l.gauge.noteAck(c.ack, now) {
 		l.waitingSince = 0

@@ -53,7 +53,8 @@ func (l *Lane) probeAt(keepAlive, now time.Duration) time.Duration {
 	case now-l.activeAt < activeFor:
 		keepAlive = min(keepAlive, activeKeepAlive)
 	}
-	return min(l.heard, l.sentAt) + keepAlive
+	// Acknowledgements alone do not count, since they measure nothing for this end.
+	return min(l.heard, l.asked) + keepAlive
 }
 
 // Flush sends what is due, and as much of source, which may be nil, as the
@@ -135,7 +136,7 @@ func (l *Lane) send(buf *bufpool.Buffer, c *contents, to Addr, source Source, no
 
 	asks := c.flags&flagAsks != 0
 	l.gauge.noteSent(len(buf.B), asks, now)
-	if l.sentAt = now; asks {
+	if asks {
 		if l.asked = now; l.waitingSince == 0 {
 			l.waitingSince = now
 		}

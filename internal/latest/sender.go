@@ -70,6 +70,9 @@ func (s *Sender) Put(m *frame.Message, now time.Duration) *wire.Error {
 	v := s.soft[SlotOf(m)]
 	switch {
 	case v != nil:
+		if v.message.Stamp != 0 && v.tries == 0 {
+			s.Dropped(drop.Replaced)
+		}
 		s.forget(v)
 	case len(s.soft) >= MaxSoftSlots:
 		return wire.ErrTooManyKeys.With("limit", MaxSoftSlots)

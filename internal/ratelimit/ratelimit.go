@@ -58,6 +58,9 @@ func (b *Bucket) Offer(r *Rule, sent, arrived time.Duration) (wait time.Duration
 	return max(max(b.admitted, sent)+r.cost-r.burst-arrived, 0), b.offered-arrived > r.abuse
 }
 
+// Forgive undoes the last Offer, so that its message does not count as abuse.
+func (b *Bucket) Forgive(r *Rule) { b.offered -= r.cost }
+
 // Take spends the token of a message that was offered and will run.
 func (b *Bucket) Take(r *Rule, sent time.Duration) {
 	b.admitted = max(b.admitted, sent) + r.cost
