@@ -67,6 +67,11 @@ export class Calls {
     this.waiters.get(response.call ?? 0)?.resolve(response);
   }
 
+  /** Gives up the call whose response cannot be read. */
+  abandon(response: Packet, cause: EvenstepError): void {
+    this.waiters.get(response.call ?? 0)?.abandon(cause);
+  }
+
   abandonAll(cause?: EvenstepError): void {
     for (const waiter of this.waiters.values()) waiter.abandon(cause);
   }

@@ -104,6 +104,12 @@ export function packetOf<Init>(type: Sendable<unknown, Init>, init: Init): Packe
   return { id: type.id, class: Class[name], key, sealed: sealed || responseSealed, body: type.encode(init) };
 }
 
+/** Throws unless the type can describe a transfer. */
+export function checkBulk({ id, options }: Pick<Sendable<unknown, never>, "id" | "options">): void {
+  if (options.class !== "bulk") throw new TypeError(`${hex(id)} cannot describe a transfer; that takes a notify of class bulk`);
+  if (options.sealed) throw new TypeError(`${hex(id)} is sealed, but the bytes of a transfer never are; use TLS`);
+}
+
 function codecOf<B extends Body>(body: B, options?: MessageOptions): Codec<Decoded<B>, Encoded<B>> {
   const given: Body = body;
   return ("encode" in given ? given : schemaCodec(given, options?.codec)) as Codec<Decoded<B>, Encoded<B>>;
@@ -123,7 +129,10 @@ function sendable<B extends Body>(id: number, body: B, options: MessageOptions =
     keyOf: (init) => BigInt.asUintN(64, BigInt(key === undefined ? 0 : ((init as Fields)[key] ?? unset ?? 0))),
     encode: (init) => codec.encode(init),
     decode: (body) => codec.decode(body),
-    args: (init) => ({ id, body: new Uint8Array(codec.encode(init)) }),
+    args: (init) => {
+      if (options.sealed) throw new TypeError(`${hex(id)} is sealed, and the arguments of a room or a join never are`);
+      return { id, body: new Uint8Array(codec.encode(init)) };
+    },
   };
 }
 

@@ -28,6 +28,8 @@ export class Router {
     const listeners = this.subscriptions.get(type.id) ?? new Listeners(this.report);
     this.subscriptions.set(type.id, listeners);
     return listeners.add((packet, seat) => {
+      const sealed = type.kind === "notify" ? packet.sealed : seat?.isSealed(type.id);
+      if (type.options.sealed && !sealed) throw failure("sealing_required", { id: hex(type.id) });
       if (type.kind === "notify") return listener(decodeBody(packet, type), seat);
       const view = decodeBody(packet, { decode: () => seat?.view(type) });
       return view === undefined ? undefined : listener(view, seat);
@@ -42,6 +44,13 @@ export class Router {
     } catch (error) {
       this.report(error);
     }
+  }
+
+  /** Takes a message whose body was refused. A view is dropped, as after any bad update. */
+  unreadable(message: Packet, reason: EvenstepError): void {
+    if (kindOf(message.id) === Kind.sync) this.seats.get(message.seat ?? 0)?.dropView(message.id);
+    if (kindOf(message.id) === Kind.response) this.calls.abandon(message, reason);
+    else this.report(reason);
   }
 
   /**
@@ -69,7 +78,7 @@ export class Router {
       if (ended) this.remove(ended, left.reason ? errorFromWire(left.reason) : failure("left"))();
     } else if (seat || !message.seat) {
       if (kindOf(message.id) === Kind.sync) {
-        decodeBody(message, { decode: (body) => seat?.updateView(message.id, body) });
+        decodeBody(message, { decode: (body) => seat?.updateView(message.id, body, message.sealed ?? false) });
       }
       this.subscriptions.get(message.id)?.emit(message, seat);
     }

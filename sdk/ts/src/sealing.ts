@@ -39,7 +39,7 @@ export function createSealing(secureRandom: (length: number) => Uint8Array = ran
 }
 
 function decodeKey(given: Uint8Array | string): Uint8Array {
-  let key;
+  let key: Uint8Array | undefined;
   try {
     key = typeof given === "string" ? base64Decode(given) : new Uint8Array(given);
   } catch {

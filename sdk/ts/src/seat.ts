@@ -37,7 +37,7 @@ export class HeldSeat implements Seat {
   readonly kind: string;
   readonly inviteCode: string;
   ended = false;
-  private readonly views = new Map<number, { fields: Fields; type?: unknown; value?: unknown }>();
+  private readonly views = new Map<number, { fields: Fields; sealed: boolean; type?: unknown; value?: unknown }>();
 
   constructor(
     seat: SeatMessage,
@@ -70,6 +70,7 @@ export class HeldSeat implements Seat {
 
   view<T>(type: ViewType<T>): T | undefined {
     const view = this.views.get(type.id);
+    if (type.options.sealed && !view?.sealed) return undefined;
     if (view && view.type !== type) {
       view.value = type.decode(viewBytes(view.fields));
       view.type = type;
@@ -78,10 +79,20 @@ export class HeldSeat implements Seat {
   }
 
   /** A bad update drops the view: changes on top of it would show a state that the room never had. */
-  updateView(id: number, update: Uint8Array): void {
-    const before = this.views.get(id)?.fields;
+  updateView(id: number, update: Uint8Array, sealed: boolean): void {
+    const before = this.views.get(id);
+    const whole = update[0] === 0;
     this.views.delete(id);
-    this.views.set(id, { fields: updateView(before, update) });
+    this.views.set(id, { fields: updateView(before?.fields, update), sealed: sealed && (whole || !!before?.sealed) });
+  }
+
+  /** Whether every update that the view is made of was sealed. */
+  isSealed(id: number): boolean {
+    return this.views.get(id)?.sealed ?? false;
+  }
+
+  dropView(id: number): void {
+    this.views.delete(id);
   }
 
   dropViews(): void {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -24,7 +24,8 @@ function run(command: string, ...args: string[]): string {
 before(() => {
   writeFileSync(join(project, "package.json"), '{ "type": "module" }');
   run("npm", "pack", source);
-  run("npm", "pack", "--ignore-scripts", join(modules, "@bufbuild/protobuf"), join(modules, "@noble/hashes"));
+  const { dependencies } = JSON.parse(readFileSync(join(source, "package.json"), "utf8")) as { dependencies: object };
+  run("npm", "pack", "--ignore-scripts", ...Object.keys(dependencies).map((name) => join(modules, name)));
   const tarballs = readdirSync(project).filter((name) => name.endsWith(".tgz"));
   run("npm", "install", "--offline", "--no-audit", ...tarballs.map((name) => `./${name}`));
 });
@@ -53,7 +54,10 @@ test("its types check a game without DOM or Node types", () => {
     join(project, "game.ts"),
     `import { Client, defineRequest, jsonCodec } from "@evenstep/client";
     import "@evenstep/client/core";
+    import "@evenstep/client/sealing";
+    import "@evenstep/client/snappy";
     import "@evenstep/client/wechat";
+    import "@evenstep/client/zstd";
     const Length = defineRequest(0x01000101, jsonCodec<string>(), jsonCodec<number>());
     const client = new Client({ url: "ws://game.test" });
     export const length: Promise<number> = client.call(Length, "a");
@@ -74,5 +78,6 @@ test("a bundler finds the browser and WeChat builds, and keeps the UTF-8 fallbac
     return buildSync({ stdin, bundle: true, write: false, format: "esm" }).outputFiles[0]?.text ?? "";
   };
   assert.match(bundle("@evenstep/client"), /new WebSocket/);
+  assert.doesNotMatch(bundle("@evenstep/client"), /@noble\/curves|fzstd|@stablelib/);
   assert.match(bundle("@evenstep/client/wechat"), /configureTextEncoding\(\{/);
 });

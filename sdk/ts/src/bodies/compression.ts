@@ -39,7 +39,8 @@ export function inflate(message: Packet, limit: number, agreed: Compressor | und
   const refusal = (cause: string, error?: unknown) => failure("bad_body", { id: hex(message.id), cause }, error);
   if (!agreed || message.codec !== FLAGS[agreed.name]) throw refusal("codec");
   const reader = new Reader(message.body);
-  let size, body;
+  let size: number;
+  let body: Uint8Array | undefined;
   try {
     size = reader.varint();
     if (size <= limit) body = agreed.inflate(reader.rest(), size);

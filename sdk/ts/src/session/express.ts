@@ -94,8 +94,8 @@ export class Express {
     this.stream = stream;
     this.heartbeatMs = heartbeatMs;
     this.askedForLane = false;
-    // What the last connection held is lost.
-    this.sender.hurry();
+    // What the last connection held is lost, so this is a new path.
+    this.lastPath = undefined;
     this.flushSoon();
   }
 
@@ -116,7 +116,7 @@ export class Express {
   /** Takes a `LaneRsp`, or throws the reason to close the connection. */
   takeLane(answer: Packet): void {
     if (!this.askedForLane) throw failure("protocol");
-    const keys = fromBinary(LaneRspSchema, answer.body);
+    const keys = fromBinary(LaneRspSchema, this.host.terms.openSecret(answer));
     if (keys.clientKey.length !== KEY_BYTES || keys.serverKey.length !== KEY_BYTES) throw failure("bad_body");
     this.askedForLane = false;
     this.lanes.add(keys);
@@ -200,7 +200,12 @@ export class Express {
     return present && carrier.present && this.host.clock.now() < present.heardAt + LANE_SILENCE_MS ? "lane" : undefined;
   }
 
+  /** Queues the soft messages that are due, and returns when more will be. */
   private release(now: number): number {
+    const { path } = this;
+    if (path !== this.lastPath) this.sender.hurry();
+    this.lastPath = path;
+    if (!path) return Infinity;
     const { weak, rtt } = this.quality;
     return this.sender.release(weak ? WEAK_SOFT_GAP_MS : SOFT_GAP_MS, rtt, now);
   }
@@ -218,12 +223,9 @@ export class Express {
     if (this.stopped) return;
     const now = this.host.clock.now();
     const redialAt = this.lanes.check(now);
-    const { path } = this;
-    if (path !== this.lastPath) this.sender.hurry();
-    this.lastPath = path;
-    const releaseAt = path ? this.release(now) : Infinity;
+    const releaseAt = this.release(now);
     const keepAliveMs = this.stream ? this.heartbeatMs : LONE_KEEP_ALIVE_MS;
-    const next = Math.min(redialAt, releaseAt, this.lanes.flush(path === "lane" ? this.sender : undefined, keepAliveMs, now));
+    const next = Math.min(redialAt, releaseAt, this.lanes.flush(this.path === "lane" ? this.sender : undefined, keepAliveMs, now));
     if (this.stream && this.lanes.wanted && !this.askedForLane) {
       this.askedForLane = true;
       this.stream.send(Id.laneReq, new Uint8Array(0));

@@ -23,11 +23,8 @@ export class Outbox {
   private cursor = 0;
   private sent = 0;
 
-  /** Takes a copy of the whole message, or throws and takes none of it. */
+  /** Takes a copy of the whole message, or throws `queue_full` and takes none of it. */
   push(message: Packet, limits: Limits): void {
-    if (message.body.length > limits.maxMessageBytes) {
-      throw failure("too_large", { bytes: `${message.body.length}`, limit: `${limits.maxMessageBytes}` });
-    }
     const pieces = split({ ...message, body: new Uint8Array(message.body) });
     const bytes = sizeOf(pieces);
     if (this.bytes + this.noticeBytes + bytes > limits.maxQueuedBytes) throw failure("queue_full");
