@@ -121,7 +121,7 @@ test("addresses are tried in turn, with growing pauses, and the one that worked 
   assert.equal(script.links.map((link) => link.url).join(""), "acacc");
   assert.deepEqual(
     delays.map((ms) => ms && 100 * 2 ** Math.floor(Math.log2(ms / 100))),
-    [0, 100, 200, 400, 800, 0],
+    [0, 100, 200, 400, 0],
   );
 });
 

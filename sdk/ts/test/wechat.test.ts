@@ -3,13 +3,15 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { types } from "node:util";
-import { LoginReqSchema, ResumeReqSchema } from "../src/gen/session_pb.js";
+import { LaneReqSchema, LaneRspSchema, LoginReqSchema, ResumeReqSchema } from "../src/gen/session_pb.js";
+import { decrypt, encodeContents, encrypt } from "../src/lane/packet.js";
 import type * as wechat from "../src/wechat.js";
 import { Id } from "../src/wire/frame.js";
 import { resumeProof } from "../src/wire/proof.js";
 import { loadBundle } from "./rig/bundle.js";
 import { FakeClock } from "./rig/fake-clock.js";
-import { Link, Say, identity } from "./rig/scripted.js";
+import { Link, Say, encode, identity } from "./rig/scripted.js";
+import { pattern } from "./rig/seeded.js";
 
 type Listener = (event?: unknown) => void;
 
@@ -18,8 +20,19 @@ function miniGame() {
   const links: Link[] = [];
   const stored = new Map<string, string>();
   const [shown, network] = [new Set<Listener>(), new Set<Listener>()];
-  const faults = { refuseSockets: false, wallClockStepMs: 0 };
+  const faults = { refuseSockets: false, refuseUdp: false, wallClockStepMs: 0 };
+  const udp = { sent: [] as { address: string; port: number; message: ArrayBuffer }[], on: new Set<Listener>() };
   const wx = {
+    createUDPSocket() {
+      if (faults.refuseUdp) throw new Error("createUDPSocket:fail");
+      return {
+        bind: () => 50_000,
+        onMessage: (listener: Listener) => udp.on.add(listener),
+        onError: () => undefined,
+        send: (options: (typeof udp.sent)[number]) => udp.sent.push(options),
+        close: () => udp.on.clear(),
+      };
+    },
     connectSocket({ url, fail }: { url: string; fail: Listener }) {
       if (faults.refuseSockets) {
         fail({ errMsg: "connectSocket:fail url not in domain list" });
@@ -70,7 +83,7 @@ function miniGame() {
     await link().take();
     return { client, token };
   };
-  return { sdk, clock, links, link, connect, stored, shown, network, faults };
+  return { sdk, clock, links, link, connect, stored, shown, network, faults, udp };
 }
 
 test("a mini-game logs in, keeps its credential and can forget it", async () => {
@@ -133,4 +146,29 @@ test("setting the phone's clock back does not move the server's", async () => {
   const before = client.serverTime();
   game.faults.wallClockStepMs = -3_600_000;
   assert.equal(client.serverTime(), before);
+});
+
+test("the lane runs over WeChat's UDP socket, once the game is allowed one", async () => {
+  const { sdk, clock, link, faults, udp } = miniGame();
+  const keys = { laneId: 7, clientKey: pattern(16, 1), serverKey: pattern(16, 2) };
+  const client = new sdk.Client({ url: "wss://game.test" });
+  faults.refuseUdp = true;
+  void client.connect();
+  await link().hello({ lanePort: 7470 });
+  link().loggedIn();
+  assert.ok((await link().take()).every(({ id }) => id !== Id.laneReq));
+  faults.refuseUdp = false;
+  await clock.advance(2000);
+  await link().read(Id.laneReq, LaneReqSchema);
+  link().control(Id.laneRsp, encode(LaneRspSchema, keys));
+  await link().take();
+
+  const { address, port, message } = udp.sent[0] ?? assert.fail("no probe");
+  assert.ok(types.isArrayBuffer(message));
+  assert.deepEqual([address, port, decrypt(keys.clientKey, new Uint8Array(message))], ["game.test", 7470, Uint8Array.of(1)]);
+  const answer = encodeContents({ asks: false, ack: { highest: 1, below: 0, delayMs: 0 }, payload: pattern(0) });
+  for (const listener of udp.on) listener({ message: encrypt(keys.serverKey, { laneId: 7, number: 1 }, answer).buffer });
+  assert.equal(client.quality.lane, true);
+  client.close();
+  assert.equal(udp.on.size, 0);
 });

@@ -85,8 +85,8 @@ export function dialWebTransport(url: string, events: SocketEvents, options: Web
   };
 }
 
-async function drain(stream: ReadableStream<Uint8Array>, take: (bytes: Uint8Array) => void): Promise<void> {
-  const reader = stream.getReader();
+async function drain(stream: ReadableStream, take: (bytes: Uint8Array) => void): Promise<void> {
+  const reader = (stream as ReadableStream<Uint8Array>).getReader();
   for (let chunk; !(chunk = await reader.read()).done; ) take(chunk.value);
 }
 

@@ -9,6 +9,9 @@ import { fileURLToPath } from "node:url";
 export interface GoServer {
   readonly address: string;
   readonly ca: string;
+  /** Where WebTransport listens, and the SHA-256 of its certificate in hex. */
+  readonly quic: string;
+  readonly quicHash: string;
   /** Drains the server, or with `crash` kills it, and waits for its exit. */
   stop(how?: "crash"): Promise<void>;
 }

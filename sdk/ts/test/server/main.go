@@ -36,10 +36,14 @@ func run() error {
 		Auth:           evenstep.Guests(bytes.Repeat([]byte("test"), 8)),
 		TLS:            &tls.Config{Certificates: []tls.Certificate{certificate}},
 		AllowPlaintext: true,
-		Limits:         evenstep.Limits{Rate: wire.Rate{PerSecond: 1e5, Burst: 1e5}},
+		SealKeys:       sealKeys(),
+		Origins:        []string{"*"},
+		Limits:         evenstep.Limits{Rate: wire.Rate{PerSecond: 1e5, Burst: 1e5}, RealtimeRate: wire.Rate{PerSecond: 1e5, Burst: 1e5}},
 		Logger:         slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	handleSession(srv)
+	handleBodies(srv)
+	handleClasses(srv)
 	defineTable(srv)
 
 	ctx, stop := context.WithCancel(context.Background())
@@ -48,7 +52,11 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]string{"address": ln.Addr().String(), "ca": pem}); err != nil {
+	quicAddress, quicHash, err := serveDatagrams(ctx, srv)
+	if err != nil {
+		return err
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(map[string]string{"address": ln.Addr().String(), "ca": pem, "quic": quicAddress, "quicHash": quicHash}); err != nil {
 		return err
 	}
 	go func() {
