@@ -17,6 +17,7 @@ const (
 	// Radio links lose packets at any rate, so only heavy loss means "slow down".
 	congestedLoss  = 0.15
 	congestedDelay = 60 * time.Millisecond
+	longQueue      = 500 * time.Millisecond
 	shortestRound  = 100 * time.Millisecond
 	// baseLife is how long a lowest round trip is believed, since routes change.
 	baseLife = 15 * time.Second
@@ -31,7 +32,8 @@ const (
 // A flight is a packet that was sent.
 type flight struct {
 	at     time.Duration // 0 if it did not ask, or has been judged
-	missed bool          // an acknowledgement has left it out
+	size   uint16
+	missed bool // an acknowledgement has left it out
 }
 
 // A gauge measures round trip and loss from acknowledgements, and paces sending.
@@ -47,7 +49,7 @@ type gauge struct {
 	rate       int64
 	paidAt     time.Duration // when what was sent is paid off
 	roundStart time.Duration
-	roundBytes int64
+	roundBytes int64         // that arrived
 	roundRTT   time.Duration // the lowest
 }
 
@@ -69,12 +71,11 @@ func (g *gauge) noteSent(size int, asks bool, now time.Duration) {
 		g.flights = slices.Delete(g.flights, 0, maxTracked/8)
 	}
 	if asks {
-		g.flights = append(g.flights, flight{at: now})
+		g.flights = append(g.flights, flight{at: now, size: uint16(size)})
 	} else if len(g.flights) > 0 {
 		g.flights = append(g.flights, flight{})
 	}
 	g.paidAt = max(g.paidAt, now) + g.cost(size)
-	g.roundBytes += int64(size)
 }
 
 // noteAck reports whether a acknowledges for the first time a packet that asked.
@@ -88,12 +89,14 @@ func (g *gauge) noteAck(a ack, now time.Duration) (progress bool) {
 		switch {
 		case f.at == 0:
 		case behind == 0 || behind <= 32 && a.below>>(behind-1)&1 != 0:
+			g.roundBytes += int64(f.size)
 			if behind == 0 {
 				g.noteRTT(max(now-f.at-a.delay, 0), now)
 			}
 			f.at, progress, g.loss = 0, true, g.loss*31/32
 		case behind > 32 && !f.missed:
-			f.at = 0 // it may be the acknowledgements that were lost
+			// It may be the acknowledgements that were lost.
+			f.at, g.roundBytes = 0, g.roundBytes+int64(f.size)
 		case behind > 32 || behind >= reorderSlack && now-f.at-a.delay > g.rtt+reorderTime:
 			f.at, g.loss = 0, (g.loss*31+1)/32
 		default:
@@ -120,15 +123,21 @@ func (g *gauge) noteRTT(rtt, now time.Duration) {
 	if g.roundRTT == 0 || rtt < g.roundRTT {
 		g.roundRTT = rtt
 	}
-	length := now - g.roundStart
-	if length < max(g.rtt, shortestRound) {
+	// Not the smoothed round trip, or a growing queue would slow the answer to it.
+	length, base := now-g.roundStart, min(g.base[0], g.base[1])
+	if length < max(base, shortestRound) {
 		return
 	}
 	// The round's lowest sample sees a standing queue and ignores jitter.
-	g.queue = g.roundRTT - min(g.base[0], g.base[1])
+	g.queue = g.roundRTT - base
 	if g.queue > congestedDelay || g.loss > congestedLoss {
-		used := g.roundBytes * 1000 / length.Milliseconds()
-		g.rate = max(min(g.rate, used)*4/5, lowestRate)
+		// What arrived is what the path carries: one step finds it, and the
+		// rate stays there while the queue drains.
+		carried := g.roundBytes * 1000 / length.Milliseconds()
+		if g.queue > longQueue {
+			carried /= 2 // it must be gone before it is taken for the base
+		}
+		g.rate = max(min(g.rate, carried*4/5), lowestRate)
 	} else {
 		g.rate = min(g.rate+g.rate/8, topRate)
 	}
