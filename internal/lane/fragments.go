@@ -36,14 +36,17 @@ func (gs *groups) add(p piece, payload []byte, now time.Duration, dropped drop.C
 		return nil
 	}
 	if i < 0 {
+		var space []byte
 		if len(*gs) == maxGroups {
+			space = (*gs)[0].bytes[:0] // or each tiny piece could cost 34 KB of garbage
 			*gs = slices.Delete(*gs, 0, 1)
 			dropped(drop.Unfinished)
 		}
 		i = len(*gs)
+		size := int(p.count) * MaxPayload
 		*gs = append(*gs, group{
 			id: p.group, count: p.count, missing: uint32(uint64(1)<<p.count - 1),
-			bytes: make([]byte, int(p.count)*MaxPayload), expires: now + groupLife,
+			bytes: slices.Grow(space, size)[:size], expires: now + groupLife,
 		})
 	}
 	g, at := &(*gs)[i], int(p.index)*MaxPayload
