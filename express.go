@@ -11,6 +11,7 @@ import (
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/lane"
 	"github.com/evenstep/evenstep/internal/latest"
+	"github.com/evenstep/evenstep/internal/ratelimit"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -21,10 +22,11 @@ type express struct {
 	session *Session
 
 	// Guarded by user.mu.
-	courier courier.Courier
-	inbox   latest.Queue
-	laneIDs [2]uint32 // in the server's table
-	running bool
+	courier   courier.Courier
+	inbox     latest.Queue
+	datagrams ratelimit.Bucket
+	laneIDs   [2]uint32 // in the server's table
+	running   bool
 
 	dispatch dispatchState // the runner's
 }

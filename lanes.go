@@ -15,6 +15,7 @@ import (
 	"github.com/evenstep/evenstep/internal/drop"
 	"github.com/evenstep/evenstep/internal/lane"
 	"github.com/evenstep/evenstep/internal/link"
+	"github.com/evenstep/evenstep/internal/ratelimit"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/internal/udp"
 	"github.com/evenstep/evenstep/wire"
@@ -94,6 +95,15 @@ func splitLaneAddr(addr string) (host string, port uint32, err error) {
 	return host, uint32(number), nil
 }
 
+// datagramRate bounds a session's authentic datagrams, whatever they hold. It
+// allows for every realtime message being cut into the most pieces, and for
+// acknowledging a lane at its top rate.
+func datagramRate(realtime wire.Rate) ratelimit.Rule {
+	const pieces, acks = 32, 1000
+	perSecond := realtime.PerSecond*pieces + acks
+	return ratelimit.NewRule(wire.Rate{PerSecond: perSecond, Burst: int(min(4*perSecond, 1<<30))})
+}
+
 func (srv *Server) receiveDatagram(packet []byte, from lane.Addr) {
 	id, ok := lane.ParseID(packet)
 	if !ok {
@@ -113,6 +123,9 @@ func (srv *Server) receiveDatagram(packet []byte, from lane.Addr) {
 	}
 	if s.conn == nil && !s.present {
 		s.checkAway(now)
+	}
+	if !s.express.datagrams.Allow(&srv.datagramRate, now) {
+		s.endLocked(wire.ErrAbuse.With("limit", "datagrams"))
 	}
 	s.endIfAbusive()
 	s.callCourier()

@@ -26,24 +26,25 @@ import (
 
 // A Server holds sessions and rooms. Its methods are safe for concurrent use.
 type Server struct {
-	config      Config
-	limits      link.Limits
-	rate        ratelimit.Rule
-	expressRate ratelimit.Rule
-	codecs      []compress.Codec
-	lanes       laneTable
-	log         *logsample.Logger
-	metrics     *metrics.Set
-	pool        workers.Pool
-	poller      socket.Poller
-	gate        admit.Gate
-	sessionGate admit.Gate
-	upgrader    socket.Upgrader
-	web         webServer
-	kicks       kickLog
-	rooms       directory
-	born        time.Time
-	bornUnix    time.Duration
+	config       Config
+	limits       link.Limits
+	rate         ratelimit.Rule
+	expressRate  ratelimit.Rule
+	datagramRate ratelimit.Rule
+	codecs       []compress.Codec
+	lanes        laneTable
+	log          *logsample.Logger
+	metrics      *metrics.Set
+	pool         workers.Pool
+	poller       socket.Poller
+	gate         admit.Gate
+	sessionGate  admit.Gate
+	upgrader     socket.Upgrader
+	web          webServer
+	kicks        kickLog
+	rooms        directory
+	born         time.Time
+	bornUnix     time.Duration
 
 	// Written while registering, and only read once started.
 	routes     map[wire.ID]*route
@@ -97,6 +98,7 @@ func NewServer(config Config) *Server {
 		sessions:  make(map[sessionID]*Session),
 	}
 	srv.expressRate, srv.limits.Dropped = ratelimit.NewRule(limits.RealtimeRate), srv.dropped
+	srv.datagramRate = datagramRate(limits.RealtimeRate)
 	srv.codecs, _ = payload.Codecs(config.Compression) // check has the error
 	srv.lanes.byID = make(map[uint32]*Session)
 	srv.sessionGate.Max, srv.sessionGate.MaxPerAddress = math.MaxInt, limits.SessionsPerAddress

@@ -15,19 +15,23 @@ const maxSlots = 2 * MaxSoftSlots
 // A Filter lets through only what is newer than all before it in its slot.
 // The zero Filter has seen nothing.
 type Filter struct {
-	realtime, soft map[Slot]uint64
-	keyless        replay.Window
-	newest         uint64 // of keyed realtime messages
-	floor          uint64 // newest, when realtime was last emptied
+	realtime, soft         map[Slot]uint64
+	keyless, sealedKeyless replay.Window
+	newest                 uint64 // of keyed realtime messages
+	floor                  uint64 // newest, when realtime was last emptied
 }
 
 // Pass records m and returns "", or returns why m must be dropped.
 func (f *Filter) Pass(m *frame.Message) drop.Reason {
 	if !m.Keyed {
-		if !f.keyless.Fresh(m.Stamp) {
+		window := &f.keyless
+		if m.Sealed {
+			window = &f.sealedKeyless
+		}
+		if !window.Fresh(m.Stamp) {
 			return drop.Stale
 		}
-		f.keyless.Mark(m.Stamp)
+		window.Mark(m.Stamp)
 		return ""
 	}
 	if f.soft == nil {

@@ -73,3 +73,13 @@ func TestSoftIsResentEverMoreSlowlyUntilItsOwnStampIsSettled(t *testing.T) {
 		t.Error("a settled message is still held")
 	}
 }
+
+func TestAnUnsealedCopyDisplacesNoSealedMessage(t *testing.T) {
+	for _, hasKey := range []bool{true, false} {
+		var f Filter
+		forged, real := keyed(wire.Realtime, 1, 1<<40), keyed(wire.Realtime, 1, 1)
+		forged.Keyed, real.Keyed, real.Sealed = hasKey, hasKey, true
+		wantPass(t, &f, forged, "")
+		wantPass(t, &f, real, "")
+	}
+}

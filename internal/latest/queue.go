@@ -20,10 +20,12 @@ const MaxBody = 32 << 10
 type Slot struct {
 	Seat, Key uint64
 	ID        wire.ID
+	// So that an unsealed copy, which is refused later, displaces no sealed one.
+	Sealed bool
 }
 
 // SlotOf returns m's slot, which counts only if m is keyed.
-func SlotOf(m *frame.Message) Slot { return Slot{m.Seat, m.Key, m.ID} }
+func SlotOf(m *frame.Message) Slot { return Slot{m.Seat, m.Key, m.ID, m.Sealed} }
 
 // An Entry is a message in a Queue.
 type Entry struct {
