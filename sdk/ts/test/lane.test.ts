@@ -165,11 +165,12 @@ test("a long message leaves in paced pieces that fit a datagram", async () => {
   assert.deepEqual(Pose.decode(record?.body ?? empty).padding, pattern(32_000));
 });
 
-test("a challenge on a working lane makes the client check its control connection", async () => {
-  const { script, clock, push, acknowledge } = await withLane();
+test("a second challenge, which means a new address, makes the client check its control connection", async () => {
+  const { script, push, acknowledge } = await withLane();
   await acknowledge();
-  await clock.advance(1500);
-  await push({ asks: true, challenge: pattern(8) });
+  for (const seed of [1, 1]) await push({ asks: true, challenge: pattern(8, seed) });
+  assert.deepEqual(await script.link.take(), []);
+  await push({ asks: true, challenge: pattern(8, 2) });
   assert.deepEqual((await script.link.take()).map(({ id }) => id), [Id.heartbeat]);
 });
 

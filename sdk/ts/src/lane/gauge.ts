@@ -8,12 +8,24 @@ const BURST_BYTES = 16 * 1024;
 /** Radio links lose packets at any rate, so only heavy loss means "slow down". */
 const CONGESTED_LOSS = 0.15;
 const CONGESTED_DELAY_MS = 60;
+const LONG_QUEUE_MS = 500;
 const SHORTEST_ROUND_MS = 100;
 /** How long a lowest round trip is believed, since routes change. */
 const BASE_LIFE_MS = 15_000;
-/** How many later packets must be acknowledged before a missing one counts as lost. */
+// A missing packet counts as lost once this many later ones are acknowledged, and it is this much
+// older than a round trip: jitter reorders a burst.
 const REORDER_SLACK = 3;
-const MAX_TRACKED = 1024;
+const REORDER_MS = 30;
+/** Half a second at the top rate. */
+const MAX_TRACKED = 4096;
+
+/** A packet that asked, until it is judged. */
+interface Flight {
+  readonly sentAt: number;
+  readonly bytes: number;
+  /** An acknowledgement has left it out. */
+  missed: boolean;
+}
 
 /** Measures one path's round trip and loss from acknowledgements, and paces sending. Times are in milliseconds. */
 export class Gauge {
@@ -23,15 +35,13 @@ export class Gauge {
   queue = 0;
   loss = 0;
   private rate = START_RATE;
-  /** When each packet that asked left, until it is judged; oldest first. */
-  private readonly unjudged = new Map<number, number>();
-  /** The highest number that was forgotten unjudged, and the highest that was acknowledged. */
-  private forgotten = 0;
-  private acknowledged = 0;
+  /** By number, oldest first. */
+  private readonly flights = new Map<number, Flight>();
   /** The lowest round trip of this period and of the one before. */
   private base: { now: number; before: number; until: number } | undefined;
   /** When what was sent is paid off. */
   private paidAt = -Infinity;
+  /** Its bytes are those that arrived, and its round trip is the lowest. */
   private round: { start: number; bytes: number; rtt: number };
 
   constructor(now: number) {
@@ -44,32 +54,36 @@ export class Gauge {
   }
 
   sent(number: number, bytes: number, asks: boolean, now: number): void {
-    if (asks) this.unjudged.set(number, now);
-    if (this.unjudged.size > MAX_TRACKED) {
-      const [oldest = 0] = this.unjudged.keys();
-      this.unjudged.delete((this.forgotten = oldest));
+    if (asks) this.flights.set(number, { sentAt: now, bytes, missed: false });
+    if (this.flights.size > MAX_TRACKED) {
+      const [oldest = 0] = this.flights.keys();
+      this.flights.delete(oldest);
     }
     this.paidAt = Math.max(this.paidAt, now) + this.cost(bytes);
-    this.round.bytes += bytes;
   }
 
   /** Reports whether this acknowledges, for the first time, a packet that asked. */
   acknowledge({ highest, below, delayMs }: Ack, now: number): boolean {
-    // More than is tracked may be in flight; the server hears us all the same.
-    let progress = highest > this.acknowledged && highest <= this.forgotten;
-    this.acknowledged = Math.max(this.acknowledged, highest);
-    for (const [number, sentAt] of this.unjudged) {
+    let progress = false;
+    for (const [number, flight] of this.flights) {
       const behind = highest - number;
       if (behind < 0) break;
-      // Beyond the mask, it may be the acknowledgements that were lost.
-      if (behind <= 32) {
-        const arrived = behind === 0 || ((below >>> (behind - 1)) & 1) !== 0;
-        if (!arrived && behind < REORDER_SLACK) continue;
-        if (behind === 0) this.sample(Math.max(0, now - sentAt - delayMs), now);
-        this.loss = (this.loss * 31 + (arrived ? 0 : 1)) / 32;
-        progress ||= arrived;
+      const age = now - flight.sentAt - delayMs;
+      if (behind === 0 || (behind <= 32 && (below >>> (behind - 1)) & 1)) {
+        this.round.bytes += flight.bytes;
+        if (behind === 0) this.sample(Math.max(0, age), now);
+        this.loss *= 31 / 32;
+        progress = true;
+      } else if (behind > 32 && !flight.missed) {
+        // It may be the acknowledgements that were lost.
+        this.round.bytes += flight.bytes;
+      } else if (behind > 32 || (behind >= REORDER_SLACK && age > this.rtt + REORDER_MS)) {
+        this.loss = (this.loss * 31 + 1) / 32;
+      } else {
+        flight.missed = true;
+        continue;
       }
-      this.unjudged.delete(number);
+      this.flights.delete(number);
     }
     return progress;
   }
@@ -84,11 +98,15 @@ export class Gauge {
     this.base.now = Math.min(this.base.now, rtt);
     this.round.rtt = Math.min(this.round.rtt, rtt);
     const length = now - this.round.start;
-    if (length < Math.max(this.rtt, SHORTEST_ROUND_MS)) return;
+    const base = Math.min(this.base.now, this.base.before);
+    // Not the smoothed round trip, or a growing queue would slow the answer to it.
+    if (length < Math.max(base, SHORTEST_ROUND_MS)) return;
     // The round's lowest sample sees a standing queue and ignores jitter.
-    this.queue = this.round.rtt - Math.min(this.base.now, this.base.before);
+    this.queue = this.round.rtt - base;
     if (this.queue > CONGESTED_DELAY_MS || this.loss > CONGESTED_LOSS) {
-      this.rate = Math.max(0.8 * Math.min(this.rate, (this.round.bytes * 1000) / length), LOWEST_RATE);
+      // What arrived is what the path carries. A long queue must be gone before it is taken for the base.
+      const share = this.queue > LONG_QUEUE_MS ? 0.4 : 0.8;
+      this.rate = Math.max(Math.min(this.rate, (share * this.round.bytes * 1000) / length), LOWEST_RATE);
     } else {
       this.rate = Math.min(this.rate * 1.125, TOP_RATE);
     }

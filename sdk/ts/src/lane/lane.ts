@@ -20,8 +20,6 @@ const SLOW_PROBE_GAP_MS = 2000;
 /** While payloads pass, silence probably means that a NAT has moved us. */
 const ACTIVE_FOR_MS = 10_000;
 const ACTIVE_KEEP_ALIVE_MS = 1000;
-/** A challenge this soon after the lane came up is a late copy of the first. */
-const SETTLING_MS = 1000;
 
 export interface LaneKeys {
   readonly laneId: number;
@@ -51,13 +49,13 @@ export class Lane {
   private owed = 0;
   private ackAt = Infinity;
   private response: Uint8Array | undefined;
+  private lastChallenge: string | undefined;
   private moved = false;
 
   private changedAt: number;
   /** When the first packet that asked since the last progress left. */
   private waitingSince = Infinity;
   private askedAt = -Infinity;
-  private sentAt = -Infinity;
   /** When a payload last passed. */
   private activeAt = -Infinity;
 
@@ -86,7 +84,7 @@ export class Lane {
     this.askedAt = -Infinity;
   }
 
-  /** Reports once that the server has seen a working lane at a new address. */
+  /** Reports once that the server has seen the client at a new address. */
   takeMoved(): boolean {
     const { moved } = this;
     this.moved = false;
@@ -137,7 +135,9 @@ export class Lane {
   private apply({ asks, ack, challenge, piece, payload }: Contents, now: number): Uint8Array | undefined {
     if (challenge) {
       this.response = challenge;
-      this.moved ||= this.up && now - this.changedAt > SETTLING_MS;
+      // Only a new address gets a new challenge.
+      this.moved ||= this.lastChallenge !== undefined && this.lastChallenge !== challenge.join();
+      this.lastChallenge = challenge.join();
     }
     if (ack && ack.highest <= this.number && this.gauge.acknowledge(ack, now)) {
       this.waitingSince = Infinity;
@@ -168,7 +168,8 @@ export class Lane {
     }
     if (this.waitingSince < Infinity) return this.askedAt + PROBE_GAP_MS + this.gauge.rtt;
     const active = now - this.activeAt < ACTIVE_FOR_MS;
-    return Math.min(this.heardAt, this.sentAt) + (active ? Math.min(keepAliveMs, ACTIVE_KEEP_ALIVE_MS) : keepAliveMs);
+    // Acknowledgements alone do not count, since they measure nothing for this end.
+    return Math.min(this.heardAt, this.askedAt) + (active ? Math.min(keepAliveMs, ACTIVE_KEEP_ALIVE_MS) : keepAliveMs);
   }
 
   /** Takes as many records as fit in a packet, or starts on the pieces of one that fits in none. */
@@ -198,7 +199,6 @@ export class Lane {
     this.ackAt = Infinity;
     this.response = undefined;
     this.gauge.sent(this.number, packet.length, contents.asks, now);
-    this.sentAt = now;
     if (contents.asks) {
       this.askedAt = now;
       this.waitingSince = Math.min(this.waitingSince, now);

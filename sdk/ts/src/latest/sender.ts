@@ -49,6 +49,7 @@ export class Sender {
       return;
     }
     const last = this.soft.get(slot);
+    if (this.unsettled.get(last ?? 0)?.tries === 0) this.dropped("replaced");
     if (last !== undefined) this.forget(last);
     else if (this.soft.size >= MAX_SOFT_SLOTS) throw failure("too_many_keys", { limit: `${MAX_SOFT_SLOTS}` });
     this.soft.set(slot, message.stamp);
