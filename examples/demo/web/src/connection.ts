@@ -1,4 +1,4 @@
-import type { Dial } from "@evenstep/client";
+import { dialWebSocket, type Dial } from "@evenstep/client/browser";
 
 /** A WebSocket that the visitor can pull out. The client is not told: it finds out as from any outage. */
 export class Connection {
@@ -10,16 +10,12 @@ export class Connection {
       setTimeout(() => events.close());
       return { send: () => undefined, close: () => undefined };
     }
-    const socket = new WebSocket(url);
-    socket.binaryType = "arraybuffer";
-    socket.onopen = () => events.open();
-    socket.onmessage = ({ data }) => events.data(new Uint8Array(data as ArrayBuffer));
-    socket.onclose = () => events.close();
+    const socket = dialWebSocket(url, events);
     this.drop = () => {
       socket.close();
       events.close();
     };
-    return { send: (bytes) => socket.send(bytes), close: () => socket.close() };
+    return socket;
   };
 
   cut(): void {

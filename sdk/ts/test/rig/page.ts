@@ -1,6 +1,6 @@
 // The game that Chromium runs. The test drives it through a handle.
 
-import { Client } from "../../src/browser.js";
+import { Client } from "@evenstep/client/browser";
 import { Pose, Ready } from "../gen/classes_evenstep.js";
 import { Numbered, Say } from "../gen/fixture_evenstep.js";
 
