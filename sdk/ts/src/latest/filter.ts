@@ -9,6 +9,7 @@ export class Filter {
   private readonly realtime = new Map<string, number>();
   private readonly soft = new Map<string, number>();
   private readonly keyless = new Window();
+  private readonly sealedKeyless = new Window();
   /** Of keyed realtime messages: the highest stamp, and what that was when their slots were last forgotten. */
   private newest = 0;
   private floor = 0;
@@ -17,8 +18,9 @@ export class Filter {
   pass(message: Packet): "stale" | "too_many_keys" | undefined {
     const { stamp = 0 } = message;
     if (message.key === undefined) {
-      if (!this.keyless.fresh(stamp)) return "stale";
-      this.keyless.mark(stamp);
+      const window = message.sealed ? this.sealedKeyless : this.keyless;
+      if (!window.fresh(stamp)) return "stale";
+      window.mark(stamp);
       return undefined;
     }
     const soft = message.class === Class.soft;
