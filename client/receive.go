@@ -91,6 +91,9 @@ func (r *receiver) Deliver(m frame.Message) {
 	case m.ID.Kind() == wire.Response:
 		c.finishCall(&m, fault)
 	case fault != nil:
+		if from != nil {
+			delete(from.views, m.ID)
+		}
 		c.reportRefusal(m.ID, fault)
 	case m.Error:
 		c.reportRefusal(m.ID, link.ParseRefusal(m.Body))

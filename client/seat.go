@@ -76,9 +76,13 @@ func View[V any, PV wire.Pointer[V]](s *Seat) PV {
 func (s *Seat) held() bool { return s.client.seats[s.info.Number] == s }
 
 func (s *Seat) updateView(m *frame.Message) (_ heldView, ok bool) {
-	old := s.views[m.ID]
+	old, held := s.views[m.ID]
+	if !held && !view.IsWhole(m.Body) {
+		return old, false // the base was lost, and that was reported
+	}
 	encoded, err := view.Apply(old.encoded, m.Body)
 	if err != nil {
+		delete(s.views, m.ID) // later changes would make a state that the room never had
 		s.client.reportRefusal(m.ID, wire.ErrBadBody.With("cause", err))
 		return old, false
 	}
