@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 		newGenCommand(),
 		newNetsimCommand(),
 		newLoadCommand(),
+		newVetCommand(),
 	)
 	return root
 }

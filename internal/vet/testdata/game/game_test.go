@@ -1,0 +1,3 @@
+package game
+
+var tolerance = 0.5

@@ -1,0 +1,3 @@
+package vouched
+
+var Zoom = 1.5

@@ -1,0 +1,5 @@
+package library
+
+var Calls int32
+
+func Count() { Calls++ } // want global
