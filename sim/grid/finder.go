@@ -40,7 +40,7 @@ func (f *Finder) Path(dst []Cell, m *Map, from, to Cell) (path []Cell, found boo
 		f.graph.forget()
 		f.regions.current = false
 	}
-	if f.regions.current && f.regions.of(from) != f.regions.of(to) {
+	if f.regions.current && !f.connected(from, to) {
 		return dst, false
 	}
 	last, found := f.search(from, to)
@@ -59,17 +59,15 @@ func (f *Finder) search(from, to Cell) (last int32, found bool) {
 	f.goal.left, f.goal.right = g.rows.run(to.Y, to.X)
 	f.goal.top, f.goal.bottom = g.columns.run(to.X, to.Y)
 
-	start := g.cornerAt(from.X, from.Y)
-	c := &g.corners[start]
-	c.serial, c.cost, c.parent, c.settled = f.serial, 0, -1, true
+	g.corners[origin].x, g.corners[origin].y = int16(from.X), int16(from.Y)
 	if f.seesGoal(from) {
-		return start, true
+		return origin, true
 	}
-	f.relax(start, g.fromStart(from.X, from.Y))
+	f.relax(origin, g.fromStart(from.X, from.Y))
 
 	// Labelling regions reads the whole map, so after a change it waits until
 	// a search has cost about as much, or has failed.
-	patience := len(g.rows.open) / 4
+	patience := 1 + len(g.rows.open)/4
 	for len(f.queue) > 0 {
 		i := g.index[f.queue.pop()&(1<<numberBits-1)]
 		c := &g.corners[i]
@@ -82,14 +80,17 @@ func (f *Finder) search(from, to Cell) (last int32, found bool) {
 			return i, true
 		}
 		f.relax(i, g.onward(i, c.heading))
-		if patience--; !f.regions.current && (patience < 0 || len(f.queue) == 0) {
-			f.regions.label(&g.mirror)
-			if f.regions.of(from) != f.regions.of(to) {
-				break
-			}
+		if patience--; patience == 0 && !f.connected(from, to) {
+			break
 		}
 	}
+	f.regions.update(&g.mirror)
 	return 0, false
+}
+
+func (f *Finder) connected(a, b Cell) bool {
+	f.regions.update(&f.graph.mirror)
+	return f.regions.of(a) == f.regions.of(b)
 }
 
 // relax queues the corners to which these jumps are the best way so far.

@@ -10,6 +10,10 @@ const (
 // maxKeptJumps bounds the jumps that are remembered, to 32 MiB.
 const maxKeptJumps = 1 << 22
 
+// origin is the index of the corner that stands for the start of every search,
+// so that searches from ever new cells do not make the graph grow.
+const origin = 0
+
 // A heading is the straight direction in which a jump ends.
 type heading uint8
 
@@ -21,7 +25,7 @@ const (
 )
 
 // A corner is a jump point: a cell just past an obstacle, where a shortest path
-// may have to turn. The start of a search counts as one.
+// may have to turn.
 type corner struct {
 	x, y   int16
 	number int32 // y*width + x
@@ -59,8 +63,8 @@ type graph struct {
 
 // forget drops everything that was derived from the mirror.
 func (g *graph) forget() {
-	g.corners = g.corners[:0]
-	g.jumps = append(g.jumps[:0], jump{}) // so that no span ends at 0
+	g.corners = append(g.corners[:0], corner{number: -1, parent: -1}) // the origin
+	g.jumps = append(g.jumps[:0], jump{})                             // so that no span ends at 0
 	if cells := int(g.copied.width * g.copied.height); len(g.index) < cells {
 		g.index = make([]int32, cells)
 	}

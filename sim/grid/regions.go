@@ -20,7 +20,11 @@ type run struct {
 	parent      int32 // a run of the same region; a region's root names itself
 }
 
-func (r *regions) label(m *mirror) {
+// update labels the regions of m, unless they are current.
+func (r *regions) update(m *mirror) {
+	if r.current {
+		return
+	}
 	r.current, r.runs, r.rowStart = true, r.runs[:0], r.rowStart[:0]
 	above := int32(0)
 	for y := range m.copied.height {
