@@ -65,3 +65,6 @@ func (a Angle) MoveToward(target, step Angle) Angle {
 	step = max(step, 0)
 	return (a + min(max(a.To(target), -step), step)).Wrap()
 }
+
+// Float64 returns a in radians, for a renderer.
+func (a Angle) Float64() float64 { return float64(a) * (6.283185307179586476925 / (1 << 32)) }

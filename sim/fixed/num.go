@@ -140,7 +140,7 @@ func (a Num) Near(b, tolerance Num) bool {
 // Lerp returns a+(b-a)×t, rounded once: exactly a at 0 and b at One. It
 // extrapolates beyond them.
 func (a Num) Lerp(b, t Num) Num {
-	return product(a, One).plus(product(b, t)).minus(product(a, t)).num()
+	return widen(a).plus(product(b, t)).minus(product(a, t)).num()
 }
 
 // MoveToward returns a moved toward target by at most step. A negative step

@@ -32,6 +32,11 @@ func (v Vec2) Min(w Vec2) Vec2 { return Vec2{min(v.X, w.X), min(v.Y, w.Y)} }
 // Max returns the larger of each pair of components.
 func (v Vec2) Max(w Vec2) Vec2 { return Vec2{max(v.X, w.X), max(v.Y, w.Y)} }
 
+// Near reports whether each pair of components differs by at most tolerance.
+func (v Vec2) Near(w Vec2, tolerance Num) bool {
+	return v.X.Near(w.X, tolerance) && v.Y.Near(w.Y, tolerance)
+}
+
 // Dot returns the dot product.
 func (v Vec2) Dot(w Vec2) Num { return product(v.X, w.X).plus(product(v.Y, w.Y)).num() }
 
@@ -107,6 +112,9 @@ func (v Vec2) RotateDir(dir Vec2) Vec2 {
 		product(v.X, dir.Y).plus(product(v.Y, dir.X)).num(),
 	}
 }
+
+// WithZ returns v at the height z.
+func (v Vec2) WithZ(z Num) Vec3 { return Vec3{v.X, v.Y, z} }
 
 // Float64 returns the components for a renderer.
 func (v Vec2) Float64() (x, y float64) { return v.X.Float64(), v.Y.Float64() }

@@ -13,6 +13,8 @@ func product(a, b Num) wide {
 	return wide{uint64(int64(hi) >> 63), hi, lo}
 }
 
+func widen(a Num) wide { return wide{uint64(a >> 63), uint64(a >> 32), uint64(a << 32)} }
+
 func (w wide) plus(x wide) wide {
 	lo, carry := bits.Add64(w.lo, x.lo, 0)
 	hi, carry := bits.Add64(w.hi, x.hi, carry)
