@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 		newGenCommand(),
 		newNetsimCommand(),
 		newLoadCommand(),
+		newMapCommand(),
 		newVetCommand(),
 	)
 	return root
