@@ -118,7 +118,12 @@ func (a Num) Mod(b Num) Num {
 func (a Num) Floor() Num { return max(a&^fraction, Min) }
 
 // Ceil returns the smallest whole number that is not below a, saturating.
-func (a Num) Ceil() Num { return -a.Neg().Floor() }
+func (a Num) Ceil() Num {
+	if a > Max&^fraction {
+		return Max
+	}
+	return (a + fraction).Floor()
+}
 
 // Round returns the nearest whole number, halves away from zero, saturating.
 func (a Num) Round() Num { return signed((magnitude(a)+uint64(Half))&^uint64(fraction), a) }
