@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: test test-go test-node fuzz lint lint-go lint-node fresh cross docs generate
+.PHONY: test test-go test-node fuzz lint lint-go lint-node fresh cross sim docs generate
 .NOTPARALLEL:
 
 # Everything. It goes on after a failure, so that one run shows them all.
 test:
 	@rm -f .tools/skipped
-	@$(MAKE) --no-print-directory --keep-going lint fresh docs cross test-go fuzz test-node; \
+	@$(MAKE) --no-print-directory --keep-going lint fresh docs cross sim test-go fuzz test-node; \
 		status=$$?; .ci/report-skips && exit $$status
 
 test-go: $(npm)
@@ -49,6 +49,9 @@ cross:
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=linux GOARCH=386 go build ./...
+
+sim:
+	.ci/check-sim
 
 generate: $(npm)
 	.ci/generate
