@@ -6,6 +6,7 @@ require (
 	github.com/evenstep/evenstep v0.0.0
 	github.com/golang-jwt/jwt/v5 v5.3.1
 	github.com/xtaci/kcp-go/v5 v5.7.6
+	github.com/zeebo/xxh3 v1.1.0
 	golang.org/x/sys v0.51.0
 	google.golang.org/protobuf v1.36.12
 )
@@ -33,6 +34,7 @@ require (
 	github.com/tjfoc/gmsm v1.4.1 // indirect
 	golang.org/x/crypto v0.61.0 // indirect
 	golang.org/x/net v0.65.0 // indirect
+	golang.org/x/text v0.45.0 // indirect
 )
 
 replace github.com/evenstep/evenstep => ../

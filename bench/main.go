@@ -42,10 +42,13 @@ func main() {
 }
 
 func run(args []string) error {
-	usage := fmt.Errorf("usage: bench/run %s [flags]; -h after the name lists the flags", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
+	usage := fmt.Errorf("usage: bench/run %s|sim [flags]; -h after the name lists the flags", strings.Join(slices.Sorted(maps.Keys(benchmarks)), "|"))
 	source := os.Getenv("BENCH_SOURCE")
 	if len(args) == 0 || source == "" {
 		return usage
+	}
+	if args[0] == "sim" {
+		return runSim(os.Stdout, source, args[1:])
 	}
 	b, known := benchmarks[args[0]]
 	if !known {
