@@ -42,5 +42,4 @@ func shortened(v fixed.Vec3) fixed.Vec3 {
 	return inWorld(v.Scale(MaxCoordinate.Div(max(v.X.Abs(), v.Y.Abs(), v.Z.Abs()))))
 }
 
-
 func lift(v fixed.Vec2, z fixed.Num) fixed.Vec3 { return fixed.Vec3{X: v.X, Y: v.Y, Z: z} }

@@ -60,6 +60,9 @@ func (s stepper) move(i int32) {
 	b := &s.bodies[i]
 	under := s.Body(b.ground)
 	b.grounded, b.ground = false, 0
+	if b.Position.Z < s.Floor {
+		s.put(i, inWorld(lift(b.Position.XY(), s.Floor)))
+	}
 	if b.Kind == Character && under != nil && under.Kind == Kinematic {
 		s.advance(i, lift(under.Velocity.XY(), min(under.Velocity.Z, 0)))
 	}
@@ -80,9 +83,6 @@ func (s stepper) move(i int32) {
 // covered. Moving by that again would make it hop ahead of what pushes it.
 func (s stepper) pushOut(i int32) (done fixed.Vec3) {
 	b := &s.bodies[i]
-	if floor := clamp(s.Floor, MaxCoordinate); b.Position.Z < floor {
-		s.put(i, lift(b.Position.XY(), floor))
-	}
 	for range maxSlides {
 		p := b.prism()
 		deepest, way, from := Skin/2, fixed.Vec3{}, int32(-1)
@@ -102,11 +102,11 @@ func (s stepper) pushOut(i int32) (done fixed.Vec3) {
 			deepest -= Skin
 		}
 		s.collide(b, &s.bodies[from], way)
-		if s.bodies[from].Kind == Kinematic {
-			done = way.Scale(b.Velocity.Dot(way).Clamp(0, -deepest))
-		}
 		if other, _ := s.advance(i, way.Scale(-deepest)); other != nil {
 			break
+		}
+		if s.bodies[from].Kind == Kinematic {
+			done = way.Scale(b.Velocity.Dot(way).Clamp(0, -deepest))
 		}
 	}
 	return done
@@ -140,18 +140,20 @@ func (s stepper) slide(i int32, done fixed.Vec2) {
 
 func (s stepper) climb(i int32, done fixed.Num) {
 	b := &s.bodies[i]
-	toFloor := clamp(s.Floor, MaxCoordinate) - b.Position.Z
-	if other, hit := s.advance(i, fixed.Vec3{Z: max(b.Velocity.Z-done, toFloor)}); other != nil {
+	if other, hit := s.advance(i, fixed.Vec3{Z: b.Velocity.Z - done}); other != nil {
 		s.collide(b, other, hit.normal)
-	} else if b.Velocity.Z < 0 && b.Velocity.Z <= toFloor {
+	} else if b.Velocity.Z < 0 && b.Position.Z == clamp(s.Floor, MaxCoordinate) {
 		s.collide(b, &entry{}, fixed.Vec3{Z: fixed.One})
 	}
 }
 
-// advance moves a body along by until something blocks it, and returns that.
+// advance moves a body along by, staying above the floor, until another blocks
+// it, and returns that one.
 func (s stepper) advance(i int32, by fixed.Vec3) (blocker *entry, first impact) {
 	b := &s.bodies[i]
-	by = inWorld(b.Position.Add(shortened(by))).Sub(b.Position)
+	to := b.Position.Add(shortened(by))
+	to.Z = max(to.Z, s.Floor)
+	by = inWorld(to).Sub(b.Position)
 	if by == (fixed.Vec3{}) {
 		return nil, first
 	}

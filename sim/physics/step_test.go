@@ -387,3 +387,24 @@ func BenchmarkRay1000(b *testing.B) {
 		w.Ray(v3(40, 41, 0), v3(9, 7, 0), physics.Filter{})
 	}
 }
+
+func TestAPressNeverPushesABodyThroughTheFloor(t *testing.T) {
+	w := physics.World{Gravity: v3(0, 0, -0.01)}
+	w.Add(physics.Body{Kind: physics.Kinematic, Shape: physics.Box(9*one, 9*one).WithHeight(9 * one), Position: v3(0, 0, 2), Velocity: v3(0, 0, -0.1)})
+	id := w.Add(hero(fixed.Vec3{}))
+	run(&w, 10)
+	wantNear(t, "the pressed", w.Body(id).Position, fixed.Vec3{})
+}
+
+func TestAKinematicBodyPushesARowOfCrates(t *testing.T) {
+	var w physics.World
+	w.Add(physics.Body{Kind: physics.Kinematic, Shape: physics.Box(4*one, 9*one), Position: v3(-3, 0, 0), Velocity: v3(0.1, 0, 0)})
+	var last physics.ID
+	for x := range 3 {
+		last = w.Add(physics.Body{Kind: physics.Dynamic, Shape: physics.Box(one, one), Position: v3(1.01*float64(x), 0, 0)})
+	}
+	run(&w, 100)
+	if x := w.Body(last).Position.X; !x.Near(num(11.5), one/2) {
+		t.Errorf("the last crate is at %v", x)
+	}
+}
