@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -126,18 +127,17 @@ func reshape(e *element) {
 	}
 	switch e.kind {
 	case "layer":
-		kind := e.attrs["type"]
-		delete(e.attrs, "type")
-		if kind != "tilelayer" {
+		switch kind := e.attrs["type"]; kind {
+		case "objectgroup", "group", "imagelayer":
 			e.kind = kind
-			if kind != "objectgroup" && kind != "group" && kind != "imagelayer" {
-				e.kind, e.attrs["type"] = "unknownlayer", kind
-			}
-			return
+		case "tilelayer":
+			chunks := slices.Collect(e.all("chunk"))
+			data := adopt("data", e.attrs)
+			data.text, data.children = e.text, chunks
+		default:
+			e.attrs["unsupported"] = strconv.Quote(kind)
 		}
-		chunks := slices.Collect(e.all("chunk"))
-		data := adopt("data", e.attrs)
-		data.text, data.children = e.text, chunks
+		delete(e.attrs, "type") // in TMX it would be the class
 	case "tileset", "tile":
 		if _, ok := e.attrs["image"]; ok {
 			adopt("image", map[string]string{"width": e.attrs["imagewidth"], "height": e.attrs["imageheight"]})

@@ -80,9 +80,10 @@ func loadTiled(files *files, root *element, options Options) (*Level, error) {
 func (l *loader) flatten(layers []layer, group layer) []layer {
 	for _, e := range group.children {
 		switch e.kind {
-		case "unknownlayer":
-			l.fail(e, "layers of type %.40q are not supported", e.attrs["type"])
 		case "layer", "objectgroup", "group":
+			if kind := e.attrs["unsupported"]; kind != "" {
+				l.fail(e, "layers of type %.40s are not supported", kind)
+			}
 			inner := layer{
 				element: e,
 				offset:  group.offset.Add(l.view.toCells(l.vector(e, "offsetx", "offsety"))),

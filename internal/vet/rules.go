@@ -11,6 +11,8 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 )
 
+const kit = "github.com/evenstep/evenstep/sim"
+
 var determinism = &analysis.Analyzer{
 	Name:     "determinism",
 	Doc:      "report code whose result can differ between machines or after a rollback",
@@ -47,6 +49,9 @@ type ruleLine struct {
 }
 
 func checkPackage(pass *analysis.Pass) (any, error) {
+	if pass.Pkg.Path() == kit+"/simtest" {
+		return nil, nil // it tests simulations and is part of none
+	}
 	c := &packageCheck{pass, readAllowances(pass.Fset, pass.Files), map[ruleLine]bool{}, map[types.Object][]ast.Node{}}
 	for _, pos := range c.allowed.unexplained {
 		c.report(pos, ruleAllow, directive)
@@ -73,6 +78,9 @@ func (c *packageCheck) report(pos token.Pos, r rule, what string) {
 func (c *packageCheck) visit(n ast.Node) bool {
 	info := c.pass.TypesInfo
 	switch n := n.(type) {
+	case *ast.FuncDecl:
+		// These are the way out to a renderer; it is their callers that are reported.
+		return c.pass.Pkg.Path() != kit+"/fixed" || n.Name.Name != "Float64"
 	case *ast.GoStmt:
 		c.report(n.Pos(), ruleGoroutine, "a go statement")
 	case *ast.SelectStmt:

@@ -21,6 +21,10 @@ import (
 // echoes of the first.
 const maxLoadErrors = 10
 
+// trusted packages ask the CPU what it can do, but compute a published function
+// whatever the answer. Neither they nor their imports are searched.
+var trusted = map[string]bool{"github.com/zeebo/xxh3": true, "github.com/cespare/xxhash/v2": true}
+
 // Config says what to check.
 type Config struct {
 	Dir      string   // where the go command runs; empty is the current folder
@@ -119,7 +123,7 @@ func withImports(named []*packages.Package) ([]*packages.Package, map[*packages.
 			for _, spec := range file.Imports {
 				path, _ := strconv.Unquote(spec.Path.Value) // it compiled
 				next := pkg.Imports[path]
-				if next == nil || isStandard(next) || chains[next] != nil || allowed.covers(spec.Pos()) {
+				if next == nil || isStandard(next) || trusted[next.PkgPath] || chains[next] != nil || allowed.covers(spec.Pos()) {
 					continue
 				}
 				chains[next] = append(slices.Clone(chains[pkg]), next.PkgPath)
