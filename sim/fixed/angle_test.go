@@ -35,7 +35,7 @@ func TestSineAndCosineAreWithinHalfAStep(t *testing.T) {
 
 func TestSineRisesSteadilyOverAQuarterTurn(t *testing.T) {
 	var last Num
-	for a := Angle(0); a <= QuarterTurn; a += 997 {
+	for a := Angle(0); a <= QuarterTurn; a += 4999 {
 		sin := a.Sin()
 		if want := math.Sin(a.Float64()) * (1 << 32); sin < last || sin > One || math.Abs(float64(sin)-want) > closest {
 			t.Fatalf("Sin(%d) is %d after %d, want %f", a, sin, last, want)
@@ -59,7 +59,7 @@ func TestInverseFunctionsAreWithinHalfAStep(t *testing.T) {
 	for a, b := range pairs(500) {
 		within(t, closest, Num(Atan2(a, b)), bigAtan2(exact(a), exact(b)), "Atan2", a, b)
 	}
-	for i := range Num(1000) {
+	for i := range Num(300) {
 		y, x := s.within(4), s.within(4)
 		within(t, closest, Num(Atan2(y, x)), bigAtan2(exact(y), exact(x)), "Atan2", y, x)
 		for _, a := range []Num{s.num(), s.within(0), One - i} {

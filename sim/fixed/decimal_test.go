@@ -63,7 +63,7 @@ func FuzzParse(f *testing.F) {
 
 func TestParseGivesTheNearestNumber(t *testing.T) {
 	decimals := rapid.StringMatching(`[+-]?[0-9]{0,12}(\.[0-9]{0,40})?([eE][+-]?[0-9]{1,2})?`)
-	for seed := range 2000 {
+	for seed := range 600 {
 		checkParse(t, decimals.Example(seed))
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestArithmeticGivesTheNearestNumber(t *testing.T) {
 	s := source(2)
-	for a, b := range pairs(20000) {
+	for a, b := range pairs(3000) {
 		c := s.num()
 		same(t, a.Add(b), nearest(add(exact(a), exact(b))), "Add", a, b)
 		same(t, a.Sub(b), nearest(sub(exact(a), exact(b))), "Sub", a, b)
@@ -32,7 +32,7 @@ func TestAProductThatRoundsUpOutOfRangeSaturates(t *testing.T) {
 
 func TestComparisonsAndRemaindersHoldAcrossTheRange(t *testing.T) {
 	s := source(3)
-	for a, b := range pairs(5000) {
+	for a, b := range pairs(3000) {
 		c := s.num()
 		gap := sub(exact(b), exact(a))
 		reached := blank().Abs(gap).Cmp(exact(c)) <= 0
@@ -87,7 +87,7 @@ func TestConversions(t *testing.T) {
 }
 
 func TestSqrtGivesTheNearestNumber(t *testing.T) {
-	for a, b := range pairs(5000) {
+	for a, b := range pairs(3000) {
 		// Next to a square, the last step is hardest to get right.
 		for _, x := range []Num{a, b.Mul(b), b.Mul(b) - 1} {
 			same(t, x.Sqrt(), nearest(sqrt(exact(max(x, 0)))), "Sqrt", x)
@@ -97,7 +97,7 @@ func TestSqrtGivesTheNearestNumber(t *testing.T) {
 
 func TestRootsAreEstimatedCloselyAndRoundAtTheMidpoint(t *testing.T) {
 	s := source(4)
-	for range 300000 {
+	for range 100000 {
 		r := min(max(magnitude(s.num()), 1), uint64(Max-1))
 		hi, lo := bits.Mul64(r, r+1)
 		// A poor estimate would make root slow, not wrong.

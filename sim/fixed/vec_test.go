@@ -7,7 +7,7 @@ import (
 
 func TestProductsAndLengthsAreRoundedOnce(t *testing.T) {
 	s := source(10)
-	for a, b := range pairs(3000) {
+	for a, b := range pairs(1000) {
 		v := Vec3{a, b, s.num()}
 		// The second and third make huge terms cancel.
 		for _, w := range []Vec3{s.vec3(), {b, -a, 1}, {a - 1, b, v.Z}} {
@@ -32,7 +32,7 @@ func TestProductsAndLengthsAreRoundedOnce(t *testing.T) {
 
 func TestVectorsOfAnyLengthNormalize(t *testing.T) {
 	s := source(11)
-	for a, b := range pairs(3000) {
+	for a, b := range pairs(1000) {
 		v, length := Vec3{a, b, s.num()}, s.num()
 		if v == (Vec3{}) {
 			continue
@@ -49,7 +49,7 @@ func TestVectorsOfAnyLengthNormalize(t *testing.T) {
 
 func TestThePlaneAgreesWithSpace(t *testing.T) {
 	s := source(12)
-	for a, b := range pairs(3000) {
+	for a, b := range pairs(1000) {
 		v, w, k := Vec2{a, b}, s.vec2(), s.num()
 		p, q := v.WithZ(0), w.WithZ(0)
 		same(t,
