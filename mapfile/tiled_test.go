@@ -251,6 +251,24 @@ func TestARefusalNamesTheCauseAndThePlace(t *testing.T) {
 	}
 }
 
+func TestASmallFileCannotAskForEndlessWork(t *testing.T) {
+	comb := `<object><polygon points="` + strings.Repeat("0,0 0,1 ", 1000) + `0,65536"/></object>`
+	for want, l := range map[string]*loader{
+		"steps to lay on the grid":          {work: maxWork - 1000},
+		"attributes, points and properties": {items: maxItems - 1000},
+	} {
+		l.level.Grid, _ = grid.New(3, 2)
+		l.view.tile = fixed.Vec2{X: fixed.One, Y: fixed.One}
+		e, err := parseXML(new(files), "m", []byte("<objectgroup>"+comb+"</objectgroup>"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if l.objectLayer(layer{element: e, solid: blocks}); l.err == nil || !strings.Contains(l.err.Error(), want) {
+			t.Errorf("got %v, want %s", l.err, want)
+		}
+	}
+}
+
 func FuzzLoad(f *testing.F) {
 	for _, text := range encodings() {
 		f.Add(text)

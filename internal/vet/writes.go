@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"maps"
 	"reflect"
 	"strings"
 
@@ -158,7 +159,7 @@ func (t *tracer) walk(root ast.Node, e *effects) {
 				e.Returns = e.Returns.or(t.target(result))
 			}
 		case *ast.SelectorExpr: // a method, called here or kept for later
-			if s := t.info.Selections[n]; s != nil && s.Kind() == types.MethodVal && t.effectsOf(s.Obj().(*types.Func)).Writes&1 != 0 {
+			if s := t.info.Selections[n]; s != nil && s.Kind() == types.MethodVal && t.writesReceiver(n) {
 				write(n, t.receiver(n))
 			}
 		case *ast.CallExpr:
@@ -189,4 +190,24 @@ func (t *tracer) effectsOf(f *types.Func) (e effects) {
 	}
 	t.pass.ImportObjectFact(f, &e)
 	return e
+}
+
+// writesReceiver reports whether the selected method may write to its receiver.
+// For a package variable of interface type, any known implementation counts.
+func (t *tracer) writesReceiver(e *ast.SelectorExpr) bool {
+	method := t.info.Selections[e].Obj().(*types.Func)
+	contract, dynamic := method.Signature().Recv().Type().Underlying().(*types.Interface)
+	if !dynamic || t.place(e.X).Global == "" {
+		return t.effectsOf(method).Writes&1 != 0
+	}
+	known := maps.Clone(t.effects)
+	for _, fact := range t.pass.AllObjectFacts() {
+		known[fact.Object.(*types.Func)] = *fact.Fact.(*effects)
+	}
+	for f, does := range known {
+		if receiver := f.Signature().Recv(); receiver != nil && f.Name() == method.Name() && does.Writes&1 != 0 && types.Implements(receiver.Type(), contract) {
+			return true
+		}
+	}
+	return false
 }

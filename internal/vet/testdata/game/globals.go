@@ -12,6 +12,13 @@ func (c *counter) add()        { c.set(c.n + 1) }
 func (c *counter) set(n int32) { c.n = n }
 func (c *counter) get() int32  { return c.n }
 
+type tally interface {
+	add()
+	get() int32
+}
+
+var hidden tally = &counter{}
+
 var (
 	total   counter
 	pointer = &counter{}
@@ -49,6 +56,7 @@ func write() {
 	slices.Sort(list)    // want global
 	bump(&table[2])      // want global
 	shared().n = 1       // want global
+	hidden.add()         // want global
 	alias := byName["a"]
 	alias.n = 1 // want global
 }
@@ -56,7 +64,7 @@ func write() {
 func read() error {
 	own, row, clone := total, table, slices.Clone(list)
 	own.add()
-	row[0] = total.get() + hits.Load()
+	row[0] = total.get() + hidden.get() + hits.Load()
 	clone[0] = byName["a"].get()
 	copy(clone, list)
 	cache = append(cache, list...)
