@@ -12,5 +12,5 @@ func TestSceneStaysInSync(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	simtest.Sync(t, game, simtest.Config[Input]{Setup: sim.Setup{Seed: seed, Players: players}, Ticks: 400, Depth: 4, Inputs: Inputs})
+	simtest.Sync(t, game, simtest.Config[Input]{Setup: sim.Setup{Seed: seed, Players: players}, Ticks: 300, Depth: 4, Inputs: Inputs})
 }

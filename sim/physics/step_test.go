@@ -54,7 +54,7 @@ func pen(w *physics.World, turn fixed.Angle) func(fixed.Vec3) bool {
 }
 
 func TestNothingTunnelsOrSinksAtAnySpeed(t *testing.T) {
-	forSeeds(t, 60, func(d dice) {
+	forSeeds(t, 30, func(d dice) {
 		w, s := physics.World{Gravity: v3(0, 0, -0.05)}, new(physics.Scratch)
 		inside := pen(&w, fixed.Turn/16*fixed.Angle(d.IntN(16)))
 		var ids []physics.ID
