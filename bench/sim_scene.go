@@ -2,6 +2,7 @@ package main
 
 import (
 	"runtime"
+	"runtime/debug"
 
 	"github.com/evenstep/evenstep/internal/scene"
 	"github.com/evenstep/evenstep/sim"
@@ -26,7 +27,7 @@ func allocsPerTick() (float64, error) {
 	var before, after runtime.MemStats
 	for ; next.Number < warmup+counted; next.Number++ {
 		if next.Number == warmup {
-			runtime.GC() // a collection under way allocates too
+			debug.FreeOSMemory() // or the runtime, still tidying up, may allocate
 			runtime.ReadMemStats(&before)
 		}
 		next.Commands = next.Commands[:0]
@@ -35,7 +36,7 @@ func allocsPerTick() (float64, error) {
 			return 0, err
 		}
 		match.Plan().Snapshot(&snapshot, &match.State)
-		hashSink += match.Plan().Hash(&match.State)
+		_ = match.Plan().Hash(&match.State)
 	}
 	runtime.ReadMemStats(&after)
 	return float64(after.Mallocs-before.Mallocs) / counted, nil

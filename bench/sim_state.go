@@ -25,9 +25,6 @@ type crowd struct {
 	Bodies []body
 }
 
-// hashSink keeps the compiler from dropping a hash.
-var hashSink uint64
-
 func statePairs() ([]pair, error) {
 	plan, err := sim.NewPlan[crowd]()
 	if err != nil {
@@ -47,7 +44,7 @@ func statePairs() ([]pair, error) {
 	from, to := bytesOf(state.Bodies), bytesOf(snapshot.Bodies)
 	return []pair{
 		{"snapshot", "copy", repeated(func() { plan.Snapshot(snapshot, state) }), repeated(func() { copy(to, from) })},
-		{"hash", "raw", repeated(func() { hashSink += plan.Hash(state) }), repeated(func() { hashSink += xxh3.Hash(from) })},
+		{"hash", "raw", repeated(func() { _ = plan.Hash(state) }), repeated(func() { _ = xxh3.Hash(from) })},
 	}, nil
 }
 
