@@ -30,6 +30,8 @@ func newRootCommand() *cobra.Command {
 		newGenCommand(),
 		newNetsimCommand(),
 		newLoadCommand(),
+		newMapCommand(),
+		newVetCommand(),
 	)
 	return root
 }
