@@ -44,8 +44,9 @@ func (s step) fight(player int32) {
 	b := s.World.Body(f.Body)
 	stick := fixed.Vec2{X: fixed.Ratio(int64(held.X), 100), Y: fixed.Ratio(int64(held.Y), 100)}.ClampLen(one)
 	f.Facing = f.Facing.MoveToward(stick.Angle(), fixed.Turn/40)
-	f.Knock = f.Knock.Lerp(fixed.Vec2{}, one/6)
-	b.Velocity = raised(stick.Scale(s.Run).Add(f.Knock).Scale(f.Clock.Scale()), b.Velocity.Z)
+	f.Knock = f.Knock.Lerp(fixed.Vec2{}, f.Clock.Scale()/6)
+	b.SetPace(f.Clock.Scale())
+	b.Velocity = raised(stick.Scale(s.Run).Add(f.Knock), b.Velocity.Z)
 	if _, standing := b.Ground(); standing && held.Jump {
 		b.Velocity.Z = s.Jump
 	}

@@ -52,12 +52,41 @@ type Body struct {
 	Trigger bool
 
 	grounded bool
+	bounced  bool // off its ground, which still takes the load of a stack
 	ground   ID
+	lag      fixed.Num // 1 less the pace, so that zero is full speed
+}
+
+// MaxPace is the fastest that a body's time runs.
+const MaxPace = 16 * fixed.One
+
+// SetPace sets how much of b's own time passes in each step from now on, from 0
+// to MaxPace. It scales what gravity adds and how far b goes, and leaves Velocity
+// alone, so a body frozen in a jump carries on with it afterwards. For hit-stop
+// and slow motion, pass a sim.Clock's Scale after each Step of the clock.
+func (b *Body) SetPace(pace fixed.Num) { b.lag = fixed.One - pace.Clamp(0, MaxPace) }
+
+// Pace returns what SetPace set, or 1.
+func (b *Body) Pace() fixed.Num { return (fixed.One - b.lag).Clamp(0, MaxPace) }
+
+// travel is how far b's velocity takes it in one step.
+func (b *Body) travel() fixed.Vec3 {
+	if b.lag == 0 {
+		return b.Velocity
+	}
+	return shortened(b.Velocity.Scale(b.Pace()))
 }
 
 // Ground reports whether the last step left b standing, and on what: a body, or
-// 0 for the floor. It takes gravity to keep a body standing.
-func (b *Body) Ground() (on ID, standing bool) { return b.ground, b.grounded }
+// 0 for the floor. Ground is a surface that faces within 60° of straight against
+// gravity. It takes gravity to keep a body standing, and one that bounces
+// is not standing.
+func (b *Body) Ground() (on ID, standing bool) {
+	if b.bounced {
+		return 0, false
+	}
+	return b.ground, b.grounded
+}
 
 func (b *Body) prism() prism { return place(&b.Shape, b.Position) }
 

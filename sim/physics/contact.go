@@ -25,7 +25,12 @@ func (w *World) collide(a, b *entry, normal fixed.Vec3) {
 	relative, share := a.Velocity, fixed.One
 	switch {
 	case b.Kind == Kinematic && a.Kind == Dynamic:
-		relative = relative.Sub(b.Velocity)
+		// A slowed platform drags and throws only as fast as it is seen to move.
+		seen := b.Velocity
+		if b.Pace() < a.Pace() {
+			seen = seen.Scale(b.Pace().Div(a.Pace()))
+		}
+		relative = relative.Sub(seen)
 	case b.Kind == Dynamic, b.Kind == Character && a.Kind == Dynamic:
 		relative = relative.Sub(b.Velocity)
 		share = b.mass().Div(a.mass() + b.mass())
@@ -36,24 +41,33 @@ func (w *World) collide(a, b *entry, normal fixed.Vec3) {
 	// A standing body passes a load on to its ground. Taking it in turns to
 	// share the momentum would never let a stack rest.
 	pushShare := share
-	if normal.Z > 0 && b.grounded && b.Velocity.Z <= 0 {
+	supported := w.supports(normal)
+	if supported && normal.Z > 0 && b.grounded && b.Velocity.Z <= 0 {
 		pushShare, speed = fixed.One, max(-a.Velocity.Z, 0)
-	}
-
-	if normal.Z > 0 && speed > 0 {
-		a.grounded, a.ground = true, b.id
 	}
 
 	push := speed
 	// What gravity alone adds to a resting body must not bounce it.
-	if a.Kind == Dynamic && speed/2 > w.Gravity.Dot(normal).Abs() {
+	if a.Kind == Dynamic && speed/2 > w.Gravity.Dot(normal).Abs().Mul(max(a.Pace(), fixed.One)) {
 		push += speed.Mul(max(a.Bounce, b.Bounce).Clamp(0, fixed.One))
+	}
+	if supported && speed > 0 {
+		a.grounded, a.ground, a.bounced = true, b.id, push > speed
 	}
 	exchange(a, b, normal.Scale(push), pushShare)
 	if friction := max(a.Friction, b.Friction); friction > 0 && a.Kind == Dynamic {
 		exchange(a, b, along.ClampLen(push.Mul(friction)).Neg(), share)
 	}
 	w.contacts = append(w.contacts, Contact{a.id, b.id, normal, speed, push.Mul(pushShare).Mul(a.mass())})
+}
+
+// supports reports whether a surface with this normal can be stood on.
+func (w *World) supports(normal fixed.Vec3) bool {
+	if w.Gravity == (fixed.Vec3{}) {
+		return normal.Z > 0
+	}
+	against := w.Gravity.Dot(normal).Neg()
+	return against > 0 && against > w.Gravity.Len()/2
 }
 
 // exchange changes the velocity of a relative to b, conserving momentum.

@@ -35,7 +35,7 @@ func (w *World) Step(scratch *Scratch) {
 	for i := range w.bodies {
 		b := &w.bodies[i]
 		if b.falls() {
-			b.Velocity = b.Velocity.Add(w.Gravity)
+			b.Velocity = b.Velocity.Add(w.Gravity.Scale(b.Pace()))
 		}
 		b.Position, b.Velocity = inWorld(b.Position), shortened(b.Velocity)
 	}
@@ -43,7 +43,7 @@ func (w *World) Step(scratch *Scratch) {
 
 	for i := range int32(len(w.bodies)) {
 		if b := &w.bodies[i]; b.Kind == Kinematic || b.falls() && b.Trigger {
-			s.put(i, inWorld(b.Position.Add(b.Velocity)))
+			s.put(i, inWorld(b.Position.Add(b.travel())))
 		}
 	}
 	for i := range int32(len(w.bodies)) {
@@ -58,15 +58,22 @@ func (w *World) Step(scratch *Scratch) {
 // lets a jump clear a ledge that it only just reaches.
 func (s stepper) move(i int32) {
 	b := &s.bodies[i]
-	under := s.Body(b.ground)
-	b.grounded, b.ground = false, 0
+	ground, under := b.ground, s.Body(b.ground)
+	// A frozen body does not press on its ground, but has not left it.
+	if b.Pace() > 0 || ground != 0 && under == nil {
+		b.grounded, b.ground, b.bounced = false, 0, false
+	}
 	if b.Position.Z < s.Floor {
 		s.put(i, inWorld(lift(b.Position.XY(), s.Floor)))
 	}
 	if b.Kind == Character && under != nil && under.Kind == Kinematic {
-		s.advance(i, lift(under.Velocity.XY(), min(under.Velocity.Z, 0)))
+		by := under.travel()
+		s.advance(i, lift(by.XY(), min(by.Z, 0)))
 	}
 	done := s.pushOut(i)
+	if b.Pace() == 0 {
+		return
+	}
 	if b.Velocity.Z > 0 {
 		s.climb(i, done.Z)
 		s.slide(i, done.XY())
@@ -74,6 +81,20 @@ func (s stepper) move(i int32) {
 		s.slide(i, done.XY())
 		s.climb(i, done.Z)
 	}
+	if !b.grounded && under != nil && s.restsOnSkin(&b.Body, under) {
+		b.grounded, b.ground = true, ground
+	}
+}
+
+// restsOnSkin reports whether b is still on its ground in a side view, where a
+// slow body takes several steps to fall through the skin and meet it again.
+func (s stepper) restsOnSkin(b, under *Body) bool {
+	if s.Gravity.XY() == (fixed.Vec2{}) || !b.blockedBy(under) {
+		return false
+	}
+	p, q := b.prism(), under.prism()
+	gap, normal := separation(&p, &q)
+	return gap < 2*Skin && normal.Z == 0 && s.supports(normal) && b.Velocity.Dot(normal) <= 0
 }
 
 // pushOut frees a body from what it was put in, deepest first, and restores a
@@ -106,7 +127,7 @@ func (s stepper) pushOut(i int32) (done fixed.Vec3) {
 			break
 		}
 		if s.bodies[from].Kind == Kinematic {
-			done = way.Scale(b.Velocity.Dot(way).Clamp(0, -deepest))
+			done = way.Scale(b.travel().Dot(way).Clamp(0, -deepest))
 		}
 	}
 	return done
@@ -114,7 +135,7 @@ func (s stepper) pushOut(i int32) (done fixed.Vec3) {
 
 func (s stepper) slide(i int32, done fixed.Vec2) {
 	b := &s.bodies[i]
-	wanted := b.Velocity.XY().Sub(done)
+	wanted := b.travel().XY().Sub(done)
 	by, left := wanted, fixed.One
 	for range maxSlides {
 		other, hit := s.advance(i, lift(by, 0))
@@ -123,7 +144,7 @@ func (s stepper) slide(i int32, done fixed.Vec2) {
 		}
 		s.collide(b, other, hit.normal)
 		left = left.Mul(fixed.One - hit.fraction)
-		by = b.Velocity.XY().Scale(left)
+		by = b.travel().XY().Scale(left)
 
 		// What was hit has yet to move away, so go along it, and a hair outwards
 		// lest rounding meet it again.
@@ -140,7 +161,7 @@ func (s stepper) slide(i int32, done fixed.Vec2) {
 
 func (s stepper) climb(i int32, done fixed.Num) {
 	b := &s.bodies[i]
-	if other, hit := s.advance(i, fixed.Vec3{Z: b.Velocity.Z - done}); other != nil {
+	if other, hit := s.advance(i, fixed.Vec3{Z: b.travel().Z - done}); other != nil {
 		s.collide(b, other, hit.normal)
 	} else if b.Velocity.Z < 0 && b.Position.Z == clamp(s.Floor, MaxCoordinate) {
 		s.collide(b, &entry{}, fixed.Vec3{Z: fixed.One})

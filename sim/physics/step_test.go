@@ -298,7 +298,7 @@ func TestLayersLetEitherSidePass(t *testing.T) {
 	}
 }
 
-func TestAllSurvivesRemovalAndIDsAreNotReused(t *testing.T) {
+func TestAllSurvivesRemovalAndSkipsWhatItsLoopAdds(t *testing.T) {
 	var w physics.World
 	for range 5 {
 		w.Add(physics.Body{})
@@ -313,7 +313,7 @@ func TestAllSurvivesRemovalAndIDsAreNotReused(t *testing.T) {
 			w.Add(physics.Body{})
 		}
 	}
-	if !slices.Equal(seen, []physics.ID{1, 2, 3, 4, 6}) || w.Body(5) != nil || w.Remove(5) {
+	if !slices.Equal(seen, []physics.ID{1, 2, 3, 4}) || w.Body(6) == nil || w.Body(5) != nil || w.Remove(5) {
 		t.Errorf("saw %v", seen)
 	}
 	for w.Add(physics.Body{}) != 0 {

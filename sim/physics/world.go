@@ -64,10 +64,12 @@ func (w *World) Body(id ID) *Body {
 // Len returns the number of bodies.
 func (w *World) Len() int { return len(w.bodies) }
 
-// All yields the bodies in order of ID. The loop may add and remove bodies.
+// All yields the bodies in order of ID. The loop may add and remove bodies, and
+// does not visit those that it adds.
 func (w *World) All() iter.Seq2[ID, *Body] {
 	return func(yield func(ID, *Body) bool) {
-		for i := 0; i < len(w.bodies); i++ {
+		last := w.lastID
+		for i := 0; i < len(w.bodies) && w.bodies[i].id <= last; i++ {
 			id := w.bodies[i].id
 			if !yield(id, &w.bodies[i].Body) {
 				return
