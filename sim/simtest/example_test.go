@@ -27,5 +27,5 @@ func ExampleCheck() {
 	})
 	fmt.Println(err)
 	// Output:
-	// simtest: tick 11 (seed 0): Score: 3 vs 2 with scratch wiped; look for a value that an earlier tick left in scratch, or a slice of scratch kept in the state
+	// simtest: tick 10 (seed 0): Score: 1 vs 2 after a rollback; look for a value that a later or mispredicted tick left in scratch, or a package variable, a captured variable, a clock or the order of a Go map
 }

@@ -18,8 +18,13 @@ var (
 	restarted = way{"in a second start", outside}
 	decoded   = way{"after encoding and decoding", outside + "; or a slice's capacity, a nil slice told from an empty one, or a pointer kept across an append"}
 	wiped     = way{"with scratch wiped", "a value that an earlier tick left in scratch, or a slice of scratch kept in the state"}
-	rolled    = way{"after a rollback", "a value that a later tick left in scratch, or " + outside}
+	rolled    = way{"after a rollback", "a value that a later or mispredicted tick left in scratch, or " + outside}
+	guessed   = way{name: "with the inputs of another tick"}
+	decoyed   = way{name: "in a start with another seed"}
 )
+
+// maxGuesses is how many ticks' inputs are kept to mispredict with.
+const maxGuesses = 64
 
 // inputs is the part of a tick that comes from outside.
 type inputs[Input any] struct {
@@ -48,6 +53,8 @@ type run[State, Input any] struct {
 	next    sim.Tick[Input]
 	lent    inputs[Input]          // the copy that a step is given
 	history []record[State, Input] // a ring of the last Depth ticks
+	guesses []inputs[Input]        // a ring of the last maxGuesses ticks
+	guesser sim.Rand               // apart from rand, so that Depth changes no input
 	encoded []byte
 	memory  *memory
 
@@ -77,6 +84,8 @@ func (r *run[State, Input]) start() (err error) {
 	r.plan = r.reference.Plan()
 	// A stream of its own, or the inputs would mirror the game's draws.
 	r.rand = sim.NewRand(^setup.Seed)
+	r.guesser = sim.NewRand(setup.Seed + 1)
+	r.guesses = make([]inputs[Input], maxGuesses)
 	r.next.Players = make([]sim.Player[Input], setup.Players)
 	r.history = make([]record[State, Input], r.config.Depth)
 	if err = r.checkAssets(); err != nil {
@@ -102,8 +111,9 @@ func (r *run[State, Input]) play(n int) error {
 	}
 	rec := r.record(n)
 	r.inputs.Snapshot(&rec.inputs, &inputs[Input]{r.next.Players, r.next.Commands})
+	r.inputs.Snapshot(&r.guesses[n%maxGuesses], &rec.inputs)
 	r.plan.Snapshot(&rec.before, &r.reference.State)
-	events, err := r.step(r.reference)
+	events, err := r.step(r.reference, &rec.inputs)
 	if err != nil {
 		return err
 	}
@@ -115,6 +125,7 @@ func (r *run[State, Input]) play(n int) error {
 	for i := range rec.events {
 		rec.events[i].Data = slices.Clone(rec.events[i].Data)
 	}
+	r.startDecoy(n)
 	if err := r.replayDecoded(n); err != nil {
 		return err
 	}
@@ -122,6 +133,19 @@ func (r *run[State, Input]) play(n int) error {
 		return err
 	}
 	return r.replayRolled(n)
+}
+
+// startDecoy starts another match between a tick and its replays, as a server
+// may. Whatever Start keeps outside the state then differs between them.
+func (r *run[State, Input]) startDecoy(n int) {
+	if r.game.Start == nil {
+		return
+	}
+	setup := r.config.Setup
+	setup.Seed += uint64(n) + 1
+	setup.Data, setup.Assets = slices.Clone(setup.Data), r.game.Assets
+	r.way = decoyed
+	r.game.Start(new(State), setup)
 }
 
 // replayDecoded keeps its scratch, which has seen the same ticks as the
@@ -153,7 +177,18 @@ func (r *run[State, Input]) replayWiped(n int) error {
 }
 
 func (r *run[State, Input]) replayRolled(n int) error {
-	first := max(n+1-r.config.Depth, 0)
+	// The shallow rollback guesses at a tick that scratch has not yet seen, as a
+	// client does; a cache that already held the truth would not take the guess.
+	if err := r.rollBack(n, n); err != nil {
+		return err
+	}
+	return r.rollBack(max(n+1-r.config.Depth, 0), n)
+}
+
+func (r *run[State, Input]) rollBack(first, n int) error {
+	if err := r.mispredict(first, n); err != nil {
+		return err
+	}
 	r.plan.Restore(&r.roller.State, &r.record(first).before)
 	for i := first; i <= n; i++ {
 		if err := r.replay(r.roller, i, rolled); err != nil {
@@ -163,9 +198,25 @@ func (r *run[State, Input]) replayRolled(n int) error {
 	return nil
 }
 
+// mispredict plays some of the ticks from first to last with the wrong inputs,
+// for what that leaves in scratch. It borrows those of other ticks, because more
+// calls of Config.Inputs would upset one that follows a script.
+func (r *run[State, Input]) mispredict(first, last int) error {
+	r.plan.Restore(&r.roller.State, &r.record(first).before)
+	kept := min(last+1, maxGuesses)
+	from := int(r.guesser.Range(0, int32(kept-1)))
+	for i := range int(r.guesser.Range(1, int32(last-first+1))) {
+		r.tick, r.way = first+i, guessed
+		if _, err := r.step(r.roller, &r.guesses[(from+i)%kept]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (r *run[State, Input]) replay(m *sim.Match[State, Input], n int, w way) error {
 	r.tick, r.way = n, w
-	events, err := r.step(m)
+	events, err := r.step(m, &r.record(n).inputs)
 	if err != nil {
 		return err
 	}
@@ -190,8 +241,7 @@ func (r *run[State, Input]) describe(events []sim.Event, i int) string {
 }
 
 // step simulates the current tick and checks that it wrote only what it may.
-func (r *run[State, Input]) step(m *sim.Match[State, Input]) ([]sim.Event, error) {
-	given := &r.record(r.tick).inputs
+func (r *run[State, Input]) step(m *sim.Match[State, Input], given *inputs[Input]) ([]sim.Event, error) {
 	r.inputs.Restore(&r.lent, given)
 	events, err := m.Step(sim.Tick[Input]{Number: uint64(r.tick), Players: r.lent.Players, Commands: r.lent.Commands})
 	if err != nil {
@@ -201,7 +251,7 @@ func (r *run[State, Input]) step(m *sim.Match[State, Input]) ([]sim.Event, error
 		d := r.inputs.Diff(given, &r.lent)[0]
 		return nil, r.fault("Tick."+d.Field, "the game wrote to Tick.%v; a rollback uses the inputs again, so change a copy", d)
 	}
-	if r.way == rolled {
+	if r.way == rolled || r.way == guessed {
 		// Assets can be large, and the other ways have checked this tick.
 		return events, nil
 	}

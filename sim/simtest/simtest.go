@@ -58,7 +58,8 @@ func Sync[State, Input any](t testing.TB, game sim.Game[State, Input], config Co
 
 // Check plays a match straight through, and simulates each tick again: from the
 // decoded encoding of the state before it, with new scratch, and after a
-// rollback. State and events must come out the same each time. It also refuses
+// rollback from mispredicted inputs, all after starting a match with another
+// seed. State and events must come out the same each time. It also refuses
 // slices that share memory, and writes to the assets or the tick's inputs.
 //
 // It returns the hash of the final state. The error is a *Fault unless the game

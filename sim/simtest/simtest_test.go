@@ -77,6 +77,10 @@ func TestEachFaultIsCaughtOnItsTickAndField(t *testing.T) {
 		g.Start = func(a *arena, s sim.Setup) { start(a, s); fault(a, s) }
 		return g
 	}
+	var seed uint64
+	seeded := sound(func(a *arena, _ *tick) { a.Spare[2] = int32(seed) })
+	start := seeded.Start
+	seeded.Start = func(a *arena, s sim.Setup) { start(a, s); seed = s.Seed }
 	for _, c := range []struct {
 		name         string
 		tick         int64
@@ -84,6 +88,7 @@ func TestEachFaultIsCaughtOnItsTickAndField(t *testing.T) {
 		game         game
 	}{
 		{"state outside the state", 20, "Fighters[2].HP", "a package variable", sound(func(a *arena, _ *tick) { a.Fighters[2].HP = next() })},
+		{"a global that only Start writes", 20, "Spare[2]", "a package variable", seeded},
 		{"an event from outside", 20, "events[1]", "simtest_test.spark(", sound(func(_ *arena, t *tick) { sim.Emit(t, spark{next()}) })},
 		{"nil told from empty", 20, "Spare[1]", "1 vs 0 after encoding and decoding", sound(func(a *arena, _ *tick) {
 			if a.Fighters[1].Path != nil {
@@ -124,6 +129,39 @@ func TestEachFaultIsCaughtOnItsTickAndField(t *testing.T) {
 				t.Errorf("got %#v", err)
 			}
 		})
+	}
+}
+
+// The same revision stands for another door in a future that was cancelled, so
+// only a misprediction shows the mistake.
+func TestACacheKeyedByARevisionIsCaught(t *testing.T) {
+	type room struct{ Revision, Door, Sum int32 }
+	g := sim.Game[room, int8]{
+		Name: "room", NewScratch: func() any { return new(room) },
+		Step: func(r *room, t *tick) {
+			if door := int32(t.Players[0].Held); door != r.Door {
+				r.Door = door
+				r.Revision++
+			}
+			cache := t.Scratch.(*room)
+			if cache.Revision != r.Revision {
+				*cache = *r
+			}
+			r.Sum += cache.Door
+		},
+	}
+	for seed := range uint64(20) {
+		_, err := simtest.Check(g, simtest.Config[int8]{
+			Setup: sim.Setup{Seed: seed, Players: 1}, Depth: int(seed % 10),
+			Inputs: func(r *sim.Rand, t *tick) {
+				if r.Chance(1, 5) {
+					t.Players[0].Held = sim.Between[int8](r, 0, 9)
+				}
+			},
+		})
+		if f, ok := errors.AsType[*simtest.Fault](err); !ok || f.Field != "Sum" || !strings.Contains(f.Cause, "mispredicted") {
+			t.Errorf("seed %d: got %v", seed, err)
+		}
 	}
 }
 
