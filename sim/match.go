@@ -13,6 +13,7 @@ type Match[State, Input any] struct {
 
 	game    Game[State, Input]
 	plan    *Plan[State]
+	players int
 	scratch any
 	tick    Tick[Input] // here, so that passing it to the game allocates nothing
 	log     eventLog
@@ -27,7 +28,7 @@ func NewMatch[State, Input any](game Game[State, Input], setup Setup) (*Match[St
 	if setup.Players < 0 || setup.Players > MaxPlayers {
 		return nil, errors.New("sim: a match has from 0 to " + strconv.Itoa(MaxPlayers) + " players, not " + strconv.Itoa(int(setup.Players)))
 	}
-	m := &Match[State, Input]{game: game, plan: state, log: eventLog{kinds: c.events, equals: map[uint64]uint32{}}}
+	m := &Match[State, Input]{game: game, plan: state, players: int(setup.Players), log: eventLog{kinds: c.events, equals: map[uint64]uint32{}}}
 	if game.NewScratch != nil {
 		m.scratch = game.NewScratch()
 	}
@@ -44,10 +45,14 @@ func (m *Match[State, Input]) Plan() *Plan[State] { return m.plan }
 // Step simulates the tick with t's Number, Players and Commands, and returns
 // its events, which are valid until the next Step.
 //
-// A command from a player that the tick does not have is an error, and nothing
-// runs. A dropped event (see [Emit]) is an error too, but the tick has run and
-// the other events are returned.
+// If Players is not as long as the setup said, or a command is from a player
+// outside it, that is an error and nothing runs. A dropped event (see [Emit]) is
+// an error too, but the tick has run and the other events are returned.
 func (m *Match[State, Input]) Step(t Tick[Input]) ([]Event, error) {
+	if len(t.Players) != m.players {
+		return nil, errors.New("sim: tick " + strconv.FormatUint(t.Number, 10) + " has " + strconv.Itoa(len(t.Players)) +
+			" Players, but the match has " + strconv.Itoa(m.players) + "; keep one who has left, and set Away")
+	}
 	for _, c := range t.Commands {
 		if c.Player < Server || int(c.Player) >= len(t.Players) {
 			return nil, errors.New("sim: tick " + strconv.FormatUint(t.Number, 10) + " has a command from player " +

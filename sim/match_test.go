@@ -126,12 +126,13 @@ func TestAnEventKeepsItsIdentityAmongOthers(t *testing.T) {
 		sim.Emit(t, hit{0})
 	}
 	m := matchOf(t, game)
-	events, _ := m.Step(sim.Tick[stick]{Number: 7})
+	players := make([]sim.Player[stick], 2)
+	events, _ := m.Step(sim.Tick[stick]{Number: 7, Players: players})
 	first, second := events[0].ID, events[1].ID
 	if first.Tick != 7 || first.Hash != second.Hash || first.Ordinal != 0 || second.Ordinal != 1 {
 		t.Fatalf("ids %v and %v", first, second)
 	}
-	events, _ = m.Step(sim.Tick[stick]{Number: 7, Commands: []sim.Command{{Player: sim.Server}}})
+	events, _ = m.Step(sim.Tick[stick]{Number: 7, Players: players, Commands: []sim.Command{{Player: sim.Server}}})
 	if events[2].ID != first || events[3].ID != second || events[1].ID == first {
 		t.Errorf("events %v", events)
 	}
@@ -173,11 +174,22 @@ func TestMistakesInAGameAreNamed(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := matchOf(t, brawlGame()).Step(sim.Tick[stick]{Commands: []sim.Command{{Player: 1}}}); err == nil {
+	if _, err := matchOf(t, brawlGame()).Step(sim.Tick[stick]{Players: make([]sim.Player[stick], 2), Commands: []sim.Command{{Player: 2}}}); err == nil {
 		t.Error("a command from nobody ran")
 	}
 	if _, err := sim.NewMatch(brawlGame(), sim.Setup{Players: -1}); err == nil {
 		t.Error("a match of -1 players started")
+	}
+}
+
+func TestATickWithTheWrongNumberOfPlayersDoesNotRun(t *testing.T) {
+	for _, n := range []int{0, 1, 3} {
+		m := matchOf(t, brawlGame())
+		before := m.Plan().Hash(&m.State)
+		_, err := m.Step(sim.Tick[stick]{Players: make([]sim.Player[stick], n)})
+		if err == nil || !strings.Contains(err.Error(), "the match has 2") || m.Plan().Hash(&m.State) != before {
+			t.Errorf("%d players: got %v", n, err)
+		}
 	}
 }
 
