@@ -14,6 +14,9 @@ type Clock struct {
 
 // Freeze stops the clock for its next ticks Steps. Freezes that overlap do not
 // add up: the one that ends later wins. Slow motion waits meanwhile.
+//
+// Step every clock before resolving any hit. Otherwise a clock that has yet to
+// step starts its freeze, and ends it, a tick before one that has stepped.
 func (c *Clock) Freeze(ticks int32) { c.frozen = max(c.frozen, ticks) }
 
 // Frozen reports whether the next Step is within a freeze.
@@ -49,6 +52,8 @@ func (c *Clock) Step() int32 {
 	return 1
 }
 
-// Scale returns the pace of the last Step, which is 0 in a freeze. Multiply
-// velocities by it, so that slow motion moves on every tick and looks smooth.
+// Scale returns the pace of the last Step, which is 0 in a freeze. Scale by it the
+// distance that an object moves, so that slow motion looks smooth. For a physics
+// body leave the velocity alone and set the body's pace (see docs/physics.md),
+// which holds back gravity too.
 func (c Clock) Scale() fixed.Num { return c.scale }

@@ -9,6 +9,8 @@ package sim
 // follows from the values set so far, as it must for all machines to hash
 // alike. The plain value also passes through registers and the stack in use.
 //
+// It cannot cover the position of a physics body, which the world stores plainly.
+//
 // Compare the results of Get, never two Masked.
 type Masked[T Integer] struct {
 	_        [0]T // tells the plan the number's type

@@ -114,3 +114,23 @@ func TestACancelledMoveFiresNoMoreCues(t *testing.T) {
 		t.Errorf("%d cues fired, and the new move is at %d", fired, line.Frame())
 	}
 }
+
+func TestHitStopInTwoPassesEndsTogether(t *testing.T) {
+	for attacker := range 2 {
+		var clocks [2]sim.Clock
+		for tick := range 9 {
+			got := [2]int32{clocks[0].Step(), clocks[1].Step()}
+			want := [2]int32{1, 1}
+			if tick > 2 && tick <= 6 {
+				want = [2]int32{}
+			}
+			if got != want {
+				t.Errorf("attacker %d, tick %d: the clocks gave %v", attacker, tick, got)
+			}
+			if tick == 2 {
+				clocks[attacker].Freeze(4)
+				clocks[1-attacker].Freeze(4)
+			}
+		}
+	}
+}
