@@ -75,6 +75,16 @@ func (t *tracer) target(e ast.Expr) memory {
 	return memory{}
 }
 
+// yielded returns the memory that the variables of a range over e may point to.
+// An iterator is taken to yield parts of its receiver or first argument.
+func (t *tracer) yielded(e ast.Expr) memory {
+	if call, ok := ast.Unparen(e).(*ast.CallExpr); ok && mayBe[*types.Signature](t.info.TypeOf(e)) {
+		_, args := t.call(call)
+		return pick(args, 1)
+	}
+	return t.target(e)
+}
+
 // receiver returns the memory that the selected method can reach.
 func (t *tracer) receiver(e *ast.SelectorExpr) memory {
 	s := t.info.Selections[e]

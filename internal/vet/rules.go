@@ -33,6 +33,9 @@ var (
 	ruleSort      = rule{"sort", "leaves equal elements in an order that may change with the Go version; use slices.SortStableFunc"}
 	ruleGlobal    = rule{"global", "is a package variable, so this write is not rolled back and all matches share it; keep it in the state or in scratch"}
 	ruleHost      = rule{"host", "depends on the machine that runs it; pass what is needed as an input or an asset"}
+	ruleAddress   = rule{"address", "turns an address into a number, which differs between runs; use an index or a sim.Handle"}
+	ruleWidth     = rule{"width", "differs between 32-bit and 64-bit CPUs; use a sized constant such as math.MaxInt32"}
+	ruleFixed     = rule{"fixed", "works on the raw bits of two fixed.Num, so it is off by a factor of 2^32; use Mul or Div"}
 	ruleAllow     = rule{"allow", "needs a reason, as in `" + directive + " only the renderer calls this`"}
 )
 
@@ -90,7 +93,12 @@ func (c *packageCheck) visit(n ast.Node) bool {
 		if n.Key != nil && mayBe[*types.Map](info.TypeOf(n.X)) {
 			c.report(n.Pos(), ruleMapOrder, "range "+brief(n.X))
 		}
+	case *ast.BinaryExpr:
+		c.checkProduct(n.X, n.Op, n.Y)
+	case *ast.AssignStmt:
+		c.checkProduct(n.Lhs[0], n.Tok, n.Rhs[0])
 	case *ast.CallExpr:
+		c.checkAddress(n)
 		if callee := typeutil.Callee(info, n); callee != nil && qualifiedName(callee) == "slices.Sorted" {
 			if inner, ok := ast.Unparen(n.Args[0]).(*ast.CallExpr); ok {
 				source := typeutil.Callee(info, inner)
@@ -105,6 +113,7 @@ func (c *packageCheck) visit(n ast.Node) bool {
 		if holdsFloat(t) {
 			c.report(e.Pos(), ruleFloat, c.describe(e, t))
 		} else if info.Types[e].Value != nil {
+			c.checkWidth(e)
 			return false // the compiler works out int64(1.5 * 65536) exactly
 		}
 	}

@@ -29,12 +29,28 @@ var (
 		"maps.All": ruleMapOrder, "maps.Keys": ruleMapOrder, "maps.Values": ruleMapOrder,
 		"maps.DeleteFunc": ruleMapOrder, "sync.Map.Range": ruleMapOrder,
 		"reflect.Value.MapKeys": ruleMapOrder, "reflect.Value.MapRange": ruleMapOrder,
+		"reflect.Value.Seq": ruleMapOrder, "reflect.Value.Seq2": ruleMapOrder,
 
 		"sync.WaitGroup.Go": ruleGoroutine, "context.AfterFunc": ruleGoroutine,
 		"reflect.Select": ruleSelect,
 
 		// slices.Sort and sort.Ints are absent: their equal elements are identical.
 		"sort.Sort": ruleSort, "sort.Slice": ruleSort, "slices.SortFunc": ruleSort, "slices.SortedFunc": ruleSort,
+	}
+
+	widthConstants = map[string]bool{
+		"math.MaxInt": true, "math.MinInt": true, "math.MaxUint": true,
+		"math/bits.UintSize": true, "strconv.IntSize": true,
+	}
+
+	// Decoders write by reflection, which the tracer cannot follow. Each has the
+	// index of its first destination; a receiver counts as a parameter.
+	decoders = map[string]int{
+		"encoding/json.Unmarshal": 1, "encoding/json.Decoder.Decode": 1,
+		"encoding/xml.Unmarshal": 1, "encoding/xml.Decoder.Decode": 1,
+		"encoding/gob.Decoder.Decode": 1, "encoding/binary.Read": 2, "encoding/binary.Decode": 2,
+		"fmt.Sscan": 1, "fmt.Sscanln": 1, "fmt.Sscanf": 2, "fmt.Fscan": 1, "fmt.Fscanln": 1, "fmt.Fscanf": 2,
+		"errors.As": 1,
 	}
 )
 

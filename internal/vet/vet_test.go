@@ -21,7 +21,7 @@ func TestEachRuleReportsItsLinesAndNoOthers(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := map[string]bool{}
-	for _, name := range []string{"game.go", "globals.go", "damage/damage.go", "../library/library.go"} {
+	for _, name := range []string{"game.go", "globals.go", "indirect.go", "numbers.go", "damage/damage.go", "../library/library.go"} {
 		path := filepath.Join(root, name)
 		text, err := os.ReadFile(path)
 		if err != nil {

@@ -96,6 +96,9 @@ func (t *tracer) declaration(decl ast.Decl) {
 	} else if f.Pkg().Path() == "sync/atomic" && !strings.HasPrefix(f.Name(), "Load") {
 		e.Writes = 1 // written in assembly
 	}
+	if first, ok := decoders[qualifiedName(f)]; ok {
+		e.Writes |= ^uint64(0) << first
+	}
 	for result := range f.Signature().Results().Variables() {
 		e.Returns = e.Returns.or(t.locals[result])
 	}
@@ -143,7 +146,7 @@ func (t *tracer) walk(root ast.Node, e *effects) {
 			for _, left := range []ast.Expr{n.Key, n.Value} {
 				if left != nil {
 					write(left, t.place(left))
-					t.assign(left, n.X)
+					t.bind(left, t.yielded(n.X))
 				}
 			}
 		case *ast.IncDecStmt:
@@ -170,10 +173,12 @@ func (t *tracer) walk(root ast.Node, e *effects) {
 	})
 }
 
-func (t *tracer) assign(left, right ast.Expr) {
+func (t *tracer) assign(left, right ast.Expr) { t.bind(left, t.target(right)) }
+
+func (t *tracer) bind(left ast.Expr, m memory) {
 	if id, ok := ast.Unparen(left).(*ast.Ident); ok {
 		if v, ok := t.info.ObjectOf(id).(*types.Var); ok && !isGlobal(v) {
-			t.point(v, t.target(right))
+			t.point(v, m)
 		}
 	}
 }

@@ -1,0 +1,3 @@
+module github.com/evenstep/evenstep
+
+go 1.23
