@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"fmt"
 	"math"
+	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,6 +37,18 @@ func oneMap(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
+// loadMap loads a map, and warns of the flags that cannot apply to it.
+func loadMap(cmd *cobra.Command, path string, options mapfile.Options) (*mapfile.Level, error) {
+	if strings.EqualFold(filepath.Ext(path), ".map") {
+		for _, flag := range []string{"layer", "property", "ignore-tile-shapes"} {
+			if cmd.Flags().Changed(flag) {
+				fmt.Fprintf(cmd.ErrOrStderr(), "evenstep: warning: --%s is for Tiled maps, and has no effect on a Moving AI .map file\n", flag)
+			}
+		}
+	}
+	return mapfile.Load(path, options)
+}
+
 func newMapPathCommand(options *mapfile.Options) *cobra.Command {
 	var scenario string
 	cmd := &cobra.Command{
@@ -49,7 +63,7 @@ A diagonal step costs √2 and may not cut a corner.`,
 			if scenario == "" {
 				return fmt.Errorf("map path needs its queries, as in `--scen %s.scen`", args[0])
 			}
-			level, err := mapfile.Load(args[0], *options)
+			level, err := loadMap(cmd, args[0], *options)
 			if err != nil {
 				return err
 			}

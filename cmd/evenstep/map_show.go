@@ -43,7 +43,7 @@ the shortest path in blue from its green start to its red goal.`,
 			} else if !strings.EqualFold(filepath.Ext(out), ".png") {
 				return fmt.Errorf("--out is %q; the name must end in .png", out)
 			}
-			level, err := mapfile.Load(args[0], *options)
+			level, err := loadMap(cmd, args[0], *options)
 			if err != nil {
 				return err
 			}

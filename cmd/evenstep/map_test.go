@@ -102,3 +102,17 @@ func TestMapsSavedByTiledLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestMapWarnsOfTiledFlagsOnAMovingAIMap(t *testing.T) {
+	inFolderWith(t, map[string]string{"m.map": smallMap, "s": "0 m 4 2 0 0 1 0 1\n"})
+	for line, want := range map[string]string{
+		"map path m.map --scen s":               "",
+		"map path m.map --scen s --layer walls": "--layer is for Tiled maps",
+		"map show m.map --property solid":       "--property is for Tiled maps",
+	} {
+		status, _, stderr := runCommand(t, strings.Fields(line)...)
+		if status != 0 || (stderr == "") != (want == "") || !strings.Contains(stderr, want) {
+			t.Errorf("%s: status %d, stderr %q", line, status, stderr)
+		}
+	}
+}
