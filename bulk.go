@@ -12,6 +12,7 @@ import (
 	"github.com/evenstep/evenstep/internal/bulk/porter"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -48,6 +49,9 @@ type uploadHandler func(context.Context, *Session, wire.Message, wire.Incoming) 
 // An error that matches wire.ErrOutcomeUnknown means that the handler may have
 // succeeded. docs/bulk.md lists the others.
 func (s *Session) Transfer(ctx context.Context, msg wire.Message, r io.Reader, options wire.TransferOptions) error {
+	if s.noTransfers {
+		return wire.ErrUnknownMessage.With("cause", "the client takes no transfers")
+	}
 	s.user.mu.Lock()
 	p := s.transferState()
 	s.user.mu.Unlock()
@@ -86,17 +90,22 @@ func (s *Session) transferState() *porter.Porter {
 	return s.porter
 }
 
+var offerID = (*syspb.BulkOffer)(nil).WireType().ID
+
 func (s *Session) receiveTransferMessage(m frame.Message) {
-	if s.transferState().ReceiveMessage(&m, s.inbox.now) != nil {
+	// An offer that is refused or cancelled at once never waits for its turn,
+	// so all are counted here too.
+	if now := s.inbox.now; m.ID == offerID {
+		_, abuse := s.user.offers.Offer(&s.srv.rate, s.stall.earliestSent(now), now)
+		s.abusive = s.abusive || abuse
+	}
+	if s.abusive || s.transferState().ReceiveMessage(&m, s.inbox.now) != nil {
 		s.abusive = true
 	}
 }
 
 // A transferHost is the session as its porter sees it.
-type transferHost struct {
-	session *Session
-	pace    buckets // of offers; guarded by user.mu
-}
+type transferHost struct{ session *Session }
 
 // Now implements porter.Host.
 func (h *transferHost) Now() time.Duration { return h.session.srv.now() }
@@ -165,8 +174,8 @@ func (h *transferHost) awaitTurn(ctx context.Context, rt *route) {
 	s, srv := h.session, h.session.srv
 	s.user.mu.Lock()
 	now := srv.now()
-	wait, abuse := h.pace.offer(srv, &srv.rate, rt, now, now)
-	h.pace.take(&srv.rate, rt, now)
+	wait, abuse := s.user.offerPace.offer(srv, &srv.rate, rt, now, now)
+	s.user.offerPace.take(&srv.rate, rt, now)
 	if wait > 0 {
 		s.noteLimit(rt, abuse)
 	}

@@ -493,3 +493,15 @@ func BenchmarkTransfer(b *testing.B) {
 		}
 	}
 }
+
+func TestOffersThatAreRefusedAtOnceStillCountAsAbuse(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		r := newRig(t, evenstep.Config{Limits: evenstep.Limits{Rate: wire.Rate{PerSecond: 1}}})
+		evenstep.HandleBulk(r.srv, func(context.Context, *evenstep.Session, *parcel, wire.Incoming) error { return nil })
+		ann := r.login("ann")
+		for range 200 {
+			_ = ann.Transfer(t.Context(), new(parcel), bytes.NewReader(nil), wire.TransferOptions{Size: 1 << 40})
+		}
+		wantError(t, ann.Err(), wire.ErrAbuse)
+	})
+}

@@ -38,6 +38,7 @@ var (
 type arrival struct {
 	transport string
 	addr      netip.Addr
+	port      uint16 // the TCP port that it reached, or 0
 	ticket    *admit.Ticket
 	deadline  time.Time   // for logging in
 	refusal   *wire.Error // final, unlike the ticket's
@@ -61,6 +62,7 @@ type conn struct {
 	sock    socket.Conn
 	session atomic.Pointer[Session] // set at most once
 	addr    netip.Addr
+	port    uint16
 	ticket  *admit.Ticket
 	gauge   metrics.Gauge
 	opening atomic.Pointer[opening] // nil once attached, to free it
@@ -78,7 +80,7 @@ type opening struct {
 }
 
 func (srv *Server) open(stream socket.Stream, a arrival) {
-	c := &conn{srv: srv, addr: a.addr, ticket: a.ticket, gauge: srv.metrics.Connections.WithLabelValues(a.transport)}
+	c := &conn{srv: srv, addr: a.addr, port: a.port, ticket: a.ticket, gauge: srv.metrics.Connections.WithLabelValues(a.transport)}
 	c.sock.Init(stream, c, &srv.pool)
 	o := new(opening)
 	o.ctx, o.cancel = context.WithDeadline(context.Background(), a.deadline)

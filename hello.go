@@ -15,8 +15,9 @@ import (
 
 // terms are what hello has settled for a login on the same connection.
 type terms struct {
-	codec compress.Codec
-	keys  *seal.Keys
+	codec       compress.Codec
+	keys        *seal.Keys
+	noTransfers bool
 }
 
 func (c *conn) hello(body []byte) *wire.Error {
@@ -38,6 +39,8 @@ func (c *conn) hello(body []byte) *wire.Error {
 		TimeUs:              srv.now().Microseconds(),
 	}
 	rsp.LaneHost, rsp.LanePort = srv.laneAddress()
+	rsp.LaneSamePort = config.LaneAddr == "" && rsp.LanePort != 0 && rsp.LanePort == uint32(c.port)
+	c.terms.noTransfers = slices.Contains(req.Features, link.NoTransfers)
 	if i := slices.IndexFunc(srv.codecs, func(c compress.Codec) bool { return slices.Contains(req.Features, c.String()) }); i >= 0 {
 		c.terms.codec = srv.codecs[i]
 		rsp.Features = []string{c.terms.codec.String()}

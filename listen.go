@@ -135,7 +135,7 @@ func (srv *Server) greet(in *ingress.Conn, ticket *admit.Ticket) {
 		srv.web.serve(srv, &webConn{Conn: in, ticket: ticket})
 		return
 	}
-	a := arrival{transport: "tcp", addr: in.Client, ticket: ticket, deadline: deadline, refusal: srv.refusePlaintext(in)}
+	a := arrival{transport: "tcp", addr: in.Client, port: tcpPort(raw.LocalAddr()), ticket: ticket, deadline: deadline, refusal: srv.refusePlaintext(in)}
 	if in.TLS != nil {
 		a.transport = "tls"
 	}
@@ -153,6 +153,13 @@ func (srv *Server) greet(in *ingress.Conn, ticket *admit.Ticket) {
 		go carrier.Serve(func(packet []byte) { srv.receiveDatagram(packet, lane.Addr{Via: carrier}) })
 	}
 	srv.open(srv.poller.Stream(in.Conn, in.Early), a)
+}
+
+func tcpPort(addr any) uint16 {
+	if tcp, ok := addr.(*net.TCPAddr); ok {
+		return uint16(tcp.Port)
+	}
+	return 0
 }
 
 func (srv *Server) refusePlaintext(in *ingress.Conn) *wire.Error {

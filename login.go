@@ -121,7 +121,7 @@ func (u *user) replaceSession(ctx context.Context, req *syspb.LoginReq) (replace
 
 func (srv *Server) newSession(c *conn, u *user, who Identity, replaced bool) (*Session, error) {
 	s := &Session{srv: srv, user: u, attrs: who.Attrs, addr: c.addr, saved: make(chan struct{})}
-	s.link.Limits = &srv.limits
+	s.link.Limits, s.noTransfers = &srv.limits, c.terms.noTransfers
 	s.codec, s.link.Keys = c.terms.codec, c.terms.keys
 	_, _ = rand.Read(s.id[:]) // never fails
 	_, _ = rand.Read(s.secret[:])

@@ -27,7 +27,7 @@ func (u *user) arrive(srv *Server) *wire.Error {
 // The caller holds mu, and the user has no session.
 func (u *user) restedAt() time.Duration {
 	at := u.arrivals.FullAt()
-	for _, b := range [...]*buckets{&u.pace, &u.expressPace} {
+	for _, b := range [...]*buckets{&u.pace, &u.expressPace, &u.offerPace} {
 		at = max(at, b.all.FullAt())
 		for _, own := range b.byRoute {
 			at = max(at, own.FullAt())

@@ -22,20 +22,21 @@ type sessionID [16]byte
 // is away, what is sent waits for the resume. Its methods are safe for
 // concurrent use.
 type Session struct {
-	srv      *Server
-	user     *user
-	id       sessionID
-	instance sessionID // of the client object that logged in
-	secret   [32]byte
-	ticket   *admit.Ticket // its place among the sessions of its address
-	began    time.Duration
-	attrs    map[string]string
-	codec    compress.Codec
-	data     []any // by index in srv.data, as far as loaded
-	ctx      context.Context
-	cancel   context.CancelFunc
-	over     atomic.Bool   // ended != nil, without the lock
-	saved    chan struct{} // closed when nothing more of the session will run
+	srv         *Server
+	user        *user
+	id          sessionID
+	instance    sessionID // of the client object that logged in
+	secret      [32]byte
+	ticket      *admit.Ticket // its place among the sessions of its address
+	began       time.Duration
+	attrs       map[string]string
+	codec       compress.Codec
+	noTransfers bool
+	data        []any // by index in srv.data, as far as loaded
+	ctx         context.Context
+	cancel      context.CancelFunc
+	over        atomic.Bool   // ended != nil, without the lock
+	saved       chan struct{} // closed when nothing more of the session will run
 
 	// Guarded by user.mu.
 	conn      *conn // nil while away

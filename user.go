@@ -26,6 +26,8 @@ type user struct {
 	seats       []*Member
 	arrivals    ratelimit.Bucket
 	expressPace buckets
+	offerPace   buckets
+	offers      ratelimit.Bucket // for abuse only
 	forgetting  *time.Timer
 	stream      stream
 }

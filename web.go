@@ -60,6 +60,7 @@ func (srv *Server) upgrade(w http.ResponseWriter, r *http.Request, own *webConn)
 	a := arrival{
 		transport: "websocket",
 		addr:      srv.proxies().Client(ingress.Address(r.RemoteAddr), r.Header, srv.config.ForwardedHeader),
+		port:      tcpPort(r.Context().Value(http.LocalAddrContextKey)),
 		deadline:  time.Now().Add(srv.config.LoginTimeout),
 	}
 	if refusal := srv.refuseOrigin(r, a.addr); refusal != nil {

@@ -31,8 +31,8 @@ type conn struct {
 	released chan struct{}
 	timer    *time.Timer
 
-	host      string              // where the lane is, unless hello names another
-	datagrams transport.Datagrams // or nil
+	host, port string              // where the lane is, unless hello names another
+	datagrams  transport.Datagrams // or nil
 
 	terms        terms
 	laneAddr     string

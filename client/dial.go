@@ -116,7 +116,7 @@ func (c *Client) attempt(e endpoint) (lasted time.Duration, attached bool) {
 	ctx, cancel := context.WithTimeout(c.ctx, dialTimeout)
 	defer cancel()
 	token, err := c.loginToken(ctx)
-	cn := &conn{client: c, token: token, host: e.url.Hostname(), released: make(chan struct{})}
+	cn := &conn{client: c, token: token, host: e.url.Hostname(), port: e.url.Port(), released: make(chan struct{})}
 	var stream socket.Stream
 	if err == nil {
 		stream, err = cn.dial(ctx, e)

@@ -73,7 +73,11 @@ func (cn *conn) laneAddrOf(rsp *syspb.HelloRsp) string {
 	if rsp.LanePort == 0 {
 		return ""
 	}
-	return net.JoinHostPort(cmp.Or(rsp.LaneHost, cn.host), strconv.Itoa(int(rsp.LanePort)))
+	port := strconv.Itoa(int(rsp.LanePort))
+	if rsp.LaneSamePort {
+		port = cmp.Or(cn.port, port)
+	}
+	return net.JoinHostPort(cmp.Or(rsp.LaneHost, cn.host), port)
 }
 
 func (c *Client) dialLane() {

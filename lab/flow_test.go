@@ -188,7 +188,7 @@ func (f *flow) count(got *lanesReport) float64 {
 		got.ReliableDisordered += c.duplicated + c.reordered
 	}
 	if len(f.delays) == 0 {
-		return 0
+		return -1
 	}
 	slices.Sort(f.delays)
 	return float64(f.delays[len(f.delays)*99/100].Microseconds()) / 1000

@@ -155,7 +155,11 @@ func runLanes(t *testing.T, seed uint64, profile netsim.Profile, withBulk bool, 
 		got.RealtimeDelivered = delivered / sent
 		got.RealtimeOnLane = 1 - float64(up.onStream.Load()+down.onStream.Load())/max(delivered, 1)
 	}
-	return max(up.count(got), down.count(got))
+	p99Up, p99Down := up.count(got), down.count(got)
+	if min(p99Up, p99Down) < 0 {
+		t.Error("no realtime message arrived in one direction")
+	}
+	return max(p99Up, p99Down)
 }
 
 // follow passes the messages of one type to the flow of their direction.

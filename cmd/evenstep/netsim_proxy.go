@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/ingress"
 	"github.com/evenstep/evenstep/netsim"
 )
 
@@ -117,24 +118,14 @@ func isOwnAddress(ip net.IP) bool {
 	return ip.IsLoopback()
 }
 
-// listenOnBoth tries again for port 0, since the free TCP port that the system
-// picks may be taken for UDP.
 func listenOnBoth(addr *net.TCPAddr) (*net.TCPListener, *net.UDPConn, error) {
-	for tries := 1; ; tries++ {
-		tcp, err := net.ListenTCP("tcp", addr)
-		if err != nil {
-			return nil, nil, err
-		}
-		udp, err := net.ListenUDP("udp", &net.UDPAddr{IP: addr.IP, Zone: addr.Zone, Port: tcp.Addr().(*net.TCPAddr).Port})
-		if err == nil {
-			_ = udp.SetReadBuffer(4 << 20) // so that bursts meet the link's queue, not the kernel's; it may grant less
-			return tcp, udp, nil
-		}
-		_ = tcp.Close()
-		if addr.Port != 0 || tries == 10 {
-			return nil, nil, err
-		}
+	tcp, packets, err := ingress.Listen(context.Background(), addr.String())
+	if err != nil {
+		return nil, nil, err
 	}
+	udp := packets.(*net.UDPConn)
+	_ = udp.SetReadBuffer(4 << 20) // so that bursts meet the link's queue, not the kernel's; it may grant less
+	return tcp.(*net.TCPListener), udp, nil
 }
 
 func unmapped(addr netip.AddrPort) netip.AddrPort {

@@ -15,6 +15,9 @@ import (
 // Version is the protocol version that hello offers.
 const Version = 1
 
+// NoTransfers is the feature of a client that cannot receive transfers.
+const NoTransfers = "no_transfers"
+
 // ResumeProof returns the proof that req must carry.
 func ResumeProof(secret []byte, req *syspb.ResumeReq) []byte {
 	text := append([]byte("evenstep resume"), req.SessionId...)

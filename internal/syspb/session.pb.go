@@ -26,7 +26,8 @@ type HelloReq struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The newest protocol version that the client speaks.
 	Version uint32 `protobuf:"varint,1,opt,name=version,proto3" json:"version,omitempty"`
-	// Optional features that the client supports: the names of compression codecs.
+	// Optional features that the client supports: the names of compression
+	// codecs. "no_transfers" says that it cannot receive any.
 	Features []string `protobuf:"bytes,2,rep,name=features,proto3" json:"features,omitempty"`
 	// To ask for sealing: the id of the pinned key, and HPKE's encapsulated key.
 	SealKeyId     []byte `protobuf:"bytes,3,opt,name=seal_key_id,json=sealKeyId,proto3" json:"seal_key_id,omitempty"`
@@ -110,8 +111,11 @@ type HelloRsp struct {
 	// 32 random bytes, if the client asked for sealing.
 	SealNonce []byte `protobuf:"bytes,9,opt,name=seal_nonce,json=sealNonce,proto3" json:"seal_nonce,omitempty"`
 	// Where the lane listens over UDP, or 0. An empty host is this connection's.
-	LanePort      uint32 `protobuf:"varint,10,opt,name=lane_port,json=lanePort,proto3" json:"lane_port,omitempty"`
-	LaneHost      string `protobuf:"bytes,11,opt,name=lane_host,json=laneHost,proto3" json:"lane_host,omitempty"`
+	LanePort uint32 `protobuf:"varint,10,opt,name=lane_port,json=lanePort,proto3" json:"lane_port,omitempty"`
+	LaneHost string `protobuf:"bytes,11,opt,name=lane_host,json=laneHost,proto3" json:"lane_host,omitempty"`
+	// lane_port is also the port that this connection reached. A client whose URL
+	// names a port uses that one, since something on the way may translate both.
+	LaneSamePort  bool `protobuf:"varint,12,opt,name=lane_same_port,json=laneSamePort,proto3" json:"lane_same_port,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +225,13 @@ func (x *HelloRsp) GetLaneHost() string {
 		return x.LaneHost
 	}
 	return ""
+}
+
+func (x *HelloRsp) GetLaneSamePort() bool {
+	if x != nil {
+		return x.LaneSamePort
+	}
+	return false
 }
 
 type LoginReq struct {
@@ -742,7 +753,7 @@ const file_evenstep_session_proto_rawDesc = "" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x12\x1e\n" +
 	"\vseal_key_id\x18\x03 \x01(\fR\tsealKeyId\x12\x19\n" +
-	"\bseal_enc\x18\x04 \x01(\fR\asealEnc\"\x98\x03\n" +
+	"\bseal_enc\x18\x04 \x01(\fR\asealEnc\"\xbe\x03\n" +
 	"\bHelloRsp\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12\x1a\n" +
 	"\bfeatures\x18\x02 \x03(\tR\bfeatures\x122\n" +
@@ -756,7 +767,8 @@ const file_evenstep_session_proto_rawDesc = "" +
 	"seal_nonce\x18\t \x01(\fR\tsealNonce\x12\x1b\n" +
 	"\tlane_port\x18\n" +
 	" \x01(\rR\blanePort\x12\x1b\n" +
-	"\tlane_host\x18\v \x01(\tR\blaneHost\"R\n" +
+	"\tlane_host\x18\v \x01(\tR\blaneHost\x12$\n" +
+	"\x0elane_same_port\x18\f \x01(\bR\flaneSamePort\"R\n" +
 	"\bLoginReq\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\fR\binstance\x12\x14\n" +

@@ -109,6 +109,16 @@ func (m *HelloRsp) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 		i -= len(m.unknownFields)
 		copy(dAtA[i:], m.unknownFields)
 	}
+	if m.LaneSamePort {
+		i--
+		if m.LaneSamePort {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x60
+	}
 	if len(m.LaneHost) > 0 {
 		i -= len(m.LaneHost)
 		copy(dAtA[i:], m.LaneHost)
@@ -689,6 +699,9 @@ func (m *HelloRsp) SizeVT() (n int) {
 	l = len(m.LaneHost)
 	if l > 0 {
 		n += 1 + l + protohelpers.SizeOfVarint(uint64(l))
+	}
+	if m.LaneSamePort {
+		n += 2
 	}
 	n += len(m.unknownFields)
 	return n
@@ -1315,6 +1328,26 @@ func (m *HelloRsp) UnmarshalVT(dAtA []byte) error {
 			}
 			m.LaneHost = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 12:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LaneSamePort", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return protohelpers.ErrIntOverflow
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.LaneSamePort = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := protohelpers.Skip(dAtA[iNdEx:])

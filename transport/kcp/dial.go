@@ -73,7 +73,7 @@ type caller struct {
 	socket net.PacketConn
 	server net.Addr
 	id     uint64
-	buf    [2 << 10]byte
+	buf    [64 << 10]byte // Windows fails a read whose buffer is too small
 }
 
 func connect(ctx context.Context, socket net.PacketConn, server net.Addr, window int) (net.Conn, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/latest"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/ratelimit"
@@ -44,11 +46,12 @@ type upstream struct {
 	sent, stamp uint64
 	unacked     []int // the sizes of the last messages sent
 	inFlight    int   // their sum
+	softSlots   map[latest.Slot]bool
 }
 
 func (u *upstream) run() {
 	defer u.client.Close()
-	u.system(&syspb.HelloReq{Version: link.Version})
+	u.system(&syspb.HelloReq{Version: link.Version, Features: []string{link.NoTransfers}})
 	if u.config.Login == "" {
 		u.login("")
 	}
@@ -164,14 +167,40 @@ func (u *upstream) forward(rt *route, fields *reader) {
 		u.refuse(rt.name, wire.ErrNoSeat, nil)
 	case m.Numbered():
 		u.queue(&m)
+	case m.Class == wire.Soft && !u.claimSlot(latest.SlotOf(&m)):
+		u.refuse(rt.name, wire.ErrTooManyKeys, nil)
 	default:
 		u.stamp++
 		m.Stamp = u.stamp
 		u.toServer(&frame.Frame{Message: m})
-		for m.Class == wire.Soft && !u.awaitSettled(&m) {
+		// Nothing is read meanwhile, not even the end of the connection.
+		for giveUp := time.Now().Add(u.config.Timeout); m.Class == wire.Soft && !u.awaitSettled(&m); {
+			if time.Now().After(giveUp) {
+				u.refuse(rt.name, wire.ErrRateLimited, nil)
+				return
+			}
 			u.toServer(&frame.Frame{Message: m})
 		}
 	}
+}
+
+// claimSlot keeps to the bound on a sender's soft slots.
+func (u *upstream) claimSlot(slot latest.Slot) bool {
+	if !u.softSlots[slot] && len(u.softSlots) == latest.MaxSoftSlots {
+		u.mu.Lock()
+		maps.DeleteFunc(u.softSlots, func(s latest.Slot, _ bool) bool {
+			return s.Seat != 0 && !slices.ContainsFunc(u.seats, numberIs(s.Seat))
+		})
+		u.mu.Unlock()
+		if len(u.softSlots) == latest.MaxSoftSlots {
+			return false
+		}
+	}
+	if u.softSlots == nil {
+		u.softSlots = make(map[latest.Slot]bool)
+	}
+	u.softSlots[slot] = true
+	return true
 }
 
 // awaitSettled reports false if m must be sent again. The pipe loses nothing, so

@@ -195,6 +195,9 @@ test("the lane's host is hello's, or else the URL's", () => {
   const hostOf = (url: string, laneHost = "") => laneAddress(url, { laneHost, lanePort: 1 })?.host;
   assert.deepEqual([hostOf("tcp://[::1]:7"), hostOf("wss://me:x@a.test/b@c"), hostOf("ws://a", "b")], ["::1", "a.test", "b"]);
   assert.equal(laneAddress("ws://a", { laneHost: "", lanePort: 0 }), undefined);
+  const samePort = { laneHost: "", lanePort: 7470, laneSamePort: true };
+  assert.equal(laneAddress("tcp://a:8000", samePort)?.port, 8000);
+  assert.equal(laneAddress("wss://a/play", samePort)?.port, 7470);
 });
 
 test("a worn lane is replaced, and used until the new one is up", async () => {

@@ -11,10 +11,14 @@ export interface Address {
 }
 
 /** Where hello says that the lane listens over UDP. */
-export function laneAddress(url: string, hello: { laneHost: string; lanePort: number }): Address | undefined {
-  const [, bracketed, plain] = /^[^/]*\/\/(?:[^/?#]*@)?(?:\[([^\]]+)\]|([^/?#:]+))/.exec(url) ?? [];
+export function laneAddress(
+  url: string,
+  hello: { laneHost: string; lanePort: number; laneSamePort?: boolean },
+): Address | undefined {
+  const [, bracketed, plain, dialled] = /^[^/]*\/\/(?:[^/?#]*@)?(?:\[([^\]]+)\]|([^/?#:]+))(?::(\d+))?/.exec(url) ?? [];
   const host = hello.laneHost === "" ? (bracketed ?? plain) : hello.laneHost;
-  return host && hello.lanePort ? { host, port: hello.lanePort } : undefined;
+  const port = hello.laneSamePort && dialled ? Number(dialled) : hello.lanePort;
+  return host && port ? { host, port } : undefined;
 }
 
 /** What moves the lane's packets: the control connection's own datagrams, or a UDP socket. */
