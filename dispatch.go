@@ -161,11 +161,7 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 	case rt.sealed && !m.Sealed:
 		return wire.ErrSealingRequired
 	case m.Codec != 0 || len(m.Body) > rt.maxBody:
-		inflated := bufpool.Get()
-		defer inflated.Release()
-		if err := payload.Inflate(m, inflated, s.codec, rt.maxBody); err != nil {
-			return err
-		}
+		return s.handleInflated(d, rt, m, reply)
 	}
 	defer func() {
 		if v := recover(); v != nil {
@@ -189,8 +185,8 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 		return nil
 	}
 	if done, ok := rsp.(*encodedReply); ok {
-		defer done.body.Release()
-		reply = done.body
+		reply.B, done.body.B = done.body.B, reply.B
+		done.body.Release()
 	} else if err := srv.encodeResponse(reply, rt, rsp); err != nil {
 		srv.log.Sample(slog.LevelError, "a response cannot be sent", "type", rt.typ.Name, "request", rt.codec.Describe(msg), "error", err)
 		return wire.ErrInternal
@@ -200,6 +196,15 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 	payload.Compress(m, reply, rt.response.Compression, s.codec)
 	_ = s.queue(m) // if it fails, the call ends as "outcome unknown"
 	return nil
+}
+
+func (s *Session) handleInflated(d *dispatchState, rt *route, m *frame.Message, reply *bufpool.Buffer) *wire.Error {
+	inflated := bufpool.Get()
+	defer inflated.Release()
+	if err := payload.Inflate(m, inflated, s.codec, rt.maxBody); err != nil {
+		return err
+	}
+	return s.handle(d, rt, m, reply)
 }
 
 func (s *Session) timed(d *dispatchState, rt *route, msg wire.Message) (wire.Message, error) {

@@ -53,7 +53,9 @@ func (s *Session) flush() time.Duration {
 	}
 	now := s.srv.now()
 	next := s.link.Flush(now)
-	s.wakeWriter()
+	if s.link.HasLatestOutput() {
+		s.wakeWriter()
+	}
 	return courier.Until(next, now)
 }
 

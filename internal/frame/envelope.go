@@ -78,6 +78,16 @@ func parseBody(m *Message, flags byte, b []byte) (ack uint64, ok bool) {
 		return 0, false
 	}
 	end := 1 + int(b[0])
+	// Most envelopes hold one number: a call's or a seat's.
+	if end > 2 && (b[1] == hasCall || b[1] == hasSeat) {
+		number, n := binary.Uvarint(b[2:end])
+		if m.Body = b[end:]; b[1] == hasCall {
+			m.Call = number
+		} else {
+			m.Seat = number
+		}
+		return 0, n > 0
+	}
 	fields := varints{rest: b[1:end]}
 	mask := fields.next()
 	if mask&hasAck != 0 {

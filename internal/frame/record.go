@@ -48,7 +48,10 @@ func ParseRecord(m *Message, b []byte) int {
 	if len(b) <= recordPrefix || b[0]&(flagBatch|flagReserved) != 0 {
 		return 0
 	}
-	length, n := binary.Uvarint(b[recordPrefix:])
+	length, n := uint64(b[recordPrefix]), 1
+	if length >= 0x80 {
+		length, n = binary.Uvarint(b[recordPrefix:])
+	}
 	start := recordPrefix + n
 	if n <= 0 || length > uint64(len(b)-start) {
 		return 0

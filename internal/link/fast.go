@@ -187,7 +187,8 @@ func (l *Link) Quality(now time.Duration) wire.Quality {
 	return wire.Quality{RTT: rtt, Weak: !l.connected || rtt > weakRTT || l.Overdue(now)}
 }
 
-func (l *Link) hasLatestOutput() bool {
+// HasLatestOutput reports whether Flush has left output for the stream.
+func (l *Link) HasLatestOutput() bool {
 	return l.fast != nil && l.fast.path == byStream && l.fast.sender.Waiting()
 }
 

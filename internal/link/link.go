@@ -154,7 +154,7 @@ func (l *Link) Acknowledge() {
 
 // HasOutput reports whether AppendOutput would append anything.
 func (l *Link) HasOutput() bool {
-	return l.out.cursor < len(l.out.buf) || l.pulse.due() || l.ackableSize >= ackBytes || l.noticeDue() || l.hasLatestOutput()
+	return l.out.cursor < len(l.out.buf) || l.pulse.due() || l.ackableSize >= ackBytes || l.noticeDue() || l.HasLatestOutput()
 }
 
 func (l *Link) noticeDue() bool { return len(l.notices) > 0 && l.out.size() < noticeWindow }
@@ -183,10 +183,10 @@ func (l *Link) AppendOutput(dst []byte, now func() time.Duration) []byte {
 	}
 	// Half of a write at most, so that control always gets its turn.
 	start := len(dst)
-	for l.hasLatestOutput() && len(dst)-start < writeBytes/2 {
+	for l.HasLatestOutput() && len(dst)-start < writeBytes/2 {
 		dst = l.appendLatest(dst, now())
 	}
-	for !l.hasLatestOutput() && l.noticeDue() {
+	for !l.HasLatestOutput() && l.noticeDue() {
 		size := frame.RecordSize(l.notices)
 		l.out.buf = append(l.out.buf, l.notices[:size]...)
 		if l.notices = l.notices[size:]; len(l.notices) == 0 {
