@@ -137,11 +137,45 @@ type polledStream struct {
 	raw   syscall.RawConn
 	shard *shard
 
+	// The writer's. write is made once, because a closure for each would allocate.
+	write  func(fd uintptr) bool
+	unsent []byte
+	failed syscall.Errno
+
 	// Guarded by shard.mu.
 	conn     *Conn
 	id       int32 // 0 unless watched
 	deadline *time.Timer
 	expired  bool // the deadline came before start
+}
+
+// Write makes raw calls, for the same reason as the shard's reads.
+func (s *polledStream) Write(b []byte) error {
+	if s.write == nil {
+		s.write = s.writeSome
+	}
+	s.unsent = b
+	err := s.raw.Write(s.write)
+	if s.unsent = nil; s.failed != 0 {
+		return s.failed
+	}
+	return err
+}
+
+// writeSome returns false to wait until the socket has room.
+func (s *polledStream) writeSome(fd uintptr) (done bool) {
+	for len(s.unsent) > 0 && s.failed == 0 {
+		switch n, _, errno := syscall.RawSyscall(syscall.SYS_WRITE, fd, uintptr(unsafe.Pointer(&s.unsent[0])), uintptr(len(s.unsent))); errno {
+		case 0:
+			s.unsent = s.unsent[n:]
+		case syscall.EAGAIN:
+			return false
+		case syscall.EINTR:
+		default:
+			s.failed = errno
+		}
+	}
+	return true
 }
 
 // start implements starter.
