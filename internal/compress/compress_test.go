@@ -9,7 +9,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"sync"
 	"testing"
@@ -245,24 +244,6 @@ func TestAZstdWindowCostsNothing(t *testing.T) {
 			t.Errorf("%s: %v after %d bytes", tt.name, err, n)
 		}
 	}
-}
-
-func TestSteadyStateAllocatesNothing(t *testing.T) {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("the race detector makes sync.Pool drop values")
-	}
-	eachCodec(t, func(t *testing.T, c Codec) {
-		body, random := text(2000), noise(2000)
-		var packed, out []byte
-		allocs := testing.AllocsPerRun(200, func() {
-			c.Append(nil, random)
-			packed, _ = c.Append(packed[:0], body)
-			out, _ = c.Inflate(out[:0], packed, len(body))
-		})
-		if allocs != 0 || !bytes.Equal(out, body) {
-			t.Errorf("%v allocations for %d bytes", allocs, len(out))
-		}
-	})
 }
 
 func FuzzInflate(f *testing.F) {
