@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bulk/porter"
@@ -148,17 +146,13 @@ func (h *transferHost) Handle(ctx context.Context, id wire.ID, description []byt
 			refusal = srv.recovered("handler", v, "type", rt.typ.Name, "user", s.user.id)
 		}
 	}()
-	msg := rt.newMessage()
-	if err := rt.codec.Decode(description, msg); err != nil {
-		srv.log.Sample(slog.LevelWarn, "undecodable body", "type", rt.typ.Name, "codec", rt.codec.Name(), "user", s.user.id, "error", err)
-		return wire.ErrBadBody
+	msg, refusal := s.decode(rt, description)
+	if refusal != nil {
+		return refusal
 	}
-	handler := Handler(func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
+	handler := within(srv.middleware, func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
 		return nil, rt.upload(ctx, s, msg, in)
 	})
-	for _, wrap := range slices.Backward(srv.middleware) {
-		handler = wrap(handler)
-	}
 	switch _, err := handler(ctx, s, msg); {
 	case err == nil:
 		return nil

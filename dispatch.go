@@ -168,10 +168,9 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 			refusal = srv.recovered("handler", v, "type", rt.typ.Name, "user", s.user.id)
 		}
 	}()
-	msg := rt.newMessage()
-	if err := rt.codec.Decode(m.Body, msg); err != nil {
-		srv.log.Sample(slog.LevelWarn, "undecodable body", "type", rt.typ.Name, "codec", rt.codec.Name(), "user", s.user.id, "error", err)
-		return wire.ErrBadBody
+	msg, refusal := s.decode(rt, m.Body)
+	if refusal != nil {
+		return refusal
 	}
 	d.seat = m.Seat
 	rsp, err := s.timed(d, rt, msg)
@@ -196,6 +195,15 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 	payload.Compress(m, reply, rt.response.Compression, s.codec)
 	_ = s.queue(m) // if it fails, the call ends as "outcome unknown"
 	return nil
+}
+
+func (s *Session) decode(rt *route, body []byte) (wire.Message, *wire.Error) {
+	msg := rt.newMessage()
+	if err := rt.codec.Decode(body, msg); err != nil {
+		s.srv.log.Sample(slog.LevelWarn, "undecodable body", "type", rt.typ.Name, "codec", rt.codec.Name(), "user", s.user.id, "error", err)
+		return nil, wire.ErrBadBody
+	}
+	return msg, nil
 }
 
 func (s *Session) handleInflated(d *dispatchState, rt *route, m *frame.Message, reply *bufpool.Buffer) *wire.Error {

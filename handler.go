@@ -124,7 +124,7 @@ func (rt *route) setSessionHandler(h Handler) {
 }
 
 func (rt *route) wrap(middleware []Middleware) {
-	rt.handler = func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
+	rt.handler = within(middleware, func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
 		switch {
 		case s.dispatchOf(rt).seat != 0:
 			return s.sendToRoom(rt, msg)
@@ -132,10 +132,15 @@ func (rt *route) wrap(middleware []Middleware) {
 			return nil, wire.ErrNoSeat
 		}
 		return rt.session(ctx, s, msg)
-	}
+	})
+}
+
+// within returns h inside the middleware, the first outermost.
+func within(middleware []Middleware, h Handler) Handler {
 	for _, wrap := range slices.Backward(middleware) {
-		rt.handler = wrap(rt.handler)
+		h = wrap(h)
 	}
+	return h
 }
 
 func handleRequest[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
