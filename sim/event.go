@@ -28,8 +28,11 @@ type Event struct {
 	ID   EventID
 	Kind uint16 // the index of its type in the game's Events
 	Data []byte // its portable encoding, without a header
+	// Final marks the match's result: see [Finish].
+	Final bool
 
-	node *plan.Node
+	node   *plan.Node // set by a Match
+	layout *Layout    // set by a Description
 }
 
 // An EventID recognises an event when its tick is simulated again, whatever
@@ -45,14 +48,28 @@ type EventID struct {
 // On a Tick that no Match is stepping, Emit does nothing.
 func Emit[E, Input any](t *Tick[Input], event E) {
 	if t.events != nil {
-		t.events.add(t.Number, reflect.TypeFor[E](), unsafe.Pointer(&event))
+		t.events.add(t.Number, reflect.TypeFor[E](), unsafe.Pointer(&event), false)
 	}
 }
 
-// ReadEvent decodes an event that a Match returned into out, and reports
-// whether it is of that type.
+// Finish ends the match with this tick. It emits result as [Emit] would, as the
+// final event. Further calls in the tick do nothing.
+func Finish[E, Input any](t *Tick[Input], result E) {
+	if t.events != nil && !t.events.finished {
+		t.events.finished = true
+		t.events.add(t.Number, reflect.TypeFor[E](), unsafe.Pointer(&result), true)
+	}
+}
+
+// ReadEvent decodes an event into out, and reports whether it is of that type.
 func ReadEvent[E any](e Event, out *E) bool {
-	return e.node != nil && e.node.Type == reflect.TypeFor[E]() && e.node.Decode(unsafe.Pointer(out), e.Data) == nil
+	t, node := reflect.TypeFor[E](), e.node
+	if e.layout != nil && e.layout.Type == t.String() {
+		if n, err := plan.Compile(t); err == nil && layoutOf(n).Hash() == e.layout.Hash() {
+			node = n
+		}
+	}
+	return node != nil && node.Type == t && node.Decode(unsafe.Pointer(out), e.Data) == nil
 }
 
 // An eventLog gathers one tick's events in memory that the next reuses.
@@ -62,10 +79,12 @@ type eventLog struct {
 	bytes  []byte
 	equals map[uint64]uint32 // by hash, how many so far
 	err    error
+
+	finished bool
 }
 
 func (l *eventLog) reset() {
-	l.events, l.bytes, l.err = l.events[:0], l.bytes[:0], nil
+	l.events, l.bytes, l.err, l.finished = l.events[:0], l.bytes[:0], nil, false
 	clear(l.equals)
 }
 
@@ -78,7 +97,7 @@ func (l *eventLog) kindOf(t reflect.Type) int {
 	return -1
 }
 
-func (l *eventLog) add(tick uint64, t reflect.Type, event unsafe.Pointer) {
+func (l *eventLog) add(tick uint64, t reflect.Type, event unsafe.Pointer, final bool) {
 	kind := l.kindOf(t)
 	if kind < 0 {
 		l.drop(tick, t, "add its type to the game's Events")
@@ -97,7 +116,10 @@ func (l *eventLog) add(tick uint64, t reflect.Type, event unsafe.Pointer) {
 	}
 	l.bytes = all
 	hash := xxh3.Hash(all[start:])
-	l.events = append(l.events, Event{EventID{tick, hash, l.equals[hash]}, uint16(kind), data, l.kinds[kind]})
+	if final {
+		hash = ^hash // a rollback must not take it for the same event, emitted plainly
+	}
+	l.events = append(l.events, Event{ID: EventID{tick, hash, l.equals[hash]}, Kind: uint16(kind), Data: data, Final: final, node: l.kinds[kind]})
 	l.equals[hash]++
 }
 

@@ -28,8 +28,12 @@ type Game[State, Input any] struct {
 	// NewScratch, if set, returns working memory of any type for one Match.
 	// What an earlier tick left in it must never change a result.
 	NewScratch func() any
-	// Events lists a value of each plain type that Step passes to Emit.
+	// Events lists a value of each plain type that Step passes to Emit or Finish.
 	Events []any
+	// Exclusive lists groups of command kinds. In a battle a player gets at
+	// most one command of each group into a tick: attack or ultimate, say, but
+	// a potion, which is in no group or another, beside either.
+	Exclusive [][]uint16
 }
 
 // A Setup is what a match starts from, the same on every machine.

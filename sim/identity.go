@@ -29,6 +29,10 @@ func (g Game[State, Input]) Identity() (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
+	return g.identity(state, c), nil
+}
+
+func (g Game[State, Input]) identity(state *Plan[State], c compiled) Identity {
 	layouts := state.Layout().String() + "\n" + layoutOf(c.input).String()
 	for _, e := range c.events {
 		layouts += "\n" + layoutOf(e).String()
@@ -37,7 +41,7 @@ func (g Game[State, Input]) Identity() (Identity, error) {
 	if c.assets != nil {
 		id.Assets = xxh3.Hash(c.assets.Append([]byte(layoutOf(c.assets).String()), reflect.ValueOf(g.Assets).UnsafePointer()))
 	}
-	return id, nil
+	return id
 }
 
 // Check returns nil if other is the same simulation, and else says how it differs.

@@ -21,12 +21,17 @@ type Match[State, Input any] struct {
 
 // NewMatch checks the game's definition and starts a match.
 func NewMatch[State, Input any](game Game[State, Input], setup Setup) (*Match[State, Input], error) {
+	m, _, err := newMatch(game, setup)
+	return m, err
+}
+
+func newMatch[State, Input any](game Game[State, Input], setup Setup) (*Match[State, Input], compiled, error) {
 	state, c, err := game.compile()
 	if err != nil {
-		return nil, err
+		return nil, c, err
 	}
 	if setup.Players < 0 || setup.Players > MaxPlayers {
-		return nil, errors.New("sim: a match has from 0 to " + strconv.Itoa(MaxPlayers) + " players, not " + strconv.Itoa(int(setup.Players)))
+		return nil, c, errors.New("sim: a match has from 0 to " + strconv.Itoa(MaxPlayers) + " players, not " + strconv.Itoa(int(setup.Players)))
 	}
 	m := &Match[State, Input]{game: game, plan: state, players: int(setup.Players), log: eventLog{kinds: c.events, equals: map[uint64]uint32{}}}
 	if game.NewScratch != nil {
@@ -36,7 +41,7 @@ func NewMatch[State, Input any](game Game[State, Input], setup Setup) (*Match[St
 		setup.Assets = game.Assets
 		game.Start(&m.State, setup)
 	}
-	return m, nil
+	return m, c, nil
 }
 
 // Plan returns the plan of the match's state.
@@ -51,7 +56,7 @@ func (m *Match[State, Input]) Plan() *Plan[State] { return m.plan }
 func (m *Match[State, Input]) Step(t Tick[Input]) ([]Event, error) {
 	if len(t.Players) != m.players {
 		return nil, errors.New("sim: tick " + strconv.FormatUint(t.Number, 10) + " has " + strconv.Itoa(len(t.Players)) +
-			" Players, but the match has " + strconv.Itoa(m.players) + "; keep one who has left, and set Away")
+			" Players, but the match has " + strconv.Itoa(m.players) + "; keep one who has left, and set Vacant")
 	}
 	for _, c := range t.Commands {
 		if c.Player < Server || int(c.Player) >= len(t.Players) {

@@ -26,6 +26,11 @@ type Player[Input any] struct {
 	Held Input
 	// Away reports that the player's input has stopped coming.
 	Away bool
+	// Vacant reports that nobody has this place, yet or any more. Held is neutral.
+	Vacant bool
+	// Joined is set on the tick in which a newcomer takes a vacant place, and
+	// Left on the first tick that a place is vacant again.
+	Joined, Left bool
 }
 
 // Server is the Player of a command that no player sent.

@@ -44,3 +44,6 @@ func (n *Node) appendRow(b []byte, first unsafe.Pointer, count int) []byte {
 	}
 	return b
 }
+
+// FixedSize returns the length of every encoding, if all have the same.
+func (n *Node) FixedSize() (size int, fixed bool) { return int(n.wire), n.flat }
