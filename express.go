@@ -98,6 +98,9 @@ func (k *sink) Deliver(m frame.Message) {
 		s.inbox.put(&m)
 		return
 	}
+	if m.ID.Reserved() && s.receivePacket(&m) {
+		return
+	}
 	if s.express.inbox.Put(&m, 0) {
 		s.srv.dropped(drop.Replaced)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/metrics"
 	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/internal/ratelimit"
@@ -182,7 +183,7 @@ func checkType(msg wire.Message, want wire.Kind) error {
 	switch typ := msg.WireType(); {
 	case typ.ID.Kind() != want:
 		return fmt.Errorf("evenstep: %s (%v) is used as %s, whose id must end in %02d", typ.Name, typ.ID, kindNames[want], want)
-	case typ.ID.Reserved():
+	case typ.ID.Reserved() && !inside.Owns(msg):
 		return fmt.Errorf("evenstep: %s (%v) is in a module that belongs to Evenstep; use 1 to 239", typ.Name, typ.ID)
 	case typ.Class == wire.Bulk:
 		return fmt.Errorf("evenstep: %s (%v) describes a transfer; use Transfer and HandleBulk", typ.Name, typ.ID)

@@ -25,6 +25,7 @@ type Room struct {
 	permanent bool
 	args      *syspb.Args
 	loop      mailbox.Mailbox
+	packets   packetInbox
 	ctx       context.Context // for Go
 	cancel    context.CancelFunc
 	emptied   chan struct{} // closed when a closing room has no members left

@@ -69,6 +69,7 @@ type kind struct {
 	serverOnly              bool
 	newState                func(*Room) (hooks, error)
 	serverCalls             map[wire.ID]serverCall
+	packets                 []*packetRoute
 
 	rooms []*Room // open and public, oldest first; guarded by the directory's mu
 

@@ -78,6 +78,9 @@ func (r *Room) afterBatch() {
 
 func (r *Room) tick() {
 	start := r.srv.now()
+	if len(r.kind.packets) > 0 {
+		r.runPackets()
+	}
 	r.hooks.tick(r.kind.period)
 	r.Flush()
 	r.kind.tickTime.Observe((r.srv.now() - start).Seconds())

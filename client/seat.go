@@ -17,7 +17,9 @@ import (
 type Seat struct {
 	client *Client
 	info   *syspb.Seat
-	views  map[wire.ID]heldView // guarded by the client's mu
+	views  map[wire.ID]heldView // guarded by the client's mu, as are the rest
+	ended  error
+	onLeft []func(reason error)
 }
 
 type heldView struct {
@@ -56,6 +58,18 @@ func (s *Seat) Leave(ctx context.Context) error {
 	}
 	_, err := Call(ctx, s.client, &syspb.RoomLeaveReq{Seat: s.info.Number})
 	return err
+}
+
+// OnLeft adds a callback that runs after everything else of the seat, just
+// before Config.OnLeft. If the seat has ended already, it runs all the same.
+func (s *Seat) OnLeft(fn func(reason error)) {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	if s.held() {
+		s.onLeft = append(s.onLeft, fn)
+	} else {
+		s.client.later(func() { fn(s.ended) })
+	}
 }
 
 // View returns a copy of the newest view of type V that the room has published
@@ -122,6 +136,10 @@ func (c *Client) removeSeat(number uint64, reason error) {
 	}
 	delete(c.seats, number)
 	c.link.ForgetSeat(number)
+	for _, fn := range seat.onLeft {
+		c.later(func() { fn(reason) })
+	}
+	seat.ended, seat.onLeft = reason, nil
 	if onLeft := c.config.OnLeft; onLeft != nil {
 		c.later(func() { onLeft(seat, reason) })
 	}

@@ -35,6 +35,11 @@ func (c *Courier) Run() {
 	c.Lock.Lock()
 	defer c.Lock.Unlock()
 	c.coming = false
+	c.Now()
+}
+
+// Now runs Flush on the caller's goroutine.
+func (c *Courier) Now() {
 	switch wait := c.Flush(); {
 	case wait == lane.Never:
 		c.Stop()

@@ -98,3 +98,7 @@ func Append(dst []byte, f *Frame) []byte {
 	binary.LittleEndian.PutUint32(header[16:], crc32.ChecksumIEEE(body))
 	return dst
 }
+
+// Core reports whether id belongs to sessions, rooms or transfers. The modules
+// above those, such as the world's, travel as a game's do.
+func Core(id wire.ID) bool { return id.Reserved() && id.Module() < 242 }

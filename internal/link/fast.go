@@ -246,7 +246,7 @@ func (l *Link) receiveLatest(m *frame.Message, sink Sink) bool {
 		l.fastState().sender.Settled(m.Body)
 		return true
 	}
-	if m.Numbered() || m.ID.Reserved() || m.ID.Kind() != wire.Notify || m.Stamp == 0 || m.Fragment || m.Error || m.Class == wire.Soft && !m.Keyed {
+	if m.Numbered() || frame.Core(m.ID) || m.ID.Kind() != wire.Notify || m.Stamp == 0 || m.Fragment || m.Error || m.Class == wire.Soft && !m.Keyed {
 		return false
 	}
 	f := l.fastState()

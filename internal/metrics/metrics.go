@@ -4,6 +4,8 @@ package metrics
 
 import (
 	"net/http"
+	"reflect"
+	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -20,6 +22,13 @@ type (
 	Observer = prometheus.Observer
 )
 
+// Counters, Gauges and Histograms are series by label.
+type (
+	Counters   = prometheus.CounterVec
+	Gauges     = prometheus.GaugeVec
+	Histograms = prometheus.HistogramVec
+)
+
 // A Set is the series of one server.
 type Set struct {
 	Handler http.Handler
@@ -33,6 +42,44 @@ type Set struct {
 	Logins, SaveFailures, BytesSent     Counter
 	RTT                                 Observer
 	Tick, Handling                      *prometheus.HistogramVec
+
+	maker    Maker
+	mu       sync.Mutex
+	extended map[reflect.Type]any
+}
+
+// A Maker adds series, whose names it completes, to a Set's registry.
+type Maker struct{ auto promauto.Factory }
+
+// Gauge adds a gauge.
+func (m Maker) Gauge(name, help string, labels ...string) *Gauges {
+	return m.auto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+}
+
+// Counter adds a counter.
+func (m Maker) Counter(name, help string, labels ...string) *Counters {
+	return m.auto.NewCounterVec(prometheus.CounterOpts{Name: name + "_total", Help: help}, labels)
+}
+
+// Histogram adds a histogram of 14 buckets, each twice the one before.
+func (m Maker) Histogram(name, help string, lowest float64, labels ...string) *Histograms {
+	return m.auto.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(lowest, 2, 14)}, labels)
+}
+
+// Seconds adds a histogram of times.
+func (m Maker) Seconds(name, help string, lowest float64, labels ...string) *Histograms {
+	return m.Histogram(name+"_seconds", help, lowest, labels...)
+}
+
+// Extend returns another package's series, which declare makes once for each Set.
+func Extend[T any](s *Set, declare func(Maker) *T) *T {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	key := reflect.TypeFor[T]()
+	if s.extended[key] == nil {
+		s.extended[key] = declare(s.maker)
+	}
+	return s.extended[key].(*T)
 }
 
 // New returns a Set in a registry of its own, with the Go runtime's and the
@@ -40,18 +87,10 @@ type Set struct {
 func New() *Set {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	auto := promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry))
-	gauge := func(name, help string, labels ...string) *prometheus.GaugeVec {
-		return auto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
-	}
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return auto.NewCounterVec(prometheus.CounterOpts{Name: name + "_total", Help: help}, labels)
-	}
-	seconds := func(name, help string, lowest float64, labels ...string) *prometheus.HistogramVec {
-		buckets := prometheus.ExponentialBuckets(lowest, 2, 14)
-		return auto.NewHistogramVec(prometheus.HistogramOpts{Name: name + "_seconds", Help: help, Buckets: buckets}, labels)
-	}
+	maker := Maker{promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry))}
+	gauge, counter, seconds := maker.Gauge, maker.Counter, maker.Seconds
 	return &Set{
+		maker: maker, extended: make(map[reflect.Type]any),
 		Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 
 		Connections: gauge("connections", "Open connections.", "transport"),

@@ -68,7 +68,7 @@ func Encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Message, maxMessage 
 // never compressed, since its length would tell of its contents.
 func Compressible(m *frame.Message, choice wire.Compression) bool {
 	switch {
-	case len(m.Body) < 64, choice == wire.CompressNever, m.Sealed, m.ID.Reserved():
+	case len(m.Body) < 64, choice == wire.CompressNever, m.Sealed, frame.Core(m.ID):
 		return false
 	}
 	return len(m.Body) > 256 || choice == wire.CompressFrom64

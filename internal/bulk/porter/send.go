@@ -25,7 +25,7 @@ const (
 // Check returns an error unless typ can describe a transfer.
 func Check(typ *wire.Type) error {
 	switch {
-	case typ.Class != wire.Bulk || typ.ID.Kind() != wire.Notify || typ.ID.Reserved():
+	case typ.Class != wire.Bulk || typ.ID.Kind() != wire.Notify || frame.Core(typ.ID):
 		return fmt.Errorf("%s (%v) cannot describe a transfer; that takes a game's notify of class Bulk", typ.Name, typ.ID)
 	case typ.Sealed:
 		return fmt.Errorf("%s (%v) is Sealed, but the bytes of a transfer never are; use TLS", typ.Name, typ.ID)

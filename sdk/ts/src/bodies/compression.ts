@@ -3,7 +3,7 @@
 import { failure, hex, type EvenstepError } from "../errors.js";
 import type { MessageOptions } from "../message.js";
 import { Reader, concat, varint } from "../wire/bytes.js";
-import { isReserved, type Packet } from "../wire/frame.js";
+import { isCore, type Packet } from "../wire/frame.js";
 
 const FLAGS = { lz4: 1, zstd: 2, zlib: 3, snappy: 4 } as const;
 
@@ -27,7 +27,7 @@ export function tooLarge(bytes: number, limit: number): EvenstepError {
 export function compress(message: Packet, choice: MessageOptions["compression"], compressor: Compressor | undefined): Packet {
   const size = message.body.length;
   const wanted = choice !== "never" && (choice === "from64" ? size >= 64 : size > 256);
-  if (!wanted || message.sealed || isReserved(message.id) || !compressor?.compress) return message;
+  if (!wanted || message.sealed || isCore(message.id) || !compressor?.compress) return message;
   const body = concat([Uint8Array.from(varint(size)), compressor.compress(message.body)]);
   return body.length < size ? { ...message, codec: FLAGS[compressor.name], body } : message;
 }

@@ -8,7 +8,7 @@ import { Filter } from "../latest/filter.js";
 import { Sender } from "../latest/sender.js";
 import type { Clock, DialDatagrams } from "../platform/platform.js";
 import type { CountDrop, Quality } from "../quality.js";
-import { Class, Id, Kind, isLatest, isReserved, kindOf, type Frame, type Packet } from "../wire/frame.js";
+import { Class, Id, Kind, isLatest, isCore, kindOf, type Frame, type Packet } from "../wire/frame.js";
 import type { Limits } from "./outbox.js";
 
 /** So that a record fits in the 32 pieces that the lane can join. */
@@ -151,7 +151,7 @@ export class Express {
     }
     const { id, seat, stamp } = message;
     const soft = message.class === Class.soft;
-    const notify = !isReserved(id) && kindOf(id) === Kind.notify && !message.fragment && !message.error;
+    const notify = !isCore(id) && kindOf(id) === Kind.notify && !message.fragment && !message.error;
     if (!notify || !isLatest(message) || !stamp || (soft && message.key === undefined)) {
       throw new RangeError("a message without a number is not realtime or soft");
     }

@@ -75,9 +75,9 @@ export function isNumbered(id: number): boolean {
   return id >>> 24 !== 0;
 }
 
-/** Whether the id is in one of Evenstep's own modules. */
-export function isReserved(id: number): boolean {
-  return id >>> 24 === 0 || id >>> 24 >= 240;
+/** Whether the id belongs to sessions, rooms or transfers. Evenstep's other modules travel as a game's do. */
+export function isCore(id: number): boolean {
+  return id >>> 24 === 0 || id >>> 24 === 240 || id >>> 24 === 241;
 }
 
 /** Whether the message is realtime or soft, and so has a stamp instead of a number. */

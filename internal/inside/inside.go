@@ -1,0 +1,72 @@
+// Package inside is what the packages that build on the root, such as world
+// and battle, may do with a server and a game may not. The root fills in the
+// variables, since it cannot be imported from here.
+package inside
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/frame"
+	"github.com/evenstep/evenstep/internal/logsample"
+	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// MaxPacket bounds the body of a packet from a client.
+const MaxPacket = 1024
+
+var (
+	// ServerOf takes a *evenstep.Server.
+	ServerOf func(srv any) Server
+	// MemberOf takes a *evenstep.Member.
+	MemberOf func(member any) Member
+	// RoomOf takes a *evenstep.Room.
+	RoomOf func(room any) Room
+)
+
+// A Server is safe for concurrent use, but for OnPacket.
+type Server interface {
+	Metrics() *metrics.Set
+	Log() *logsample.Logger
+	// OnPacket registers, before serving, the handler of a realtime message of
+	// ours in rooms of a kind that is defined. A packet is rate-limited like any
+	// other message, then goes straight to the room, undecoded: past the
+	// session's runner, the middleware and the room's input budget.
+	OnPacket(kind string, typ *wire.Type, route PacketRoute)
+}
+
+// A PacketRoute says what becomes of one type of packet.
+type PacketRoute struct {
+	// Handle runs on the room's loop, in order of arrival. member is a seated
+	// *evenstep.Member, and body is valid only during the call.
+	Handle func(state, member any, body []byte, arrived time.Duration)
+	// AtTick lets packets wait until just before the room's Tick hook, which
+	// saves waking the loop for each.
+	AtTick bool
+}
+
+// A Member is used on its room's loop.
+type Member interface {
+	// SendPacket sends a realtime body at once, or drops and counts it. It
+	// replaces an older one of that id that still waits, and keeps no
+	// reference to body.
+	SendPacket(id wire.ID, body []byte)
+}
+
+// A Room is safe for concurrent use.
+type Room interface {
+	// Post runs fn on the loop with the room's state, as a hook would run. It
+	// does not run once the room has panicked or its Close hook has begun.
+	Post(fn func(state any))
+}
+
+var systemPackage = reflect.TypeFor[syspb.Seat]().PkgPath()
+
+// Owns reports whether msg is a message of a package that builds on the root,
+// and not a game's that has strayed into their modules.
+func Owns(msg wire.Message) bool {
+	t := reflect.TypeOf(msg)
+	return !frame.Core(msg.WireType().ID) && t.Kind() == reflect.Pointer && t.Elem().PkgPath() == systemPackage
+}
