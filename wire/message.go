@@ -5,7 +5,10 @@
 // Evenstep.
 package wire
 
-import "fmt"
+import (
+	"fmt"
+	"time"
+)
 
 // An ID identifies a message type: module<<24 | action<<8 | kind.
 // Modules 0 and 240 to 255 belong to Evenstep.
@@ -89,6 +92,16 @@ type Type struct {
 	Sealed bool
 	// Keyless, for Realtime, means that a newer message replaces no older one.
 	Keyless bool
+
+	// Since is the schema version that added the message. A client of an older
+	// version is never sent it.
+	Since uint32
+	// Until, if set, deprecates the message, which is refused from then on.
+	Until     time.Time
+	Direction Direction
+	Budget    Budget
+	// Idempotent lets a client retry the request after a system error.
+	Idempotent bool
 }
 
 // A Message is a pointer to something that can be sent. `evenstep gen` writes

@@ -39,6 +39,10 @@ type schema struct {
 	system   bool
 	files    []protoreflect.FileDescriptor // sorted by path
 	messages []*message                    // those with an id, in source order
+
+	version    uint32
+	roomBudget *RoomBudget
+	errors     []Error // in source order
 }
 
 func compile(ctx context.Context, dir string, system bool) (*schema, error) {

@@ -27,6 +27,12 @@ type message struct {
 	key         string // a field's name, or noKey
 	compression wire.Compression
 	sealed      bool
+
+	since      uint32
+	until      string // as written
+	direction  wire.Direction
+	budget     wire.Budget
+	idempotent bool
 }
 
 // classNames are spelt as the constants of package wire.
@@ -58,15 +64,59 @@ func readMessage(d protoreflect.MessageDescriptor) *message {
 			m.compression = wire.Compression(value.Enum())
 		case "sealed":
 			m.sealed = value.Bool()
+		case "since":
+			m.since = uint32(value.Uint())
+		case "until":
+			m.until = value.String()
+		case "direction":
+			m.direction = wire.Direction(value.Enum())
+		case "idempotent":
+			m.idempotent = value.Bool()
+		case "budget":
+			m.budget = wire.Budget{
+				MaxBytes:  int(part(value, "max_bytes").Uint()),
+				PerSecond: part(value, "per_second").Float(),
+				PerSender: part(value, "per_sender").Bool(),
+			}
 		case "codec":
 			m.json = value.Enum() == option.Enum().Values().ByName("JSON").Number()
 		case "rate":
-			fields := option.Message().Fields()
-			m.rate.PerSecond = value.Message().Get(fields.ByName("per_second")).Float()
-			m.rate.Burst = int(value.Message().Get(fields.ByName("burst")).Uint())
+			m.rate = wire.Rate{PerSecond: part(value, "per_second").Float(), Burst: int(part(value, "burst").Uint())}
 		}
 	}
 	return m
+}
+
+// part returns a field of an option whose value is a message.
+func part(option protoreflect.Value, name protoreflect.Name) protoreflect.Value {
+	return option.Message().Get(option.Message().Descriptor().Fields().ByName(name))
+}
+
+// ourOptions returns the Evenstep options that d sets.
+func ourOptions(d protoreflect.Descriptor) map[protoreflect.Name]setOption {
+	set := map[protoreflect.Name]setOption{}
+	for option, value := range d.Options().ProtoReflect().Range {
+		if isOurs(option) {
+			set[option.Name()] = setOption{value, positionOf(d, optionsField(d), int32(option.Number()))}
+		}
+	}
+	return set
+}
+
+type setOption struct {
+	protoreflect.Value
+	at position
+}
+
+// optionsField returns the number of the options in d's part of descriptor.proto.
+func optionsField(d protoreflect.Descriptor) int32 {
+	switch d.(type) {
+	case protoreflect.MessageDescriptor:
+		return messageOptionsField
+	case protoreflect.EnumDescriptor, protoreflect.EnumValueDescriptor:
+		return 3
+	}
+	return 8 // of a file or a field
 }
 
 // name returns the message's name within its package, such as Shop.BuyReq.

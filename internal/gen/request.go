@@ -34,7 +34,7 @@ func (s *schema) pluginRequest() (*pluginpb.CodeGeneratorRequest, error) {
 		}
 		file := proto.CloneOf(protoutil.ProtoFromFileDescriptor(f))
 		stripImports(file)
-		stripOptions(file.MessageType)
+		stripOptions(file.ProtoReflect())
 		req.ProtoFile = append(req.ProtoFile, file)
 	}
 	for _, f := range s.files {
@@ -72,20 +72,22 @@ func stripImports(file *descriptorpb.FileDescriptorProto) {
 	}
 }
 
-func stripOptions(messages []*descriptorpb.DescriptorProto) {
-	for _, m := range messages {
-		stripOptions(m.NestedType)
-		if m.Options == nil {
-			continue
-		}
-		options := m.Options.ProtoReflect()
-		for option := range options.Range {
-			if isOurs(option) {
-				options.Clear(option)
+// stripOptions removes Evenstep's options from a descriptor and all within it.
+func stripOptions(d protoreflect.Message) {
+	for field, value := range d.Range {
+		switch {
+		case isOurs(field):
+			d.Clear(field)
+		case field.Message() == nil || field.IsExtension() || field.Name() == "source_code_info":
+		case field.IsList():
+			for i := range value.List().Len() {
+				stripOptions(value.List().Get(i).Message())
 			}
-		}
-		if proto.Size(m.Options) == 0 {
-			m.Options = nil
+		default:
+			stripOptions(value.Message())
+			if field.Name() == "options" && proto.Size(value.Message().Interface()) == 0 {
+				d.Clear(field)
+			}
 		}
 	}
 }

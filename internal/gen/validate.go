@@ -12,6 +12,8 @@ import (
 // validate fills s.messages and reports what protobuf allows but Evenstep
 // does not.
 func (s *schema) validate(r *report) {
+	s.readFileOptions(r)
+	s.readErrors(r)
 	byID := map[wire.ID]*message{}
 	for _, f := range s.files {
 		if !s.system {
@@ -50,7 +52,7 @@ func checkFileNames(r *report, f protoreflect.FileDescriptor) {
 }
 
 // checkFieldTypes refuses the types of options.proto, for which no code is
-// ever generated.
+// ever generated, and rules that do not fit.
 func checkFieldTypes(r *report, fields interface {
 	Len() int
 	Get(int) protoreflect.FieldDescriptor
@@ -60,10 +62,8 @@ func checkFieldTypes(r *report, fields interface {
 		if field.ContainingMessage().IsMapEntry() {
 			continue // has no position; the map field speaks for it
 		}
-		value := field
-		if field.IsMap() {
-			value = field.MapValue()
-		}
+		checkRules(r, field)
+		value := valueOf(field)
 		for _, t := range []protoreflect.Descriptor{value.Message(), value.Enum()} {
 			if t != nil && isOurs(t) {
 				r.add(positionOf(field), "%s is only for options; declare a type of your own for %s", t.FullName(), field.Name())
@@ -77,8 +77,11 @@ func (s *schema) checkOptions(r *report, m *message) bool {
 	idAt, hasID := m.options["id"]
 	if !hasID {
 		for name, at := range m.options {
-			if name == "sealed" {
-				name = "sealed option"
+			switch name {
+			case "sealed", "since":
+				name += " option"
+			case "until", "idempotent":
+				name = "setting of " + name
 			}
 			r.add(at, "%s has a %s but no id; add option (evenstep.id)", m.name(), name)
 		}
@@ -98,6 +101,7 @@ func (s *schema) checkOptions(r *report, m *message) bool {
 		return false
 	}
 	checkDelivery(r, m)
+	s.checkContract(r, m)
 	return true
 }
 
