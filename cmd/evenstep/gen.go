@@ -23,7 +23,7 @@ Imports are relative to DIR; "evenstep/options.proto" and protobuf's well-known
 types are built in. Go needs no other tool. TypeScript needs protoc-gen-es.
 Files that gen wrote earlier and that no longer have a source are removed.`,
 		Example: `  evenstep gen pb
-  evenstep gen schema --go-out pb --ts-out web/src/gen
+  evenstep gen schema --go-out pb --ts-out web/src/gen --doc-out PROTOCOL.md
   evenstep gen pb --check`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -50,6 +50,9 @@ Files that gen wrote earlier and that no longer have a source are removed.`,
 	flags := cmd.Flags()
 	flags.StringVar(&config.GoOut, "go-out", "", "write Go under this `folder` (default: beside the .proto files)")
 	flags.StringVar(&config.TSOut, "ts-out", "", "write TypeScript under this `folder` (default: none)")
+	flags.StringVar(&config.DocOut, "doc-out", "", "write a protocol reference in Markdown to this `file` (default: none)")
+	flags.StringVar(&config.WireOut, "wire-out", "", "write Evenstep's own errors into this `folder`")
+	flags.Lookup("wire-out").Hidden = true
 	flags.BoolVar(&check, "check", false, "write nothing, and fail if a generated file is out of date")
 	flags.BoolVar(&config.System, "system", false, "generate Evenstep's own messages")
 	flags.Lookup("system").Hidden = true

@@ -123,7 +123,7 @@ func advise(text string) string {
 	case text == "invalid character":
 		return text + "; outside comments and strings use only ASCII, with no full-width punctuation or spaces"
 	case strings.Contains(text, "unknown extension evenstep."):
-		return text + `; import "` + optionsFile + `", which has id, class, rate and codec`
+		return text + `; import "` + optionsFile + `", which has id, class, rate and codec among others`
 	case strings.Contains(text, "unknown extension"):
 		return text + "; import the file that declares it, and give its package, as in (evenstep.id)"
 	case strings.Contains(text, "unknown type"):

@@ -16,6 +16,10 @@ type Config struct {
 	GoOut string
 	// TSOut is the folder for TypeScript. Empty means none.
 	TSOut string
+	// DocOut is the file for the protocol reference. Empty means none.
+	DocOut string
+	// WireOut is the folder of package wire, for the system's errors.
+	WireOut string
 	// System marks the schema as Evenstep's own: it may use the reserved
 	// modules and names, gets reflection-free Go marshalling, and its
 	// TypeScript is part of the SDK.
@@ -29,22 +33,31 @@ func Plan(ctx context.Context, c Config) (Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	goOut := cmp.Or(c.GoOut, c.Dir)
-	goFiles, err := generateGo(s, goOut)
-	if err != nil {
-		return nil, err
+	code := s.withoutReasons()
+	var changes Changes
+	for _, output := range []struct {
+		folder, ext string
+		generate    func(folder string) (fileSet, error)
+	}{
+		{cmp.Or(c.GoOut, c.Dir), ".go", func(out string) (fileSet, error) { return generateGo(code, out) }},
+		{c.TSOut, ".ts", func(out string) (fileSet, error) { return generateTypeScript(ctx, code, out) }},
+		{c.WireOut, ".go", func(string) (fileSet, error) { return generateReasons(s) }},
+	} {
+		if output.folder == "" {
+			continue
+		}
+		files, err := output.generate(output.folder)
+		if err != nil {
+			return nil, err
+		}
+		more, err := compare(output.folder, output.ext, files)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, more...)
 	}
-	changes, err := compare(goOut, ".go", goFiles)
-	if err != nil || c.TSOut == "" {
-		return changes, err
+	if c.DocOut != "" {
+		return changes.with(c.DocOut, generateReference(s))
 	}
-	tsFiles, err := generateTypeScript(ctx, s, c.TSOut)
-	if err != nil {
-		return nil, err
-	}
-	tsChanges, err := compare(c.TSOut, ".ts", tsFiles)
-	if err != nil {
-		return nil, err
-	}
-	return append(changes, tsChanges...), nil
+	return changes, nil
 }

@@ -3,6 +3,7 @@ package gen
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -37,15 +38,37 @@ func generateGo(s *schema, out string) (fileSet, error) {
 		return nil, err
 	}
 	types := goTypes(plugin)
-	if err := checkGoNames(s, plugin, types); err != nil {
+	checked := s.checked()
+	if err := checkGoNames(s, plugin, types, checked); err != nil {
 		return nil, err
 	}
 
+	versioned := map[protogen.GoImportPath]bool{}
 	for _, f := range s.files {
 		file := plugin.FilesByPath[f.Path()]
 		gengo.GenerateFile(plugin, file)
-		if messages := s.messagesOf(f); len(messages) > 0 {
-			writeGoMethods(plugin, file, messages, types)
+		var withChecks []protoreflect.MessageDescriptor
+		eachMessage(f.Messages(), func(d protoreflect.MessageDescriptor) {
+			if checked[d.FullName()] {
+				withChecks = append(withChecks, d)
+			}
+		})
+		if len(s.messagesOf(f))+len(s.errorsOf(f))+len(withChecks) == 0 {
+			continue
+		}
+		g := plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_evenstep.pb.go", file.GoImportPath)
+		g.P("// source: ", file.Desc.Path(), "\n\npackage ", file.GoPackageName)
+		if s.version != 0 && !versioned[file.GoImportPath] {
+			versioned[file.GoImportPath] = true
+			g.P("\n// SchemaVersion is the version that clients and servers built with this package state.")
+			g.P("const SchemaVersion = ", s.version, "\n\nfunc init() { ", wirePackage.Ident("DeclareVersion"), "(SchemaVersion) }")
+		}
+		if !s.system {
+			writeGoErrors(g, s.errorsOf(f))
+		}
+		writeGoMethods(g, s.messagesOf(f), types)
+		for _, d := range withChecks {
+			checked.write(g, d, types[d.FullName()])
 		}
 	}
 	if s.system {
@@ -120,11 +143,7 @@ var goCompressions = map[wire.Compression]string{
 	wire.CompressNever:  "CompressNever",
 }
 
-func writeGoMethods(plugin *protogen.Plugin, file *protogen.File, messages []*message, types map[protoreflect.FullName]*protogen.Message) {
-	g := plugin.NewGeneratedFile(file.GeneratedFilenamePrefix+"_evenstep.pb.go", file.GoImportPath)
-	g.P("// source: ", file.Desc.Path())
-	g.P()
-	g.P("package ", file.GoPackageName)
+func writeGoMethods(g *protogen.GeneratedFile, messages []*message, types map[protoreflect.FullName]*protogen.Message) {
 	for _, m := range messages {
 		goType := types[m.desc.FullName()].GoIdent
 		variable := "wireTypeOf" + goType.GoName
@@ -150,6 +169,7 @@ func writeGoMethods(plugin *protogen.Plugin, file *protogen.File, messages []*me
 		if m.keyless() {
 			g.P("Keyless: true,")
 		}
+		writeGoContract(g, m)
 		g.P("}")
 		g.P()
 		g.P("// WireType returns the message's id and how it travels.")
@@ -163,6 +183,27 @@ func writeGoMethods(plugin *protogen.Plugin, file *protogen.File, messages []*me
 			g.P("// NewResponse returns an empty response to this request.")
 			g.P("func (*", goType, ") NewResponse() *", response, " { return new(", response, ") }")
 		}
+	}
+}
+
+var goDirections = map[wire.Direction]string{wire.ToServer: "ToServer", wire.ToClient: "ToClient"}
+
+func writeGoContract(g *protogen.GeneratedFile, m *message) {
+	if m.since != 0 {
+		g.P("Since: ", m.since, ",")
+	}
+	if end := m.end(); !end.IsZero() {
+		const timePackage = protogen.GoImportPath("time")
+		g.P("Until: ", timePackage.Ident("Date"), "(", end.Year(), ", ", int(end.Month()), ", ", end.Day(), ", 0, 0, 0, 0, ", timePackage.Ident("UTC"), "),")
+	}
+	if name, ok := goDirections[m.direction]; ok {
+		g.P("Direction: ", wirePackage.Ident(name), ",")
+	}
+	if b := m.budget; b != (wire.Budget{}) {
+		g.P("Budget: ", wirePackage.Ident("Budget"), "{MaxBytes: ", min(b.MaxBytes, math.MaxInt32), ", PerSecond: ", b.PerSecond, ", PerSender: ", b.PerSender, "},")
+	}
+	if m.idempotent {
+		g.P("Idempotent: true,")
 	}
 }
 

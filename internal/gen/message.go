@@ -120,8 +120,10 @@ func optionsField(d protoreflect.Descriptor) int32 {
 }
 
 // name returns the message's name within its package, such as Shop.BuyReq.
-func (m *message) name() string {
-	return strings.TrimPrefix(string(m.desc.FullName()), string(m.desc.ParentFile().Package())+".")
+func (m *message) name() string { return localName(m.desc) }
+
+func localName(d protoreflect.Descriptor) string {
+	return strings.TrimPrefix(string(d.FullName()), string(d.ParentFile().Package())+".")
 }
 
 // messagesOf returns f's messages that have an id.

@@ -65,6 +65,9 @@ func generateTypeScript(ctx context.Context, s *schema, out string) (fileSet, er
 			return nil, err
 		}
 	}
+	if s.system && len(s.errors) > 0 {
+		return files, files.add("reasons_evenstep.ts", tsReasons(s))
+	}
 	return files, nil
 }
 
@@ -105,9 +108,19 @@ func tsDefinitions(s *schema, f protoreflect.FileDescriptor, names map[protorefl
 			args = append(args, options)
 		}
 		name := names[m.desc.FullName()].typeName
-		fmt.Fprintf(&body, "\nexport const %s = %s(%s);\n", name, definer, strings.Join(args, ", "))
+		body.WriteString("\n" + when(m.until != "", "/** @deprecated It works until "+m.until+". */\n"))
+		fmt.Fprintf(&body, "export const %s = %s(%s);\n", name, definer, strings.Join(args, ", "))
 		// The constant hides the type that `export *` would have passed on.
 		fmt.Fprintf(&body, "export type %s = import(%q).%[1]s;\n", name, tsModule(f))
+	}
+
+	if s.version != 0 {
+		// In every module, since a game need not import them all.
+		definers = append(definers, "declareVersion")
+		fmt.Fprintf(&body, "\ndeclareVersion(%d);\n", s.version)
+	}
+	if !s.system {
+		writeTSErrors(&body, s.errorsOf(f))
 	}
 
 	var b strings.Builder
@@ -135,6 +148,8 @@ var tsCompressions = map[wire.Compression]string{
 	wire.CompressNever:  "never",
 }
 
+var tsDirections = map[wire.Direction]string{wire.ToServer: "toServer", wire.ToClient: "toClient"}
+
 func tsOptions(m *message) string {
 	var options []string
 	if m.class != wire.Control {
@@ -156,6 +171,15 @@ func tsOptions(m *message) string {
 	}
 	if m.response != nil && m.response.sealed {
 		options = append(options, "responseSealed: true")
+	}
+	if m.since != 0 {
+		options = append(options, fmt.Sprintf("since: %d", m.since))
+	}
+	if name, ok := tsDirections[m.direction]; ok && m.id.Kind() == wire.Notify {
+		options = append(options, fmt.Sprintf("direction: %q", name))
+	}
+	if m.idempotent {
+		options = append(options, "idempotent: true")
 	}
 	if len(options) == 0 {
 		return ""

@@ -116,6 +116,10 @@ func pair(r *report, m *message, byID map[wire.ID]*message) {
 		} else if m.json != m.response.json {
 			// A client's call has one codec for both directions.
 			r.add(m.response.options["id"], "%s and %s have different codecs; give both the same", m.name(), m.response.name())
+		} else if m.response.since > m.since {
+			r.add(m.response.options["since"], "%s is newer than its request %s, whose callers could not read it; give both the same since", m.response.name(), m.name())
+		} else if m.response.until != "" && m.response.until != m.until {
+			r.add(m.response.options["until"], "%s works for as long as its request does; put until on %s", m.response.name(), m.name())
 		}
 	case wire.Response:
 		if want := m.id.WithKind(wire.Request); byID[want] == nil {

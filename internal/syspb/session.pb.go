@@ -242,7 +242,9 @@ type LoginReq struct {
 	Instance []byte `protobuf:"bytes,2,opt,name=instance,proto3" json:"instance,omitempty"`
 	// Set when the client logs in by itself after losing its session. Such a
 	// login never replaces a connected session of another instance.
-	Again         bool `protobuf:"varint,3,opt,name=again,proto3" json:"again,omitempty"`
+	Again bool `protobuf:"varint,3,opt,name=again,proto3" json:"again,omitempty"`
+	// The version of the game's schema that the client was built with, or 0.
+	SchemaVersion uint32 `protobuf:"varint,4,opt,name=schema_version,json=schemaVersion,proto3" json:"schema_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +300,13 @@ func (x *LoginReq) GetAgain() bool {
 	return false
 }
 
+func (x *LoginReq) GetSchemaVersion() uint32 {
+	if x != nil {
+		return x.SchemaVersion
+	}
+	return 0
+}
+
 type LoginRsp struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// 16 bytes.
@@ -308,7 +317,9 @@ type LoginRsp struct {
 	// If not empty, the token to keep for later logins.
 	Credential string `protobuf:"bytes,4,opt,name=credential,proto3" json:"credential,omitempty"`
 	// The seats that the user still holds.
-	Seats         []*Seat `protobuf:"bytes,5,rep,name=seats,proto3" json:"seats,omitempty"`
+	Seats []*Seat `protobuf:"bytes,5,rep,name=seats,proto3" json:"seats,omitempty"`
+	// The version of the game's schema that the server was built with, or 0.
+	SchemaVersion uint32 `protobuf:"varint,6,opt,name=schema_version,json=schemaVersion,proto3" json:"schema_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -376,6 +387,13 @@ func (x *LoginRsp) GetSeats() []*Seat {
 		return x.Seats
 	}
 	return nil
+}
+
+func (x *LoginRsp) GetSchemaVersion() uint32 {
+	if x != nil {
+		return x.SchemaVersion
+	}
+	return 0
 }
 
 type ResumeReq struct {
@@ -768,11 +786,12 @@ const file_evenstep_session_proto_rawDesc = "" +
 	"\tlane_port\x18\n" +
 	" \x01(\rR\blanePort\x12\x1b\n" +
 	"\tlane_host\x18\v \x01(\tR\blaneHost\x12$\n" +
-	"\x0elane_same_port\x18\f \x01(\bR\flaneSamePort\"R\n" +
+	"\x0elane_same_port\x18\f \x01(\bR\flaneSamePort\"y\n" +
 	"\bLoginReq\x12\x14\n" +
 	"\x05token\x18\x01 \x01(\tR\x05token\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\fR\binstance\x12\x14\n" +
-	"\x05again\x18\x03 \x01(\bR\x05again\"\xa0\x01\n" +
+	"\x05again\x18\x03 \x01(\bR\x05again\x12%\n" +
+	"\x0eschema_version\x18\x04 \x01(\rR\rschemaVersion\"\xc7\x01\n" +
 	"\bLoginRsp\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\fR\tsessionId\x12\x16\n" +
@@ -781,7 +800,8 @@ const file_evenstep_session_proto_rawDesc = "" +
 	"\n" +
 	"credential\x18\x04 \x01(\tR\n" +
 	"credential\x12$\n" +
-	"\x05seats\x18\x05 \x03(\v2\x0e.evenstep.SeatR\x05seats\"\x8c\x01\n" +
+	"\x05seats\x18\x05 \x03(\v2\x0e.evenstep.SeatR\x05seats\x12%\n" +
+	"\x0eschema_version\x18\x06 \x01(\rR\rschemaVersion\"\x8c\x01\n" +
 	"\tResumeReq\x12\x1d\n" +
 	"\n" +
 	"session_id\x18\x01 \x01(\fR\tsessionId\x12\x18\n" +

@@ -5,6 +5,7 @@ package pb
 
 import (
 	wire "github.com/evenstep/evenstep/wire"
+	math "math"
 )
 
 var wireTypeOfVisitor = wire.Type{
@@ -103,3 +104,113 @@ var wireTypeOfLine = wire.Type{
 
 // WireType returns the message's id and how it travels.
 func (*Line) WireType() *wire.Type { return &wireTypeOfLine }
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Snapshot) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetGround().WireCheck(); err != nil {
+		return wire.InvalidIn("ground", nil, err)
+	}
+	for i, v := range x.GetPlayers() {
+		if err := v.WireCheck(); err != nil {
+			return wire.InvalidIn("players", i, err)
+		}
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Ground) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetSize().WireCheck(); err != nil {
+		return wire.InvalidIn("size", nil, err)
+	}
+	if err := x.GetFountain().WireCheck(); err != nil {
+		return wire.InvalidIn("fountain", nil, err)
+	}
+	if f := float64(x.GetFountainRadius()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("fountain_radius", "finite", "")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Point) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if f := float64(x.GetX()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("x", "finite", "")
+	}
+	if f := float64(x.GetY()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("y", "finite", "")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Player) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetWalk().WireCheck(); err != nil {
+		return wire.InvalidIn("walk", nil, err)
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Walk) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	for i, v := range x.GetPath() {
+		if err := v.WireCheck(); err != nil {
+			return wire.InvalidIn("path", i, err)
+		}
+	}
+	if f := float64(x.GetStartMs()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("start_ms", "finite", "")
+	}
+	if f := float64(x.GetSpeed()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("speed", "finite", "")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *PlayerChanged) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetPlayer().WireCheck(); err != nil {
+		return wire.InvalidIn("player", nil, err)
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *PlayerWalked) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetWalk().WireCheck(); err != nil {
+		return wire.InvalidIn("walk", nil, err)
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *MoveReq) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetTo().WireCheck(); err != nil {
+		return wire.InvalidIn("to", nil, err)
+	}
+	return nil
+}
