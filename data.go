@@ -3,14 +3,16 @@ package evenstep
 import (
 	"context"
 	"errors"
+	"fmt"
 )
 
 // Data is a game's typed state in each session.
 type Data[T any] struct{ index int }
 
 type dataHooks struct {
-	load func(context.Context, *Session) (any, error)
-	save func(context.Context, *Session, any) error
+	load  func(context.Context, *Session) (any, error)
+	save  func(context.Context, *Session, any) error
+	clone func(any) any
 }
 
 // DefineData gives every session a *T.
@@ -44,13 +46,19 @@ func DefineData[T any](
 			}
 			return save(ctx, s, value.(*T))
 		},
+		clone: cloneData[T],
 	})
 	return Data[T]{index: len(srv.data) - 1}
 }
 
 // Of returns the session's value. The session's own handlers and hooks may use
 // it without a lock, since they run one at a time.
-func (d Data[T]) Of(s *Session) *T { return s.data[d.index].(*T) }
+func (d Data[T]) Of(s *Session) *T {
+	if s.dry && s.data[d.index] == nil {
+		panic(fmt.Sprintf("evenstep: a dual run cannot copy %T; give it a method Clone() %[1]T", new(T)))
+	}
+	return s.data[d.index].(*T)
+}
 
 func (s *Session) load(ctx context.Context) error {
 	for _, hooks := range s.srv.data {
@@ -74,6 +82,7 @@ func (s *Session) save(ctx context.Context) {
 		errs = append(errs, s.srv.guard("save", func() error { return s.srv.data[i].save(ctx, s, s.data[i]) }))
 	}
 	if err := errors.Join(errs...); err != nil {
+		s.unsaved = true
 		s.srv.metrics.SaveFailures.Inc()
 		s.srv.log.Error("saving a session failed", "user", s.user.id, "error", err)
 	}

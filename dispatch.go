@@ -29,7 +29,10 @@ func (s *Session) dispatchOf(rt *route) *dispatchState {
 	return &s.dispatch
 }
 
-type dueHooks struct{ login, resync bool }
+type dueHooks struct {
+	login, resync bool
+	calls         callQueue // over HTTP
+}
 
 // timedOneIn is how rarely a handler is timed; two clock reads for each
 // message would cost as much as the rest of the dispatch.
@@ -86,6 +89,7 @@ func (r *runner) Run() {
 			s.runBatch(batch.B, stall)
 			batch.Release()
 		}
+		due.calls.run(s)
 	}
 }
 
@@ -202,6 +206,9 @@ func (s *Session) decode(rt *route, body []byte) (wire.Message, *wire.Error) {
 	if err := rt.codec.Decode(body, msg); err != nil {
 		s.srv.log.Sample(slog.LevelWarn, "undecodable body", "type", rt.typ.Name, "codec", rt.codec.Name(), "user", s.user.id, "error", err)
 		return nil, wire.ErrBadBody
+	}
+	if rt.hasTerms {
+		return msg, s.srv.enforce(msg, s.version)
 	}
 	return msg, nil
 }

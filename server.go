@@ -35,12 +35,14 @@ type Server struct {
 	lanes        laneTable
 	log          *logsample.Logger
 	metrics      *metrics.Set
+	contract     *contractSeries
 	pool         workers.Pool
 	poller       socket.Poller
 	gate         admit.Gate
 	sessionGate  admit.Gate
 	upgrader     socket.Upgrader
 	web          webServer
+	httpCalls    httpCalls
 	kicks        kickLog
 	rooms        directory
 	born         time.Time
@@ -98,6 +100,7 @@ func NewServer(config Config) *Server {
 		sessions:  make(map[sessionID]*Session),
 	}
 	srv.expressRate, srv.limits.Dropped = ratelimit.NewRule(limits.RealtimeRate), srv.dropped
+	srv.contract = metrics.Extend(srv.metrics, newContractSeries)
 	srv.datagramRate = datagramRate(limits.RealtimeRate)
 	srv.codecs, _ = payload.Codecs(config.Compression) // check has the error
 	srv.lanes.byID = make(map[uint32]*Session)

@@ -32,6 +32,8 @@ type Session struct {
 	attrs       map[string]string
 	codec       compress.Codec
 	noTransfers bool
+	dry         bool // a stand-in, in a dual run
+	version     uint32
 	data        []any // by index in srv.data, as far as loaded
 	ctx         context.Context
 	cancel      context.CancelFunc
@@ -63,6 +65,7 @@ type Session struct {
 
 	// The runner's.
 	dispatch dispatchState
+	unsaved  bool // a save hook failed
 }
 
 // UserID returns the id that the authenticator gave.
@@ -104,7 +107,7 @@ func (s *Session) Quality() wire.Quality {
 }
 
 // Send pushes a notify to the player, by its class. It never blocks, and msg may be reused
-// when it returns.
+// when it returns. One that the client does not support is left out and counted.
 //
 // It fails with wire.ErrNoSession once the session has ended, and with
 // wire.ErrTooLarge, wire.ErrSealingRequired or wire.ErrTooManyKeys. If the
@@ -118,7 +121,11 @@ func (s *Session) Send(msg wire.Message) error {
 	if err := s.srv.encode(&m, buf, msg, wire.Notify); err != nil {
 		return err
 	}
-	payload.Compress(&m, buf, msg.WireType().Compression, s.codec)
+	typ := msg.WireType()
+	if s.dry || versioned(typ) && s.srv.withholds(typ, s.version) {
+		return nil
+	}
+	payload.Compress(&m, buf, typ.Compression, s.codec)
 	if err := s.queue(&m); err != nil {
 		return err
 	}

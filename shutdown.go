@@ -46,6 +46,7 @@ func (srv *Server) drain(ctx context.Context) error {
 	defer srv.poller.Close()
 	defer srv.sockets.Wait()
 	defer srv.kill()
+	defer srv.httpCalls.cancelAfterStep(ctx)()
 	srv.work.Go(func() { srv.web.shutdown(ctx) })
 
 	for _, c := range srv.openConns() {

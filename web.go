@@ -33,6 +33,8 @@ func (srv *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
 		srv.upgrade(w, r, own)
+	case srv.httpCalls.owns(r):
+		srv.serveCall(w, r, own)
 	case own != nil && own.ticket.Refusal != nil:
 		srv.refuseRequest(w, http.StatusServiceUnavailable, own.ticket.Refusal)
 	case own != nil && srv.refusePlaintext(own.Conn) != nil:
