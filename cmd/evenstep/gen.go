@@ -51,6 +51,7 @@ Files that gen wrote earlier and that no longer have a source are removed.`,
 	flags.StringVar(&config.GoOut, "go-out", "", "write Go under this `folder` (default: beside the .proto files)")
 	flags.StringVar(&config.TSOut, "ts-out", "", "write TypeScript under this `folder` (default: none)")
 	flags.StringVar(&config.DocOut, "doc-out", "", "write a protocol reference in Markdown to this `file` (default: none)")
+	flags.StringVar(&config.WiresharkOut, "wireshark-out", "", "write a Wireshark dissector in Lua to this `file` (default: none)")
 	flags.StringVar(&config.WireOut, "wire-out", "", "write Evenstep's own errors into this `folder`")
 	flags.Lookup("wire-out").Hidden = true
 	flags.BoolVar(&check, "check", false, "write nothing, and fail if a generated file is out of date")

@@ -26,6 +26,8 @@ func newRootCommand() *cobra.Command {
 		Short: "Tools for real-time multiplayer games built on Evenstep",
 	}
 	root.AddCommand(
+		newCallCommand(),
+		newDecodeCommand(),
 		newDemoCommand(),
 		newGenCommand(),
 		newNetsimCommand(),

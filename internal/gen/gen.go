@@ -18,6 +18,8 @@ type Config struct {
 	TSOut string
 	// DocOut is the file for the protocol reference. Empty means none.
 	DocOut string
+	// WiresharkOut is the file for the Wireshark dissector. Empty means none.
+	WiresharkOut string
 	// WireOut is the folder of package wire, for the system's errors.
 	WireOut string
 	// System marks the schema as Evenstep's own: it may use the reserved
@@ -55,6 +57,9 @@ func Plan(ctx context.Context, c Config) (Changes, error) {
 			return nil, err
 		}
 		changes = append(changes, more...)
+	}
+	if changes, err = changes.withDissector(c.WiresharkOut, s); err != nil {
+		return nil, err
 	}
 	if c.DocOut != "" {
 		return changes.with(c.DocOut, generateReference(s))
