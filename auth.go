@@ -32,6 +32,8 @@ type Login struct {
 	// Token is at most 16 KiB, and empty if the client has none.
 	Token string
 	Addr  netip.Addr
+	// Version is that of the client's schema, or 0.
+	Version uint32
 }
 
 // An Identity is who a client turned out to be.

@@ -18,7 +18,8 @@ type broadcastLog struct {
 type broadcast struct {
 	message      frame.Message // uncompressed, with its body in bodies
 	except       *Member
-	simple       bool // plain control that stays as it is
+	versioned    *wire.Type // set if some members may not get it
+	simple       bool       // plain control that stays as it is
 	compressible bool
 	packed       [compress.Snappy + 1][]byte // by codec, once a member has needed it
 }
@@ -45,9 +46,11 @@ func (log *broadcastLog) forCodec(b *broadcast, codec compress.Codec) frame.Mess
 // maxLogged bounds the entries of a log, since bodies can be empty.
 const maxLogged = 4096
 
-// Broadcast sends a notify to every member, encoding it once, and compressing
-// it once for each codec in use. It fails only if msg cannot be encoded or is
-// too large. A member too far behind to take a control message or a notice gets
+// Broadcast sends a notify to every member that supports it, encoding it once, and
+// compressing it once for each codec in use. It fails only if msg cannot be encoded,
+// is too large or goes only to servers.
+//
+// A member too far behind to take a control message or a notice gets
 // a resync; any other that a member's session refuses is logged and counted.
 func (r *Room) Broadcast(msg wire.Message) error { return r.BroadcastExcept(nil, msg) }
 
@@ -57,12 +60,19 @@ func (r *Room) BroadcastExcept(except *Member, msg wire.Message) error {
 	if err := r.srv.encode(&b.message, &r.scratch, msg, wire.Notify); err != nil {
 		return err
 	}
+	typ := msg.WireType()
+	if typ.Budget != (wire.Budget{}) {
+		r.chargeBroadcast(typ, len(b.message.Body))
+	}
+	if versioned(typ) {
+		b.versioned = typ
+	}
 	log := &r.log
 	start := len(log.bodies)
 	log.bodies = append(log.bodies, b.message.Body...)
 	b.message.Body = log.bodies[start:]
-	b.compressible = payload.Compressible(&b.message, msg.WireType().Compression)
-	b.simple = isPlain(&b.message) && !b.compressible
+	b.compressible = payload.Compressible(&b.message, typ.Compression)
+	b.simple = isPlain(&b.message) && !b.compressible && b.versioned == nil
 	log.entries = append(log.entries, b)
 	if len(log.bodies) >= earlyFlush || len(log.entries) == maxLogged {
 		r.Flush()
@@ -103,6 +113,7 @@ func (m *Member) catchUp() {
 		case b.except == m:
 		case b.simple:
 			pending.B = address.Append(pending.B, b.message.ID, b.message.Body)
+		case b.versioned != nil && m.room.srv.withholds(b.versioned, m.stream.version):
 		default:
 			out := log.forCodec(b, m.stream.codec)
 			m.put(&out)

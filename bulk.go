@@ -47,8 +47,18 @@ type uploadHandler func(context.Context, *Session, wire.Message, wire.Incoming) 
 // An error that matches wire.ErrOutcomeUnknown means that the handler may have
 // succeeded. docs/bulk.md lists the others.
 func (s *Session) Transfer(ctx context.Context, msg wire.Message, r io.Reader, options wire.TransferOptions) error {
-	if s.noTransfers {
+	switch typ := msg.WireType(); {
+	case typ.Direction == wire.ToServer:
+		return checkOutgoing(typ)
+	case s.dry || IsDryRun(ctx):
+		return nil
+	case s.noTransfers:
 		return wire.ErrUnknownMessage.With("cause", "the client takes no transfers")
+	case s.srv.withholds(typ, s.version):
+		if s.srv.retired(typ) {
+			return errRetired(typ)
+		}
+		return wire.ErrUnknownMessage.With("cause", "the message is newer than the client")
 	}
 	s.user.mu.Lock()
 	p := s.transferState()

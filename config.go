@@ -80,7 +80,8 @@ type Config struct {
 	// 25 s by default, inside the 30 s that Kubernetes allows.
 	ShutdownTimeout time.Duration
 
-	Limits Limits
+	Versions Versions
+	Limits   Limits
 	// Logger defaults to slog.Default().
 	Logger *slog.Logger
 }
@@ -191,5 +192,5 @@ func (c *Config) check() error {
 	if _, _, err := splitLaneAddr(c.LaneAddr); c.LaneAddr != "" {
 		errs = append(errs, err)
 	}
-	return errors.Join(append(errs, checkAuth(c.Auth))...)
+	return errors.Join(append(errs, checkAuth(c.Auth), c.Versions.check())...)
 }

@@ -64,6 +64,7 @@ type route struct {
 	newResponse func() wire.Message
 	express     bool // realtime or soft
 	sealed      bool // it or its response
+	hasTerms    bool // rules, or a last day
 	maxBody     int
 	rate        ratelimit.Rule
 	bucket      int // index in a session's buckets, if rate is limited
@@ -87,6 +88,9 @@ func routeFor[Msg any, PMsg wire.Pointer[Msg]](srv *Server) *route {
 	srv.mustBeUnstarted("a function that registers a handler")
 	sample := PMsg(new(Msg))
 	typ := sample.WireType()
+	if typ.Direction == wire.ToClient {
+		panic(fmt.Sprintf("evenstep: %s goes only to clients, so it can have no handler; change its direction", typ.Name))
+	}
 	if rt := srv.routes[typ.ID]; rt != nil {
 		if other := rt.newMessage(); reflect.TypeOf(other) != reflect.TypeOf(sample) {
 			panic(fmt.Sprintf("evenstep: %T and %T share the id %v; give each its own", other, sample, typ.ID))
@@ -101,6 +105,7 @@ func routeFor[Msg any, PMsg wire.Pointer[Msg]](srv *Server) *route {
 		rooms:      make(map[*kind]roomHandler),
 		express:    typ.Class == wire.Realtime || typ.Class == wire.Soft,
 		sealed:     typ.Sealed,
+		hasTerms:   hasTerms(sample),
 		maxBody:    payload.Limit(typ.Class, srv.limits.MaxMessage),
 	}
 	if rt.rate.Limited() {
@@ -196,6 +201,9 @@ func checkType(msg wire.Message, want wire.Kind) error {
 // encode makes m the uncompressed form of a game's message, with its body in buf.
 func (srv *Server) encode(m *frame.Message, buf *bufpool.Buffer, msg wire.Message, want wire.Kind) error {
 	if err := checkType(msg, want); err != nil {
+		return err
+	}
+	if err := checkOutgoing(msg.WireType()); err != nil {
 		return err
 	}
 	return payload.Encode(m, buf, msg, srv.limits.MaxMessage)

@@ -47,16 +47,12 @@ func (c *conn) beginLogin(m *frame.Message) *wire.Error {
 
 func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 	srv := c.srv
-	var who Identity
-	err := srv.guard("login", func() (err error) {
-		who, err = srv.config.Auth.Authenticate(ctx, Login{Token: req.Token, Addr: c.addr})
-		return err
-	})
+	if refusal := srv.admitVersion(req.SchemaVersion); refusal != nil {
+		return refusal
+	}
+	who, err := srv.identify(ctx, Login{Token: req.Token, Addr: c.addr, Version: req.SchemaVersion})
 	if err != nil {
 		return err
-	}
-	if who.UserID == "" || len(who.UserID) > maxUserID || len(who.Credential) > maxCredential || !utf8.ValidString(who.UserID+who.Credential) {
-		return fmt.Errorf("the authenticator must return UTF-8: a UserID of 1 to %d bytes and a Credential of at most %d", maxUserID, maxCredential)
 	}
 
 	u := srv.beginUserLogin(who.UserID)
@@ -81,7 +77,7 @@ func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 	if err != nil {
 		return err
 	}
-	s.instance = sessionID(req.Instance)
+	s.instance, s.version = sessionID(req.Instance), req.SchemaVersion
 	if err = s.load(ctx); err == nil {
 		err = s.begin(c, who.Credential, req.Again)
 	}
@@ -90,6 +86,20 @@ func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 		s.release()
 	}
 	return err
+}
+
+func (srv *Server) identify(ctx context.Context, login Login) (who Identity, err error) {
+	err = srv.guard("login", func() (err error) {
+		who, err = srv.config.Auth.Authenticate(ctx, login)
+		return err
+	})
+	if err != nil {
+		return who, err
+	}
+	if who.UserID == "" || len(who.UserID) > maxUserID || len(who.Credential) > maxCredential || !utf8.ValidString(who.UserID+who.Credential) {
+		return who, fmt.Errorf("the authenticator must return UTF-8: a UserID of 1 to %d bytes and a Credential of at most %d", maxUserID, maxCredential)
+	}
+	return who, nil
 }
 
 // replaceSession ends the user's session, if there is one, and waits until it
@@ -158,11 +168,12 @@ func (s *Session) begin(c *conn, credential string, again bool) error {
 		return wire.ErrDisconnected
 	}
 	u.session = s
-	u.stream = stream{u.stream.number + 1, s.codec, s.link.Keys != nil}
+	u.stream = stream{u.stream.number + 1, s.codec, s.link.Keys != nil, s.version}
 	s.srv.metrics.Logins.Inc()
 	s.srv.metrics.Sessions.Inc()
 	s.attach(c, link.AppendSealed(nil, &syspb.LoginRsp{
 		SessionId: s.id[:], Secret: s.secret[:], UserId: u.id, Credential: credential, Seats: u.seatList(),
+		SchemaVersion: s.srv.config.Versions.current(),
 	}, s.link.Keys))
 	if s.lost { // a load hook overflowed the queue
 		c.close(nil, wire.ErrTooSlow, false)

@@ -52,6 +52,7 @@ type Member struct {
 type publishedView struct {
 	typ     *wire.Type
 	encoded []byte
+	meter   budgetMeter
 }
 
 // Room returns the room that the seat is in.
@@ -67,7 +68,9 @@ func (m *Member) UserID() string { return m.user.id }
 func (m *Member) Attr(name string) string { return m.attrs[name] }
 
 // Args decodes the arguments of the join into msg, as [Room.Args] does.
-func (m *Member) Args(msg wire.Message) error { return decodeArgs(m.args, msg) }
+func (m *Member) Args(msg wire.Message) error {
+	return m.room.srv.takeArgs(m.args, msg, m.stream.version)
+}
 
 // Quality returns how the member's link is doing.
 func (m *Member) Quality() wire.Quality {
@@ -120,7 +123,8 @@ func (m *Member) Publish(v wire.Message) error {
 	}
 	i := slices.IndexFunc(m.views, func(p publishedView) bool { return p.typ.ID == out.ID })
 	if i < 0 {
-		m.views = append(m.views, publishedView{v.WireType(), bytes.Clone(encoded)})
+		m.views = append(m.views, publishedView{typ: v.WireType(), encoded: bytes.Clone(encoded)})
+		m.views[len(m.views)-1].meter.charge(m.room, v.WireType(), len(encoded))
 		m.sendWhole(m.views[len(m.views)-1])
 		return nil
 	}
@@ -131,6 +135,7 @@ func (m *Member) Publish(v wire.Message) error {
 	}
 	if len(update.B) > 0 {
 		m.views[i].encoded = append(m.views[i].encoded[:0], encoded...)
+		m.views[i].meter.charge(m.room, v.WireType(), len(encoded))
 		out.Body = update.B
 		m.queue(&out, v.WireType())
 	}
@@ -153,7 +158,7 @@ func (m *Member) encode(out *frame.Message, msg wire.Message, want wire.Kind) er
 	switch {
 	case m.state == gone:
 		return wire.ErrNoSeat
-	case msg.WireType().Sealed && !m.stream.sealing:
+	case msg.WireType().Sealed && !m.stream.sealing && m.Supports(msg):
 		return wire.ErrSealingRequired
 	}
 	return m.room.srv.encode(out, &m.room.scratch, msg, want)
@@ -178,6 +183,9 @@ func isPlain(m *frame.Message) bool { return m.Class == wire.Control && !m.Seale
 
 // queue keeps a message for the next flush.
 func (m *Member) queue(out *frame.Message, typ *wire.Type) {
+	if versioned(typ) && m.room.srv.withholds(typ, m.stream.version) {
+		return
+	}
 	m.catchUp()
 	packed := bufpool.Get()
 	defer packed.Release()

@@ -49,6 +49,7 @@ type Room struct {
 	shutting bool
 	finished bool
 	budget   inputBudget
+	meters   map[wire.ID]budgetMeter // of broadcasts that have a budget
 }
 
 // ID returns the id by which the room is joined.
@@ -65,8 +66,8 @@ func (r *Room) Now() time.Time { return r.srv.Now() }
 
 // Args decodes into msg the arguments that the room was created with. It
 // leaves msg alone if there were none, and returns wire.ErrBadBody if they are
-// anything else.
-func (r *Room) Args(msg wire.Message) error { return decodeArgs(r.args, msg) }
+// anything else, or wire.ErrInvalidField if msg then breaks a rule of its schema.
+func (r *Room) Args(msg wire.Message) error { return r.srv.takeArgs(r.args, msg, 0) }
 
 // Members yields the members, away or not, in the order in which they joined.
 func (r *Room) Members() iter.Seq[*Member] { return slices.Values(r.members) }

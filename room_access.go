@@ -34,6 +34,9 @@ type RoomInfo struct {
 // Create opens a room and waits for its New hook. On a room's loop, call it
 // through [Room.Go].
 func (k RoomKind[T]) Create(ctx context.Context, options RoomOptions) (RoomInfo, error) {
+	if IsDryRun(ctx) {
+		return RoomInfo{}, errDryRun
+	}
 	if options.ID != "" && !validName(options.ID) {
 		return RoomInfo{}, fmt.Errorf("evenstep: the room id %q is not up to %d bytes of UTF-8", options.ID, maxName)
 	}
@@ -73,6 +76,9 @@ type JoinOptions struct {
 // by id too. If the user already has such a seat, it does nothing. It returns
 // the room's id. On a room's loop, call it through [Room.Go].
 func (s *Session) Join(ctx context.Context, options JoinOptions) (roomID string, err error) {
+	if IsDryRun(ctx) {
+		return "", errDryRun
+	}
 	args, err := encodeArgs(s.srv, options.Args)
 	if err != nil {
 		return "", err
@@ -163,6 +169,12 @@ func OnServerCall[T, Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp
 // it through [Room.Go].
 func CallRoom[Rsp wire.Message](ctx context.Context, srv *Server, roomID string, req wire.Call[Rsp]) (Rsp, error) {
 	var none Rsp
+	if IsDryRun(ctx) {
+		return none, errDryRun
+	}
+	if err := checkFields(req); err != nil {
+		return none, err
+	}
 	r := srv.rooms.find(roomID)
 	if r == nil {
 		return none, wire.ErrNoRoom

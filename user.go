@@ -39,6 +39,7 @@ type stream struct {
 	number  uint64
 	codec   compress.Codec
 	sealing bool
+	version uint32 // of the client's schema
 }
 
 func (srv *Server) beginUserLogin(id string) *user {

@@ -30,6 +30,9 @@ func OnBulk[Msg any, PMsg wire.Pointer[Msg]](c *Client, fn func(msg PMsg, in wir
 		panic(fmt.Errorf("client: %w", err))
 	}
 	h := &downloadHandler{func(description []byte, in wire.Incoming) error {
+		if typ.Direction == wire.ToServer {
+			return wire.ErrWrongDirection
+		}
 		msg := PMsg(new(Msg))
 		if wire.CodecOf(msg).Decode(description, msg) != nil {
 			return wire.ErrBadBody
@@ -59,6 +62,9 @@ func OnBulk[Msg any, PMsg wire.Pointer[Msg]](c *Client, fn func(msg PMsg, in wir
 // An error that matches wire.ErrOutcomeUnknown means that the handler may have
 // succeeded. docs/bulk.md lists the others.
 func (c *Client) Transfer(ctx context.Context, msg wire.Message, r io.Reader, options wire.TransferOptions) error {
+	if err := checkDirection(msg.WireType()); err != nil {
+		return err
+	}
 	c.mu.Lock()
 	if err := c.sendable(nil); err != nil {
 		c.mu.Unlock()

@@ -35,6 +35,9 @@ type reply struct {
 // wire.ErrOutcomeUnknown means that the request may have run: the wait ended,
 // or a resync or the end of the session came first. After any other error of
 // the client's own, it was not sent.
+//
+// An idempotent request is tried up to five times, with growing pauses, while
+// it fails with a system error.
 func Call[Rsp wire.Message](ctx context.Context, to Target, req wire.Call[Rsp]) (Rsp, error) {
 	var none Rsp
 	if err := ctx.Err(); err != nil {
@@ -46,6 +49,26 @@ func Call[Rsp wire.Message](ctx context.Context, to Target, req wire.Call[Rsp]) 
 		defer cancel()
 	}
 	c, seat := to.target()
+	var unknown error
+	for tries := 1; ; tries++ {
+		rsp, err := callOnce(ctx, c, seat, req)
+		if err == nil {
+			return rsp, nil
+		}
+		if !req.WireType().Idempotent || !c.awaitRetry(ctx, err, tries) {
+			if unknown != nil && !errors.Is(err, wire.ErrOutcomeUnknown) {
+				err = errors.Join(err, unknown) // an earlier try may have run
+			}
+			return none, err
+		}
+		if errors.Is(err, wire.ErrOutcomeUnknown) {
+			unknown = err
+		}
+	}
+}
+
+func callOnce[Rsp wire.Message](ctx context.Context, c *Client, seat *Seat, req wire.Call[Rsp]) (Rsp, error) {
+	var none Rsp
 	rsp, done := req.NewResponse(), make(chan reply, 1)
 	call, err := c.send(req, seat, &pendingCall{done, req.WireType().Sealed || rsp.WireType().Sealed})
 	if err != nil {
@@ -54,6 +77,9 @@ func Call[Rsp wire.Message](ctx context.Context, to Target, req wire.Call[Rsp]) 
 	select {
 	case r := <-done:
 		if r.err != nil {
+			if reason, ok := errors.AsType[*wire.Error](r.err); ok && ctx.Value(quietKey{}) == nil {
+				c.show(reason)
+			}
 			return none, r.err
 		}
 		if err := wire.CodecOf(rsp).Decode(r.body, rsp); err != nil {
@@ -87,7 +113,17 @@ func checkType(typ *wire.Type, kind wire.Kind) error {
 	if typ.ID.Kind() != kind || typ.ID.Module() == 0 || typ.Class == wire.Bulk {
 		return fmt.Errorf("client: %s (%v) cannot be sent this way; Call takes a request, Send a notify, and Transfer a bulk one", typ.Name, typ.ID)
 	}
+	if err := checkDirection(typ); err != nil {
+		return err
+	}
 	return payload.Check(typ)
+}
+
+func checkDirection(typ *wire.Type) error {
+	if typ.Direction == wire.ToClient {
+		return fmt.Errorf("client: only servers send %s: %w", typ.Name, wire.ErrWrongDirection)
+	}
+	return nil
 }
 
 // send queues a request if pending is set, and otherwise a notify.

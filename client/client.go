@@ -44,6 +44,13 @@ type Config struct {
 	// then on; store it and pass it as Token to be the same user next time.
 	OnCredential func(credential string)
 
+	// Version is the schema version that the client states. The default is that
+	// of the generated code that it links.
+	Version uint32
+
+	// ShowError is the hook for localisation. It gets the server's argument and
+	// logic errors: for a call, for a notify, or as the reason for closing.
+	ShowError func(*wire.Error)
 	// OnState gets each change of state, and why the connection or session ended.
 	OnState func(state State, reason error)
 	// OnResync runs when messages may have been lost in either direction.
@@ -122,6 +129,8 @@ type Client struct {
 	subs     map[wire.ID][]*subscription
 	backlog  int // bytes that wait for callbacks
 	stats    Stats
+
+	serverVersion uint32
 
 	porter    *porter.Porter // nil until the first transfer
 	downloads map[wire.ID]*downloadHandler

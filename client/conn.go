@@ -186,6 +186,7 @@ func (cn *conn) closedByServer(body []byte) {
 	reason := link.ErrorFromWire(bye.Reason)
 	cn.sock.Abort()
 	if bye.Final {
+		cn.client.show(reason)
 		cn.client.closeLocked(reason)
 	} else {
 		cn.drop(reason, false)

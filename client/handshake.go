@@ -66,7 +66,8 @@ func (cn *conn) greet() {
 
 func (cn *conn) appendLogin(dst []byte) []byte {
 	c := cn.client
-	return link.AppendSealed(dst, &syspb.LoginReq{Token: cn.token, Instance: c.instance[:], Again: c.userID != ""}, cn.terms.keys)
+	req := &syspb.LoginReq{Token: cn.token, Instance: c.instance[:], Again: c.userID != "", SchemaVersion: c.config.version()}
+	return link.AppendSealed(dst, req, cn.terms.keys)
 }
 
 func (cn *conn) handshake(f *frame.Frame, now time.Duration) *wire.Error {
@@ -132,7 +133,7 @@ func (cn *conn) takeLogin(body []byte, now time.Duration) *wire.Error {
 	}
 	c := cn.client
 	first := c.userID == ""
-	c.codec = cn.terms.codec
+	c.codec, c.serverVersion = cn.terms.codec, rsp.SchemaVersion
 	c.link.Renew(cn.terms.keys)
 	c.session, c.userID = &session{id: rsp.SessionId, secret: rsp.Secret}, rsp.UserId
 	if rsp.Credential != "" && rsp.Credential != c.token {

@@ -96,7 +96,9 @@ func (r *receiver) Deliver(m frame.Message) {
 		}
 		c.reportRefusal(m.ID, fault)
 	case m.Error:
-		c.reportRefusal(m.ID, link.ParseRefusal(m.Body))
+		reason := link.ParseRefusal(m.Body)
+		c.reportRefusal(m.ID, reason)
+		c.show(reason)
 	case m.ID == joinedID || m.ID == leftID:
 		c.changeSeats(&m)
 	case m.Seat != 0 && from == nil:
@@ -156,6 +158,8 @@ func (c *Client) publish(m *frame.Message, from *Seat) {
 	keyed := m.Keyed && !m.Numbered()
 	switch {
 	case len(subs) == 0:
+	case subs[0].typ.Direction == wire.ToServer:
+		c.reportRefusal(m.ID, wire.ErrWrongDirection)
 	case subs[0].typ.Sealed && !m.Sealed:
 		c.reportRefusal(m.ID, wire.ErrSealingRequired)
 	case keyed && c.waiting[slot] != nil:

@@ -4,10 +4,10 @@ import type { Source } from "./bulk/source.js";
 import { upload, type TransferOptions } from "./bulk/upload.js";
 import { Calls, type CallOptions, type Signal } from "./calls.js";
 import { failure, hex, type EvenstepError } from "./errors.js";
-import { createEvents, type EventListeners, type Events, type State } from "./events.js";
+import { createEvents, show, type EventListeners, type Events, type State } from "./events.js";
 import { RoomCreateReq, RoomJoinReq, RoomListReq } from "./gen/room_evenstep.js";
 import type { Seat as SeatMessage } from "./gen/room_pb.js";
-import { checkBulk, packetOf, type Args, type MessageOptions, type NotifyType, type RequestType, type ViewType } from "./message.js";
+import { checkBulk, checkDirection, packetOf, type Args, type MessageOptions, type NotifyType, type RequestType, type ViewType } from "./message.js";
 import type { Platform } from "./platform/platform.js";
 import type { DropReason, Quality } from "./quality.js";
 import { Router, decodeBody, decodeError } from "./router.js";
@@ -16,6 +16,7 @@ import { micros } from "./session/connection.js";
 import { Credentials, type Token } from "./session/credentials.js";
 import { ServerClock } from "./session/server-clock.js";
 import { Session, type SessionConfig } from "./session/session.js";
+import { schemaVersion } from "./version.js";
 import { isNumbered, type Packet } from "./wire/frame.js";
 
 const DEFAULT_CONNECT_TIMEOUT_MS = 10_000;
@@ -25,6 +26,8 @@ export interface ClientOptions extends Partial<Platform>, BodyOptions {
   url: string | readonly string[];
   /** What to log in with. Without it the stored credential is used, or else a new guest is made. */
   token?: Token | undefined;
+  /** The schema version that the client states. The default is that of the generated code that the game imports. */
+  version?: number | undefined;
   /** Where the credential is stored. The default is `evenstep:` and the first URL. */
   storageKey?: string | undefined;
   /** How long one attempt may take to open its socket, and as long again to log in. The default is 10,000. */
@@ -53,6 +56,10 @@ export interface RoomInfo {
   readonly locked: boolean;
 }
 
+function copyOf(packet: Packet): Packet {
+  return { ...packet, body: new Uint8Array(packet.body) };
+}
+
 /** A player's link to a server. It resumes by itself until it is closed or refused for good. */
 export class Client {
   private readonly config: SessionConfig;
@@ -64,6 +71,7 @@ export class Client {
   private readonly drops: Partial<Record<DropReason, number>> = {};
   private readonly downloads = new Map<number, (description: Args, body: Download) => unknown>();
   private user: string | undefined;
+  private serverSchema = 0;
   private session: Session | undefined;
   private stopWaking: (() => void) | undefined;
   /** The calls of `connect` that wait. */
@@ -73,15 +81,13 @@ export class Client {
     send: (seat, type, init) => {
       this.post({ ...packetOf(type, init), seat }, type.options);
     },
-    call: async (seat, type, init, options = {}) => {
-      const response = await this.calls.start((call) => {
-        this.post({ ...packetOf(type, init), seat, call }, type.options);
-      }, options);
-      if ((type.options.sealed || type.options.responseSealed) && !response.sealed) {
-        throw failure("outcome_unknown", {}, failure("sealing_required"));
-      }
-      if (response.error) throw decodeError(response);
-      return decodeBody(response, type.response);
+    call: (seat, type, init, options = {}) => {
+      if (!type.options.idempotent) return this.callOnce(seat, type, () => packetOf(type, init), options);
+      const session = this.session;
+      // The caller may change `init` before a retry.
+      let packet: Packet | undefined;
+      const encode = () => (packet ??= copyOf(packetOf(type, init)));
+      return this.calls.retrying((left) => this.callOnce(seat, type, encode, left), options, this.config.random, () => this.session === session);
     },
     forget: (seat) => {
       this.session?.forgetSeat(seat);
@@ -92,6 +98,9 @@ export class Client {
     const { url, token, storage, storageKey, random = Math.random, logError = () => undefined } = options;
     const urls = typeof url === "string" ? [url] : [...url];
     if (!urls[0]) throw new TypeError('url is empty; give the address of the server, such as "wss://example.com"');
+    if (options.version !== undefined && options.version !== options.version >>> 0) {
+      throw new RangeError(`version is ${options.version}; give the schema's version, a whole number, or leave it out`);
+    }
     [this.events, this.report] = createEvents(logError);
     this.calls = new Calls(options.clock);
     this.router = new Router(this.calls, this.route, this.events, this.report);
@@ -101,6 +110,7 @@ export class Client {
       platform: options,
       connectTimeoutMs: options.connectTimeoutMs ?? DEFAULT_CONNECT_TIMEOUT_MS,
       lane: options.lane ?? true,
+      version: () => options.version ?? schemaVersion(),
       instance: Uint8Array.from({ length: 16 }, () => random() * 256),
       credentials: new Credentials(token, storage, storageKey ?? `evenstep:${urls[0]}`, this.report),
       serverClock: new ServerClock(),
@@ -123,6 +133,16 @@ export class Client {
   /** Who logged in last. */
   get userId(): string | undefined {
     return this.user;
+  }
+
+  /** The server's schema version as of the last login, or 0. */
+  get serverVersion(): number {
+    return this.serverSchema;
+  }
+
+  /** Whether the server is new enough for messages of this type. */
+  supports(type: { readonly options: Readonly<MessageOptions> }): boolean {
+    return (type.options.since ?? 0) <= this.serverSchema;
   }
 
   /** The seats that the player holds. */
@@ -218,6 +238,7 @@ export class Client {
    */
   async transfer<Init>(type: NotifyType<unknown, Init>, init: NoInfer<Init>, source: Source, options: TransferOptions = {}): Promise<void> {
     checkBulk(type);
+    checkDirection(type, "toServer");
     if (!this.session) throw failure("no_session");
     await upload(this.session.transfers, type.args(init), source, options);
   }
@@ -228,7 +249,10 @@ export class Client {
    */
   onBulk<T>(type: NotifyType<T, never>, handler: (message: T, body: Download) => unknown): () => void {
     checkBulk(type);
-    const handle = (description: Args, body: Download) => handler(decodeBody(description, type), body);
+    const handle = (description: Args, body: Download) => {
+      checkDirection(type, "toClient");
+      return handler(decodeBody(description, type), body);
+    };
     this.downloads.set(type.id, handle);
     return () => {
       if (this.downloads.get(type.id) === handle) this.downloads.delete(type.id);
@@ -257,6 +281,19 @@ export class Client {
     return rooms;
   }
 
+  private async callOnce<Rsp>(seat: number, type: RequestType<never, Rsp>, encode: () => Packet, options: CallOptions): Promise<Rsp> {
+    const response = await this.calls.start((call) => {
+      this.post({ ...encode(), seat, call }, type.options);
+    }, options);
+    if ((type.options.sealed || type.options.responseSealed) && !response.sealed) {
+      throw failure("outcome_unknown", {}, failure("sealing_required"));
+    }
+    if (!response.error) return decodeBody(response, type.response);
+    const reason = decodeError(response);
+    if (!options.quiet) show(this.events, reason);
+    throw reason;
+  }
+
   private held(message: SeatMessage | undefined): Seat {
     const seat = this.router.seats.get(Number(message?.number));
     if (!seat) throw failure("no_seat");
@@ -272,6 +309,7 @@ export class Client {
   private begin(): void {
     const session: Session = new Session(this.config, {
       established: (userId, afresh) => {
+        this.serverSchema = session.serverVersion;
         this.established(userId, afresh?.seats);
       },
       message: (message) => {
@@ -292,6 +330,7 @@ export class Client {
       },
       ended: (reason) => {
         this.end(reason, false);
+        show(this.events, reason);
       },
       error: this.report,
     });

@@ -16,4 +16,5 @@ export { defineNotify, defineRequest, defineView } from "./message.js";
 export type { Args, MessageOptions, NotifyType, RequestType, ViewType } from "./message.js";
 export type { Clock, DatagramSocket, Dial, DialDatagrams, Platform, Socket, SocketEvents, Storage, WakeSignal } from "./platform/platform.js";
 export type { DropReason, Quality } from "./quality.js";
+export { declareVersion, schemaVersion } from "./version.js";
 export type { Seat } from "./seat.js";

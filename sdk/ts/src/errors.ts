@@ -26,6 +26,11 @@ export class EvenstepError extends Error {
     );
   }
 
+  /** Whether this is that error of a generated table. */
+  is(entry: { readonly code: number }): boolean {
+    return this.code === entry.code;
+  }
+
   /** Whose fault it is. Only a `system` error may go away by itself. */
   get type(): "argument" | "logic" | "system" {
     const type = (this.code >>> 16) & 0xff;

@@ -14,6 +14,8 @@ export interface Events {
   resync: [];
   /** The server refused a notify with this id. */
   refused: [error: EvenstepError, id: number, seat: Seat | undefined];
+  /** The hook for localisation: an argument or logic error, for a call, for a notify, or as the reason for closing. */
+  show: [error: EvenstepError];
   /** A seat began, or a login found it still held. */
   joined: [seat: Seat];
   left: [seat: Seat, reason: EvenstepError];
@@ -22,6 +24,11 @@ export interface Events {
 }
 
 export type EventListeners = { readonly [E in keyof Events]: Listeners<Events[E]> };
+
+/** Passes on what the player should be told. */
+export function show(events: EventListeners, error: EvenstepError): void {
+  if (error.type !== "system") events.show.emit(error);
+}
 
 /** Makes a client's listeners, and the function through which failures reach the game. */
 export function createEvents(log: (error: unknown) => void): [EventListeners, (error: unknown) => void] {
@@ -35,6 +42,7 @@ export function createEvents(log: (error: unknown) => void): [EventListeners, (e
     retry: new Listeners(report),
     resync: new Listeners(report),
     refused: new Listeners(report),
+    show: new Listeners(report),
     joined: new Listeners(report),
     left: new Listeners(report),
     error,

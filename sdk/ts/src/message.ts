@@ -1,6 +1,6 @@
 import { create, type DescMessage, type MessageInitShape, type MessageShape } from "@bufbuild/protobuf";
 import { schemaCodec, type Codec } from "./codec.js";
-import { hex } from "./errors.js";
+import { failure, hex } from "./errors.js";
 import { Class, Kind, kindOf, type Packet } from "./wire/frame.js";
 
 /** What a schema says about a message besides its id. */
@@ -19,6 +19,12 @@ export interface MessageOptions {
   sealed?: boolean;
   /** Of a request: its response is sealed, and so is the request. */
   responseSealed?: boolean;
+  /** The schema version that added the message. */
+  since?: number;
+  /** Of a notify that only one side may send. */
+  direction?: "toServer" | "toClient";
+  /** Of a request: it is tried again after a system error. */
+  idempotent?: boolean;
   /** How a protobuf schema is encoded. A hand-written codec ignores it. */
   codec?: "protobuf" | "json";
 }
@@ -100,8 +106,14 @@ export function defineView<S extends DescMessage>(
 export function packetOf<Init>(type: Sendable<unknown, Init>, init: Init): Packet {
   const { class: name = "control", keyless, sealed = false, responseSealed = false } = type.options;
   if (name === "bulk") throw new TypeError(`${hex(type.id)} is a bulk message, which only a transfer can send`);
+  checkDirection(type, "toServer");
   const key = (name === "realtime" || name === "soft") && !keyless ? type.keyOf(init) : undefined;
   return { id: type.id, class: Class[name], key, sealed: sealed || responseSealed, body: type.encode(init) };
+}
+
+/** Throws `wrong_direction` unless the type may travel that way. */
+export function checkDirection({ id, options }: Pick<Sendable<unknown, never>, "id" | "options">, way: "toServer" | "toClient"): void {
+  if ((options.direction ?? way) !== way) throw failure("wrong_direction", { id: hex(id) });
 }
 
 /** Throws unless the type can describe a transfer. */

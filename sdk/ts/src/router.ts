@@ -1,12 +1,12 @@
 import { fromBinary } from "@bufbuild/protobuf";
 import type { Calls } from "./calls.js";
 import { errorFromWire, failure, hex, type EvenstepError } from "./errors.js";
-import type { EventListeners } from "./events.js";
+import { show, type EventListeners } from "./events.js";
 import { ErrorSchema } from "./gen/error_pb.js";
 import { RoomJoined, RoomLeft } from "./gen/room_evenstep.js";
 import type { Seat as SeatMessage } from "./gen/room_pb.js";
 import { Listeners } from "./listeners.js";
-import type { NotifyType, ViewType } from "./message.js";
+import { checkDirection, type NotifyType, type ViewType } from "./message.js";
 import { HeldSeat, type Route, type Seat } from "./seat.js";
 import { Kind, kindOf, type Packet } from "./wire/frame.js";
 
@@ -28,6 +28,7 @@ export class Router {
     const listeners = this.subscriptions.get(type.id) ?? new Listeners(this.report);
     this.subscriptions.set(type.id, listeners);
     return listeners.add((packet, seat) => {
+      checkDirection(type, "toClient");
       const sealed = type.kind === "notify" ? packet.sealed : seat?.isSealed(type.id);
       if (type.options.sealed && !sealed) throw failure("sealing_required", { id: hex(type.id) });
       if (type.kind === "notify") return listener(decodeBody(packet, type), seat);
@@ -68,7 +69,9 @@ export class Router {
   private push(message: Packet): void {
     const seat = this.seats.get(message.seat ?? 0);
     if (message.error) {
-      this.events.refused.emit(decodeError(message), message.id, seat);
+      const reason = decodeError(message);
+      this.events.refused.emit(reason, message.id, seat);
+      show(this.events, reason);
     } else if (message.id === RoomJoined.id) {
       const joined = decodeBody(message, RoomJoined).seat;
       if (joined) this.add(joined)();

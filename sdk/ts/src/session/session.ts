@@ -32,6 +32,7 @@ export interface SessionConfig {
   readonly random: () => number;
   readonly connectTimeoutMs: number;
   readonly lane: boolean;
+  readonly version: () => number;
   readonly instance: Uint8Array;
   readonly credentials: Credentials;
   readonly serverClock: ServerClock;
@@ -66,6 +67,8 @@ interface Identity {
 /** Keeps a player logged in across connections, from `start` until it is stopped or refused for good. */
 export class Session {
   readonly transfers: Exchange;
+  /** The server's schema version, from the last login. */
+  serverVersion = 0;
   private connection: Connection | undefined;
   private cancelRetry: (() => void) | undefined;
   private retries = 0;
@@ -227,7 +230,7 @@ export class Session {
     if (connection.closed) return;
     credentials.spend();
     this.awaited = Id.loginRsp;
-    const request = schemaCodec(LoginReqSchema).encode({ token, instance, again: !!this.limits });
+    const request = schemaCodec(LoginReqSchema).encode({ token, instance, again: !!this.limits, schemaVersion: this.config.version() });
     connection.send(Id.loginReq, request, connection.terms.sealing);
   }
 
@@ -262,6 +265,7 @@ export class Session {
       const { sessionId, secret, userId } = answer;
       this.identity = { sessionId, secret, userId, epoch: BigInt(0), attempt: BigInt(0) };
       ({ seats, credential } = answer);
+      this.serverVersion = answer.schemaVersion;
       this.terms = connection.terms;
       this.renewExpress(connection.terms);
     }
