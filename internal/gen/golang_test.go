@@ -7,16 +7,22 @@ import (
 	"testing"
 )
 
-func TestGeneratedGoCompilesAndRuns(t *testing.T) {
+// newModule returns the folder of a program that uses this checkout.
+func newModule(t *testing.T, main string) string {
+	t.Helper()
 	const ours = "github.com/evenstep/evenstep"
 	// A module path below ours may import the system's messages.
 	goMod := strings.Replace(readFile(t, "../../go.mod"), ours, ours+"/game", 1) +
 		"require " + ours + " v0.0.0\nreplace " + ours + " => " + strconv.Quote(absolute(t, "../..")) + "\n"
-	module := tree{
+	return tree{
 		"go.mod":  goMod,
 		"go.sum":  readFile(t, "../../go.sum"),
-		"main.go": readFile(t, "testdata/main.go"),
+		"main.go": main,
 	}.write(t, t.TempDir())
+}
+
+func TestGeneratedGoCompilesAndRuns(t *testing.T) {
+	module := newModule(t, readFile(t, "testdata/main.go"))
 	generate(t, Config{Dir: readTree(t, "testdata/game").write(t, filepath.Join(module, "pb"))})
 
 	const want = `0x05000101 ShopBuyReq 0 {0.5 3} protobuf true

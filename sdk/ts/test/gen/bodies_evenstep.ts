@@ -2,7 +2,7 @@
 // source: bodies.proto
 /* eslint-disable */
 
-import { defineNotify, defineRequest, defineView } from "@evenstep/client";
+import { declareVersion, defineNotify, defineRequest, defineView } from "@evenstep/client";
 import { SecretSchema, SecretMoveSchema, SecretScoreSchema, SecretNewsSchema, VaultReqSchema, VaultRspSchema, SecretHandSchema, FileSchema, StoredSchema, FetchReqSchema, FetchRspSchema } from "./bodies_pb.js";
 
 export * from "./bodies_pb.js";
@@ -33,3 +33,5 @@ export type Stored = import("./bodies_pb.js").Stored;
 
 export const FetchReq = defineRequest(0x08000301, FetchReqSchema, FetchRspSchema);
 export type FetchReq = import("./bodies_pb.js").FetchReq;
+
+declareVersion(3);

@@ -2,7 +2,7 @@
 // source: classes.proto
 /* eslint-disable */
 
-import { defineNotify } from "@evenstep/client";
+import { declareVersion, defineNotify } from "@evenstep/client";
 import { PoseSchema, ReadySchema, BadgeSchema } from "./classes_pb.js";
 
 export * from "./classes_pb.js";
@@ -15,3 +15,5 @@ export type Ready = import("./classes_pb.js").Ready;
 
 export const Badge = defineNotify(0x06000303, BadgeSchema, { class: "notice", compression: "never" });
 export type Badge = import("./classes_pb.js").Badge;
+
+declareVersion(3);

@@ -2,7 +2,7 @@
 // source: fixture.proto
 /* eslint-disable */
 
-import { defineNotify, defineRequest, defineView } from "@evenstep/client";
+import { declareVersion, defineNotify, defineRequest, defineView } from "@evenstep/client";
 import { EchoReqSchema, EchoRspSchema, DoubleReqSchema, DoubleRspSchema, NumberedSchema, FloodReqSchema, FloodRspSchema, SaySchema, DealReqSchema, DealRspSchema, HandSchema } from "./fixture_pb.js";
 
 export * from "./fixture_pb.js";
@@ -27,3 +27,5 @@ export type DealReq = import("./fixture_pb.js").DealReq;
 
 export const Hand = defineView(0x02000304, HandSchema);
 export type Hand = import("./fixture_pb.js").Hand;
+
+declareVersion(3);

@@ -37,6 +37,7 @@ func run() error {
 		TLS:            &tls.Config{Certificates: []tls.Certificate{certificate}},
 		AllowPlaintext: true,
 		SealKeys:       sealKeys(),
+		Versions:       evenstep.Versions{Oldest: 2, UpdateURL: "https://game.test/get"},
 		Origins:        []string{"*"},
 		Limits:         evenstep.Limits{Rate: wire.Rate{PerSecond: 1e5, Burst: 1e5}, RealtimeRate: wire.Rate{PerSecond: 1e5, Burst: 1e5}},
 		Logger:         slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
@@ -44,6 +45,7 @@ func run() error {
 	handleSession(srv)
 	handleBodies(srv)
 	handleClasses(srv)
+	handleVersions(srv)
 	defineTable(srv)
 
 	ctx, stop := context.WithCancel(context.Background())

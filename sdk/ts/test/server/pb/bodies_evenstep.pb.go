@@ -7,6 +7,11 @@ import (
 	wire "github.com/evenstep/evenstep/wire"
 )
 
+// SchemaVersion is the version that clients and servers built with this package state.
+const SchemaVersion = 3
+
+func init() { wire.DeclareVersion(SchemaVersion) }
+
 var wireTypeOfSecret = wire.Type{
 	ID:     0x07000103,
 	Name:   "Secret",
