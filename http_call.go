@@ -209,7 +209,7 @@ func (c *httpCall) decode(body []byte, caller string) (wire.Message, *wire.Error
 		c.srv.log.Sample(slog.LevelWarn, "undecodable body", "type", c.route.typ.Name, "codec", "json", "caller", caller, "error", err)
 		return nil, wire.ErrBadBody.With("cause", fmt.Sprintf("%.200s", err))
 	}
-	return msg, nil
+	return msg, c.srv.enforce(msg, c.srv.config.Versions.current())
 }
 
 // handle runs game code, and encodes its response while that still has the turn.

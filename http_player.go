@@ -77,7 +77,7 @@ func (c *httpCall) authenticate(ctx context.Context) (Identity, *wire.Error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.srv.config.LoginTimeout)
 	defer cancel()
-	who, err := c.srv.identify(ctx, Login{Token: token, Addr: c.addr})
+	who, err := c.srv.identify(ctx, Login{Token: token, Addr: c.addr, Version: c.srv.config.Versions.current()})
 	if err != nil {
 		c.srv.log.Sample(slog.LevelInfo, "HTTP call refused", "address", c.addr, "error", err)
 		return who, c.srv.reasonFor(err, "in", "login", "address", c.addr)
@@ -194,6 +194,7 @@ func (c *httpCall) visit(u *user, who Identity) (reply []byte, refusal *wire.Err
 	if err != nil {
 		return nil, srv.reasonFor(err)
 	}
+	s.version = srv.config.Versions.current()
 	// The caller's hanging up must not stop a handler halfway.
 	ctx, cancel := context.WithTimeout(srv.httpCalls.ctx, httpTimeout)
 	defer cancel()
@@ -213,12 +214,4 @@ func (c *httpCall) visit(u *user, who Identity) (reply []byte, refusal *wire.Err
 		return nil, wire.ErrOutcomeUnknown.With("cause", "save")
 	}
 	return reply, refusal
-}
-
-func (srv *Server) identify(ctx context.Context, login Login) (who Identity, err error) {
-	err = srv.guard("login", func() (err error) {
-		who, err = srv.config.Auth.Authenticate(ctx, login)
-		return err
-	})
-	return who, err
 }

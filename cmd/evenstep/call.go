@@ -134,7 +134,7 @@ func (o *callOptions) run(ctx context.Context, w io.Writer, name string, text []
 	if err != nil {
 		return err
 	}
-	_ = version
+	config.Version = cmp.Or(o.version, version)
 	t := newTalk(messages, w, config)
 	defer t.client.Close()
 
