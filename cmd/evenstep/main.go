@@ -30,6 +30,7 @@ func newRootCommand() *cobra.Command {
 		newDecodeCommand(),
 		newDemoCommand(),
 		newGenCommand(),
+		newCheckCommand(),
 		newNetsimCommand(),
 		newLoadCommand(),
 		newMapCommand(),
