@@ -255,10 +255,10 @@ func (x *OrderReq) WireCheck() *wire.Error {
 	if x.GetColour() > 2 {
 		return wire.Invalid("colour", "max", "2")
 	}
-	if !wire.Finite(x.GetExtra()) {
+	if x.GetExtra() != nil && !wire.Finite(x.GetExtra()) {
 		return wire.Invalid("extra", "finite", "")
 	}
-	if !wire.Finite(x.GetBoxed()) {
+	if x.GetBoxed() != nil && !wire.Finite(x.GetBoxed()) {
 		return wire.Invalid("boxed", "finite", "")
 	}
 	return nil

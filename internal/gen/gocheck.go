@@ -124,7 +124,7 @@ func (w *checkWriter) value(v string) {
 	value := valueOf(w.field.Desc)
 	switch m := value.Message(); {
 	case m != nil && slices.Contains(floatHolders, m.FullName()):
-		w.refuse("!"+w.name(wirePackage, "Finite")+"("+v+")", "finite", "")
+		w.refuse(v+" != nil && !"+w.name(wirePackage, "Finite")+"("+v+")", "finite", "")
 	case m != nil:
 		w.g.P("if err := ", v, ".WireCheck(); err != nil {")
 		w.g.P("return ", wirePackage.Ident("InvalidIn"), "(", strconv.Quote(string(w.field.Desc.Name())), ", ", cmp.Or(w.index, "nil"), ", err)\n}")
