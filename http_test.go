@@ -50,7 +50,7 @@ func (r *rig) browser() *http.Client {
 
 func (r *rig) wantHTTP(req *http.Request, want string) http.Header {
 	r.t.Helper()
-	got, header := summary(r.browser().Do(req)) //nolint:bodyclose // summary closes it
+	got, header := summary(r.browser().Do(req))
 	wantEqual(r.t, req.URL.Path, got, want)
 	return header
 }
@@ -59,7 +59,7 @@ func (r *rig) wantHTTP(req *http.Request, want string) http.Header {
 func (r *rig) startHTTP(req *http.Request) {
 	browser := r.browser()
 	go func() {
-		got, _ := summary(browser.Do(req)) //nolint:bodyclose // summary closes it
+		got, _ := summary(browser.Do(req))
 		r.events.add("%s", got)
 	}()
 	pass(100 * time.Millisecond)
@@ -166,7 +166,7 @@ func TestShutdownLetsHTTPCallsFinishAndSave(t *testing.T) {
 			r.stop()
 			must(t, r.served())
 			r.events.want("save 1")
-			got, _ := summary(web.Result(), nil) //nolint:bodyclose // summary closes it
+			got, _ := summary(web.Result(), nil)
 			wantEqual(t, "the answer", got, want)
 			r.wantMetric("save_failures_total", 0)
 
@@ -253,7 +253,7 @@ func TestASlowBodyIsGivenUpAndHoldsNoDrain(t *testing.T) {
 				r.stop()
 				limit = 2 * time.Second
 			}
-			got, _ := summary(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // summary closes it
+			got, _ := summary(http.ReadResponse(bufio.NewReader(conn), nil))
 			wantEqual(t, "the answer", got, want)
 			wantBetween(t, "its time", time.Since(start), limit-time.Second, limit)
 		})

@@ -71,8 +71,9 @@ func serveTestGame(t *testing.T, config evenstep.Config) (addr string) {
 
 func wantInOrder(t *testing.T, text string, wants ...string) {
 	t.Helper()
-	rest, found := text, false
+	rest := text
 	for _, want := range wants {
+		var found bool
 		if _, rest, found = strings.Cut(rest, want); !found {
 			t.Errorf("%.200s is missing, or out of order, in:\n%.6000s", want, text)
 			return

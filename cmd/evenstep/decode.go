@@ -54,7 +54,14 @@ read is a line with "fault" and its offset, and makes the exit status 1.`,
 			}
 			// A read from a terminal or a pipe cannot be interrupted.
 			done := make(chan error, 1)
-			go func() { done <- decode(in, cmd.OutOrStdout(), messages, options) }()
+			go func() {
+				defer func() {
+					if v := recover(); v != nil {
+						done <- fmt.Errorf("internal error, please report it: %v", v)
+					}
+				}()
+				done <- decode(in, cmd.OutOrStdout(), messages, options)
+			}()
 			select {
 			case err := <-done:
 				return err

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/evenstep/evenstep"
-	"github.com/evenstep/evenstep/examples/cards/v1/pb"
 	"github.com/evenstep/evenstep/examples/cards/tricks"
+	"github.com/evenstep/evenstep/examples/cards/v1/pb"
 )
 
 type table struct {
