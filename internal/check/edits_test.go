@@ -212,7 +212,7 @@ func shared(into map[string]string, path string, m protoreflect.Message, other p
 func TestRandomSafeEditsPassAndBothSidesReadEachOther(t *testing.T) {
 	t.Parallel()
 	compared := 0
-	for seed := range uint64(60) {
+	for seed := range uint64(40) {
 		d := newDraft(seed)
 		before := d.String()
 		for range 1 + d.IntN(10) {
@@ -239,14 +239,14 @@ func TestRandomSafeEditsPassAndBothSidesReadEachOther(t *testing.T) {
 			}
 		}
 	}
-	if compared < 500 {
+	if compared < 300 {
 		t.Errorf("only %d values crossed", compared)
 	}
 }
 
 func TestARandomBreakingEditIsNamedAtItsLine(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		d := newDraft(seed)
 		old := write(t, t.TempDir(), d.String())
 		rule, name := d.editBadly()

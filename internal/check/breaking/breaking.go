@@ -6,7 +6,6 @@
 package breaking
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -33,7 +32,7 @@ type Options struct {
 // Compare compares cur with old, and records in cur all that is retired.
 func Compare(old, cur *contract.Contract, o Options) Result {
 	c := &comparison{
-		old: old, cur: cur, today: o.Now.UTC(), compared: map[[2]string]bool{}, successor: map[string]string{},
+		old: old, cur: cur, today: o.Now.UTC(), compared: map[[2]string]bool{}, successor: map[string]string{}, taken: map[string]bool{},
 		inJSON: old.Reach(func(m *contract.Message) bool { return m.JSON || o.JSON }),
 	}
 	// What no id reaches could be sent by anyone, inside bytes.
@@ -61,6 +60,7 @@ type comparison struct {
 	inJSON, toServer map[string]bool
 	compared         map[[2]string]bool
 	successor        map[string]string // an old type's name now
+	taken            map[string]bool   // new types that stand for an old one
 }
 
 func (c *comparison) breaks(at finding.Place, rule, format string, args ...any) {
@@ -73,7 +73,7 @@ func (c *comparison) firstVisit(old, cur *contract.Type) bool {
 	if c.compared[pair] {
 		return false
 	}
-	c.compared[pair] = true
+	c.compared[pair], c.taken[cur.Name] = true, true
 	if old.Name == cur.Name || c.successor[old.Name] == "" {
 		c.successor[old.Name] = cur.Name
 	}
@@ -90,71 +90,6 @@ func (c *comparison) compareNamesakes() {
 		if cur := c.cur.Enums[old.Name]; cur != nil {
 			c.compareEnums(old, cur)
 		}
-	}
-}
-
-// compareVanished looks for the new name of each type that is gone and that no
-// field has led to. Parts come last: they go with what contains them.
-func (c *comparison) compareVanished() {
-	parts, settled := map[string]bool{}, map[string]bool{}
-	for _, m := range c.old.Messages {
-		for _, f := range m.Fields {
-			parts[f.Of] = parts[f.Of] || f.Of != m.Name
-		}
-		if c.successor[m.Name] != "" {
-			c.old.Mark(settled, m.Name)
-		}
-	}
-	for _, m := range c.old.Methods {
-		c.old.Mark(settled, m.Request)
-		c.old.Mark(settled, m.Response)
-	}
-	for _, e := range c.old.Errors {
-		settled[e.Table] = true
-	}
-	for _, part := range []bool{false, true} {
-		for _, old := range contract.InOrder(c.old.Messages) {
-			if parts[old.Name] != part || settled[old.Name] {
-				continue
-			}
-			c.old.Mark(settled, old.Name)
-			if cur := heir(c, old, c.cur.Messages, func(m *contract.Message) *contract.Type { return &m.Type }, keepsFields); cur != nil {
-				c.compareMessages(old, cur)
-			} else {
-				c.vanished(&old.Type, "message-removed")
-			}
-		}
-	}
-	for _, old := range contract.InOrder(c.old.Enums) {
-		if settled[old.Name] || c.successor[old.Name] != "" {
-			continue
-		}
-		if cur := heir(c, old, c.cur.Enums, func(e *contract.Enum) *contract.Type { return &e.Type }, relatedEnums); cur != nil {
-			c.compareEnums(old, cur)
-		} else {
-			c.vanished(&old.Type, "enum-removed")
-		}
-	}
-}
-
-// heir returns the new type, not yet taken for another, that is old renamed.
-func heir[T any](c *comparison, old *T, types map[string]*T, typeOf func(*T) *contract.Type, alike func(old, cur *T) bool) (found *T) {
-	taken := slices.Collect(maps.Values(c.successor))
-	for _, cur := range contract.InOrder(types) {
-		switch t := typeOf(cur); {
-		case t.WellKnown() || slices.Contains(taken, t.Name):
-		case t.ShortName() == typeOf(old).ShortName():
-			return cur
-		case found == nil && alike(old, cur):
-			found = cur
-		}
-	}
-	return found
-}
-
-func (c *comparison) vanished(old *contract.Type, rule string) {
-	if !old.Deprecated {
-		c.breaks(old.At, rule, "%s was removed, but old clients still send or expect it; restore it, mark it with option deprecated = true, and remove it in a later release", old.Name)
 	}
 }
 
@@ -205,12 +140,12 @@ func (c *comparison) compareMethods() {
 // follow compares the types that one place had and has, and reports whether
 // the second can stand for the first at all.
 func (c *comparison) follow(oldName, curName string) bool {
-	// If either name is in both schemas, this is no rename but a switch to
-	// another type, which must hold all of the first.
-	switched := oldName != curName && (declares(c.cur, oldName) || declares(c.old, curName))
-	if oldName != curName && (strings.HasPrefix(oldName, "google.protobuf.") || strings.HasPrefix(curName, "google.protobuf.")) {
+	stays, existed := declares(c.cur, oldName), declares(c.old, curName)
+	if oldName != curName && (stays && existed || strings.HasPrefix(oldName, "google.protobuf.") || strings.HasPrefix(curName, "google.protobuf.")) {
 		return false
 	}
+	// A type was split or merged, not renamed, so the second must hold all of the first.
+	switched := oldName != curName && (stays || existed)
 	if old, cur := c.old.Messages[oldName], c.cur.Messages[curName]; old != nil && cur != nil {
 		ok := related(old, cur) && (!switched || keepsFields(old, cur))
 		if ok {

@@ -34,7 +34,8 @@ func (c *comparison) compareMessages(old, cur *contract.Message) {
 	}
 	for _, was := range old.Fields {
 		f, moved := cur.Field(was.Number), cur.FieldNamed(was.Name)
-		if moved != nil && moved != f && !(f != nil && replacedInPlace(old, f, moved)) && !(f == nil && c.replacedAnew(old, cur, was, moved)) {
+		stays := moved == nil || moved == f || f != nil && replacedInPlace(old, f, moved) || f == nil && c.replacedAnew(old, cur, was, moved)
+		if !stays {
 			c.breaks(moved.At, "field-number-changed", "%s.%s changed its number from %d to %d, but old clients still use %[3]d; restore the number", cur.Name, was.Name, was.Number, moved.Number)
 		} else if f == nil {
 			c.removedField(old, cur, was)
@@ -93,9 +94,11 @@ func (c *comparison) compareFields(old, cur *contract.Message, was, f *contract.
 	name := cur.Name + "." + f.Name
 	sameShape := was.Repeated == f.Repeated && (was.MapKey == "") == (f.MapKey == "")
 	sameType := sameShape && was.Kind == f.Kind && was.MapKey == f.MapKey && (was.Of == "" || c.follow(was.Of, f.Of))
-	namesake := cur.FieldNamed(was.Name)
+	namesake, part := cur.FieldNamed(was.Name), c.old.Messages[was.Of]
+	// An empty message means only its name: `Ping ping` is not `Quit quit`.
+	otherMeaning := was.Of != f.Of && part != nil && len(part.Fields) == 0
 	switch {
-	case was.Name != f.Name && (!sameType || old.FieldNamed(f.Name) != nil || namesake != nil && !replacedInPlace(old, f, namesake)):
+	case was.Name != f.Name && (!sameType || otherMeaning || old.FieldNamed(f.Name) != nil || namesake != nil && !replacedInPlace(old, f, namesake)):
 		c.breaks(f.At, "field-number-reused", "%s (%s) reuses the number %d of %s (%s), so old clients would take one for the other; give it a number that was never used, and keep or reserve %[3]d",
 			name, spell(f), f.Number, was.Name, spell(was))
 		return

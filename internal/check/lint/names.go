@@ -20,7 +20,7 @@ func (l *linter) checkNames() {
 	words, votes := map[uint8]string{}, map[uint8]map[string]int{}
 	for _, m := range l.schema.Messages {
 		module, word := m.ID.Module(), firstWord.FindString(flatName(m))
-		if m.ID.Kind() != wire.Request {
+		if m.ID.Kind() != wire.Request || flatName(m) == word+"Req" {
 			continue
 		}
 		if votes[module] == nil {
@@ -35,7 +35,7 @@ func (l *linter) checkNames() {
 		stem, isReq := strings.CutSuffix(name, "Req")
 		switch {
 		case kind == wire.Response: // follows its request
-		case kind == wire.Request && !isReq:
+		case kind == wire.Request && (!isReq || stem == firstWord.FindString(stem)):
 			l.report(m.Desc, finding.Warning, "name", "%s is a request; name it by module, action and direction, as in ShopBuyReq", m.Name)
 		case kind != wire.Request && (isReq || strings.HasSuffix(name, "Rsp")):
 			l.report(m.Desc, finding.Warning, "name", "%s is named like a request or a response, but its id %v makes it neither; drop the ending, or correct the id", m.Name, m.ID)
