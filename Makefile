@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: test test-go test-node fuzz lint lint-go lint-node fresh cross sim docs generate
+.PHONY: test test-go test-node fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # Everything. It goes on after a failure, so that one run shows them all.
 test:
 	@rm -f .tools/skipped
-	@$(MAKE) --no-print-directory --keep-going lint fresh docs cross sim test-go fuzz test-node; \
+	@$(MAKE) --no-print-directory --keep-going lint fresh schemas docs cross sim test-go fuzz test-node; \
 		status=$$?; .ci/report-skips && exit $$status
 
 test-go: $(npm)
@@ -41,6 +41,12 @@ lint-node: $(npm) $(npm-bench)
 
 fresh: $(npm)
 	.ci/check-fresh
+
+schemas:
+	.ci/check-schemas --frozen
+
+lock:
+	.ci/check-schemas --write-lock
 
 docs:
 	.ci/check-docs

@@ -8,17 +8,20 @@ import (
 )
 
 var wireTypeOfSay = wire.Type{
-	ID:   0x04000103,
-	Name: "Say",
-	Rate: wire.Rate{PerSecond: 2, Burst: 10},
+	ID:        0x04000103,
+	Name:      "Say",
+	Rate:      wire.Rate{PerSecond: 2, Burst: 10},
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*Say) WireType() *wire.Type { return &wireTypeOfSay }
 
 var wireTypeOfSaid = wire.Type{
-	ID:   0x04000203,
-	Name: "Said",
+	ID:        0x04000203,
+	Name:      "Said",
+	Direction: wire.ToClient,
+	Budget:    wire.Budget{MaxBytes: 768, PerSecond: 2, PerSender: true},
 }
 
 // WireType returns the message's id and how it travels.
