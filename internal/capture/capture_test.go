@@ -2,12 +2,15 @@ package capture_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/evenstep/evenstep/internal/capture"
 	"github.com/evenstep/evenstep/internal/catalog"
 	"github.com/evenstep/evenstep/internal/inspect"
 )
+
+var system = sync.OnceValues(func() (*catalog.Catalog, error) { return catalog.New(nil) })
 
 // Each is a ping whose body is the text "ab cd", which looks like hex itself.
 var pings = map[string]string{
@@ -24,7 +27,7 @@ var pings = map[string]string{
 }
 
 func read(t testing.TB, input string) (lines []inspect.Line, _ error) {
-	c, err := catalog.New(nil)
+	c, err := system()
 	if err != nil {
 		t.Fatal(err)
 	}

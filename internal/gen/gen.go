@@ -1,5 +1,5 @@
 // Package gen turns a folder of .proto files into Go and TypeScript, without
-// protoc. Of Evenstep it imports only wire and the embedded options, so that
+// protoc. Of the generated code it imports only wire, so that
 // it builds whatever state the generated code is in.
 package gen
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/evenstep/evenstep/internal/catalog"
@@ -13,13 +14,15 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
+var system = sync.OnceValues(func() (*catalog.Catalog, error) { return catalog.New(nil) })
+
 const heartbeat wire.ID = 0x503
 
 func one(m frame.Message) []byte { return frame.Append(nil, &frame.Frame{Message: m}) }
 
 // lines feeds input in pieces, and returns the JSON.
 func lines(t testing.TB, input []byte, piece int) string {
-	c, err := catalog.New(nil)
+	c, err := system()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +71,7 @@ func TestEachKindOfInputIsNamedHoweverItIsCut(t *testing.T) {
 }
 
 func TestReadingGoesOnAfterAGap(t *testing.T) {
-	c, err := catalog.New(nil)
+	c, err := system()
 	if err != nil {
 		t.Fatal(err)
 	}
