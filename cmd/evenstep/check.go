@@ -16,8 +16,9 @@ func newCheckCommand() *cobra.Command {
 		Long: `Compare the .proto files under DIR with an older state of them, and lint them.
 
 The older state is DIR/evenstep.lock, or what --against names: a folder, a lock
-file or a git revision. The command fails on a breaking change and on a size or
-rate over a declared limit. Other conventions give warnings.`,
+file or a git revision. The command fails on a breaking change, on a realtime
+message that can outgrow a datagram and on a room over its budget. Other
+conventions give warnings.`,
 		Example: `  evenstep check pb --against origin/main
   evenstep check pb --against ../release-1.4/pb
   evenstep check pb --write-lock
@@ -48,7 +49,7 @@ rate over a declared limit. Other conventions give warnings.`,
 	flags.BoolVar(&config.AcceptBreaking, "accept-breaking", false, "with --write-lock, record breaking changes too")
 	flags.BoolVar(&config.Frozen, "frozen", false, "fail unless DIR/evenstep.lock is up to date")
 	flags.BoolVar(&config.Strict, "strict", false, "fail on warnings too")
-	flags.BoolVar(&config.JSONNames, "json-names", false, "refuse renamed fields and enum values in all messages, for callers that use JSON")
+	flags.BoolVar(&config.JSONNames, "json-names", false, "refuse even declared renames, for callers that use JSON over HTTP")
 	flags.IntVar(&config.Members, "members", 0, "print the worst case for a room of `N` (default: the room_budget's, or 10)")
 	flags.BoolVar(&config.System, "system", false, "check Evenstep's own messages")
 	flags.Lookup("system").Hidden = true

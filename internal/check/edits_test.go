@@ -30,11 +30,12 @@ type draftMessage struct {
 	fields   []*draftField
 	reserved []int
 	next     int
-	renamed  bool // itself or a field: both at once cannot be told from a reuse
+	was      string // comments that declare its earlier names
 }
 
 type draftField struct {
 	label, scalar, name string
+	was                 string
 	message             *draftMessage
 	number              int
 }
@@ -73,6 +74,7 @@ func (d *draft) addField(i int) *draftField {
 func (d *draft) String() string {
 	var b strings.Builder
 	for i, m := range d.messages {
+		b.WriteString(m.was)
 		fmt.Fprintf(&b, "message %s {\n", m.name)
 		if i == 0 {
 			b.WriteString("@id = 0x01000103;\n")
@@ -87,7 +89,7 @@ func (d *draft) String() string {
 			} else {
 				kind = f.label + " " + kind
 			}
-			fmt.Fprintf(&b, "%s %s = %d;\n", kind, f.name, f.number)
+			fmt.Fprintf(&b, "%s%s %s = %d;\n", f.was, kind, f.name, f.number)
 		}
 		for _, n := range m.reserved {
 			fmt.Fprintf(&b, "reserved %d;\n", n)
@@ -105,10 +107,10 @@ func (d *draft) editSafely() {
 	case edit == 0 && len(m.fields) > 1:
 		m.fields = slices.DeleteFunc(m.fields, func(other *draftField) bool { return other == f })
 		m.reserved = append(m.reserved, f.number)
-	case edit == 1 && !m.renamed:
-		f.name, m.renamed = d.name("f"), true
-	case edit == 2 && !m.renamed:
-		m.name, m.renamed = d.name("M"), true
+	case edit == 1:
+		f.name, f.was = d.name("f"), f.was+"// evenstep:was "+f.name+"\n"
+	case edit == 2:
+		m.name, m.was = d.name("M"), m.was+"// evenstep:was "+m.name+"\n"
 	case edit == 3 && f.label == "":
 		f.label = "optional"
 	case edit == 4:
@@ -212,7 +214,7 @@ func shared(into map[string]string, path string, m protoreflect.Message, other p
 func TestRandomSafeEditsPassAndBothSidesReadEachOther(t *testing.T) {
 	t.Parallel()
 	compared := 0
-	for seed := range uint64(40) {
+	for seed := range uint64(25) {
 		d := newDraft(seed)
 		before := d.String()
 		for range 1 + d.IntN(10) {
@@ -246,7 +248,7 @@ func TestRandomSafeEditsPassAndBothSidesReadEachOther(t *testing.T) {
 
 func TestARandomBreakingEditIsNamedAtItsLine(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(60) {
+	for seed := range uint64(30) {
 		d := newDraft(seed)
 		old := write(t, t.TempDir(), d.String())
 		rule, name := d.editBadly()

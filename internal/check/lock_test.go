@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,7 +62,7 @@ func TestWhatWasRetiredLongAgoCannotComeBack(t *testing.T) {
 		first = `message A { @id = 0x01000103; int32 a = 1; int32 b = 2; reserved 3; V v = 4; } message Old { @id = 0x01000203; @until = "2027-01-01"; }
 			enum V { V0 = 0; V1 = 1; } enum E { @errors = {module: 5}; Z = 0; X = 1 [@error = {type: LOGIC, key: "x"}]; }`
 		second = `message A { @id = 0x01000103; int32 a = 1; V v = 4; } enum V { V0 = 0; } enum E { @errors = {module: 5}; Z = 0; reserved 1; }`
-		third  = `message B { @id = 0x01000103; int32 a = 1; V v = 4; /*field*/ } enum V { V0 = 0; /*value*/ } enum E { @errors = {module: 5}; Z = 0; reserved 1; /*error*/ } /*id*/`
+		third  = `/* evenstep:was A */ message B { @id = 0x01000103; int32 a = 1; V v = 4; /*field*/ } enum V { V0 = 0; /*value*/ } enum E { @errors = {module: 5}; Z = 0; reserved 1; /*error*/ } /*id*/`
 	)
 	dir := write(t, t.TempDir(), first)
 	expect(t, Config{Dir: dir, System: true, WriteLock: true})
@@ -94,6 +95,11 @@ func TestADamagedLockIsNeverReplaced(t *testing.T) {
 }
 
 func TestJSONNamesGuardsMessagesOfAnyCodec(t *testing.T) {
-	old, cur := write(t, t.TempDir(), "message A { int32 a = 1; }"), write(t, t.TempDir(), "message A { int32 b = 1; }")
+	old, cur := write(t, t.TempDir(), "message A { int32 a = 1; }"), write(t, t.TempDir(), "message A {\n// evenstep:was a\nint32 b = 1; }")
 	expect(t, Config{Dir: cur, Against: old, JSONNames: true}, "json-name")
+
+	const call = "\nmessage %s { @id = 0x01000101; } message Rsp { @id = 0x01000102; }"
+	old, cur = write(t, t.TempDir(), fmt.Sprintf(call, "A")), write(t, t.TempDir(), "// evenstep:was A"+fmt.Sprintf(call, "B"))
+	expect(t, Config{Dir: cur, Against: old, System: true})
+	expect(t, Config{Dir: cur, Against: old, System: true, JSONNames: true}, "json-name")
 }

@@ -2,7 +2,8 @@
 // would break a client built from the older. It imports contract and wire.
 //
 // What travels is matched as the wire matches it: messages by id, fields and
-// values by number, errors by code. Names only tell a rename from a reuse.
+// values by number, errors by code. A new name is a reuse, unless the schema
+// declares the old one.
 package breaking
 
 import (
@@ -12,6 +13,12 @@ import (
 
 	"github.com/evenstep/evenstep/internal/check/contract"
 	"github.com/evenstep/evenstep/internal/check/finding"
+)
+
+// Endings of findings, whose third argument is the old name.
+const (
+	orDeclare     = ", or, if only its name changed, put the comment `// evenstep:was %[3]s` above it"
+	renamedInJSON = "; callers that use JSON over HTTP know only the old name"
 )
 
 // A Result is how a schema differs from an older one.
@@ -32,7 +39,7 @@ type Options struct {
 // Compare compares cur with old, and records in cur all that is retired.
 func Compare(old, cur *contract.Contract, o Options) Result {
 	c := &comparison{
-		old: old, cur: cur, today: o.Now.UTC(), compared: map[[2]string]bool{}, successor: map[string]string{}, taken: map[string]bool{},
+		old: old, cur: cur, today: o.Now.UTC(), overHTTP: o.JSON, compared: map[[2]string]bool{}, successor: map[string]string{}, taken: map[string]bool{},
 		inJSON: old.Reach(func(m *contract.Message) bool { return m.JSON || o.JSON }),
 	}
 	// What no id reaches could be sent by anyone, inside bytes.
@@ -56,6 +63,7 @@ type comparison struct {
 	Result
 	old, cur *contract.Contract
 	today    time.Time
+	overHTTP bool // a request's name may be its URL
 	// Old types that travel as JSON, and those that clients send.
 	inJSON, toServer map[string]bool
 	compared         map[[2]string]bool

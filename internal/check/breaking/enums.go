@@ -25,7 +25,20 @@ func keepsValues(old, cur *contract.Enum) bool {
 func keepsValue(old *contract.Value, cur *contract.Enum) bool {
 	lastWord := func(name string) string { return name[strings.LastIndexByte(name, '_')+1:] }
 	v := cur.Value(old.Number)
-	return v != nil && lastWord(v.Name) == lastWord(old.Name) || cur.Reserved.Has(old.Number)
+	return v != nil && (lastWord(v.Name) == lastWord(old.Name) || v.Was.Has(old.Name)) || cur.Reserved.Has(old.Number)
+}
+
+// unprefixed returns a value's name less its enum's: CARD_SUIT_RED of CardSuit is red.
+func unprefixed(e *contract.Enum, v *contract.Value) string {
+	name, words := strings.ToLower(v.Name), ""
+	for i, r := range name {
+		if r != '_' {
+			words += string(r)
+		} else if strings.EqualFold(words, e.ShortName()) {
+			return name[i+1:]
+		}
+	}
+	return name
 }
 
 func (c *comparison) compareEnums(old, cur *contract.Enum) {
@@ -43,10 +56,13 @@ func (c *comparison) compareEnums(old, cur *contract.Enum) {
 		case v == nil && inJSON && !slices.Contains(cur.ReservedNames, was.Name):
 			c.breaks(cur.At, "enum-value-removed", "the enum value %s.%s was removed without reserving its name, which old clients still use in JSON; add `reserved %[2]q;`", cur.Name, was.Name)
 		case v == nil:
+		case namesake == nil && old.ValueNamed(v.Name) == nil && !v.Was.Has(was.Name) && unprefixed(old, was) != unprefixed(cur, v):
+			c.breaks(v.At, "enum-value-reused", "the enum value %s reuses the number %d of %s, so old clients give it another meaning; take a number that was never used and add `reserved %[2]d;`"+orDeclare,
+				cur.Name+"."+v.Name, v.Number, was.Name)
 		case inJSON && (namesake == nil || old.ValueNamed(v.Name) == nil):
 			c.breaks(v.At, "json-name", "the enum value %s.%s was renamed to %s, and in JSON old clients know it only by name; restore the name", cur.Name, was.Name, v.Name)
 		case namesake == nil && old.ValueNamed(v.Name) == nil:
-			c.Findings.Add(v.At, finding.Note, "renamed", "%s.%s (%d) was %s; that is safe only if it still means the same", cur.Name, v.Name, v.Number, was.Name)
+			c.Findings.Add(v.At, finding.Note, "renamed", "%s.%s (%d) was %s"+renamedInJSON, cur.Name, v.Name, v.Number, was.Name)
 		}
 	}
 	for _, v := range cur.Values {

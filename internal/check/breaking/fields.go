@@ -22,7 +22,7 @@ func keepsFields(old, cur *contract.Message) bool {
 
 func keepsField(old *contract.Field, cur *contract.Message) bool {
 	f := cur.Field(old.Number)
-	return f != nil && f.Name == old.Name || cur.Reserved.Has(old.Number)
+	return f != nil && (f.Name == old.Name || f.Was.Has(old.Name)) || cur.Reserved.Has(old.Number)
 }
 
 func (c *comparison) compareMessages(old, cur *contract.Message) {
@@ -55,7 +55,7 @@ func (c *comparison) compareMessages(old, cur *contract.Message) {
 // replacedInPlace recognises how a field usually gets a new type: gold becomes
 // old_gold, and a new number takes the name.
 func replacedInPlace(old *contract.Message, kept, namesake *contract.Field) bool {
-	return old.Field(namesake.Number) == nil && old.FieldNamed(kept.Name) == nil && extends(kept.Name, namesake.Name)
+	return old.Field(namesake.Number) == nil && old.FieldNamed(kept.Name) == nil && (kept.Was.Has(namesake.Name) || extends(kept.Name, namesake.Name))
 }
 
 // replacedAnew recognises the other way: the number is reserved, and the name
@@ -94,13 +94,15 @@ func (c *comparison) compareFields(old, cur *contract.Message, was, f *contract.
 	name := cur.Name + "." + f.Name
 	sameShape := was.Repeated == f.Repeated && (was.MapKey == "") == (f.MapKey == "")
 	sameType := sameShape && was.Kind == f.Kind && was.MapKey == f.MapKey && (was.Of == "" || c.follow(was.Of, f.Of))
-	namesake, part := cur.FieldNamed(was.Name), c.old.Messages[was.Of]
-	// An empty message means only its name: `Ping ping` is not `Quit quit`.
-	otherMeaning := was.Of != f.Of && part != nil && len(part.Fields) == 0
+	namesake := cur.FieldNamed(was.Name)
 	switch {
-	case was.Name != f.Name && (!sameType || otherMeaning || old.FieldNamed(f.Name) != nil || namesake != nil && !replacedInPlace(old, f, namesake)):
+	case was.Name != f.Name && (!sameType || old.FieldNamed(f.Name) != nil || namesake != nil && !replacedInPlace(old, f, namesake)):
 		c.breaks(f.At, "field-number-reused", "%s (%s) reuses the number %d of %s (%s), so old clients would take one for the other; give it a number that was never used, and keep or reserve %[3]d",
 			name, spell(f), f.Number, was.Name, spell(was))
+		return
+	case was.Name != f.Name && !f.Was.Has(was.Name):
+		c.breaks(f.At, "field-number-reused", "%s reuses the number %d of %s, so old clients would take one for the other; give it a number that was never used and add `reserved %[2]d;`"+orDeclare,
+			name, f.Number, was.Name)
 		return
 	case !sameShape:
 		c.breaks(f.At, "field-cardinality", "%s (%d) changed from %s to %s, so old clients would lose values or fail to decode it; restore it and add a field with a new number", name, f.Number, spell(was), spell(f))
@@ -111,7 +113,7 @@ func (c *comparison) compareFields(old, cur *contract.Message, was, f *contract.
 	case c.inJSON[old.Name] && was.NameInJSON() != f.NameInJSON():
 		c.breaks(f.At, "json-name", "%s was renamed in JSON from %q to %q, and old clients know it only by name; restore the name, or add [json_name = %[2]q]", name, was.NameInJSON(), f.NameInJSON())
 	case was.Name != f.Name:
-		c.Findings.Add(f.At, finding.Note, "renamed", "%s (%d) was %s; that is safe only if it still means the same", name, f.Number, was.Name)
+		c.Findings.Add(f.At, finding.Note, "renamed", "%s (%d) was %s"+renamedInJSON, name, f.Number, was.Name)
 	}
 
 	switch {

@@ -33,7 +33,7 @@ func (c *comparison) compareIDs() {
 			continue
 		}
 		if cur != nil {
-			c.breaks(cur.OptionAt("id"), "id-reused", "%s reuses the id %v of %s, so old clients would take one for the other; give it an id that was never used, or, if this is a rename, rename its fields in a later change", cur.Name, cur.ID, old.Name)
+			c.breaks(cur.OptionAt("id"), "id-reused", "%s reuses the id %v of %s, so old clients would take one for the other; give it an id that was never used"+orDeclare, cur.Name, cur.ID, old.ShortName())
 		}
 		switch {
 		case c.expired(old) || old.ID.Kind() == wire.Response && c.expired(before[old.ID.WithKind(wire.Request)]):
@@ -64,11 +64,7 @@ func (c *comparison) isSame(old, cur *contract.Message) bool {
 	if other := c.old.Messages[cur.Name]; other != nil && other.ID != 0 {
 		return false
 	}
-	// BuyReq may become BuyV1Req to free its name for a successor.
-	if heir := c.cur.Messages[old.Name]; heir != nil && heir.ID != 0 {
-		return related(old, cur) && extends(cur.ShortName(), strings.TrimSuffix(strings.TrimSuffix(old.ShortName(), "Req"), "Rsp"))
-	}
-	return related(old, cur)
+	return old.ShortName() == cur.ShortName() || cur.Was.Has(old.ShortName())
 }
 
 // extends reports whether name is stem with something added, such as "old".
@@ -91,8 +87,12 @@ func (c *comparison) removedMessage(old, namesake *contract.Message) {
 }
 
 func (c *comparison) compareOptions(old, cur *contract.Message) {
-	if old.Name != cur.Name {
-		c.Findings.Add(cur.At, finding.Note, "renamed", "%s (%v) was %s; that is safe only if it still means the same", cur.Name, cur.ID, old.Name)
+	switch {
+	case old.ShortName() == cur.ShortName():
+	case c.overHTTP && cur.ID.Kind() == wire.Request:
+		c.breaks(cur.At, "json-name", "%s was renamed to %s, but callers over HTTP post to /rpc/%[1]s; restore the name", old.ShortName(), cur.ShortName())
+	default:
+		c.Findings.Add(cur.At, finding.Note, "renamed", "%s (%v) was %s"+renamedInJSON, cur.Name, cur.ID, old.Name)
 	}
 	changed := func(option string, was, now any, harm string) {
 		c.breaks(cur.OptionAt(option), option+"-changed", "%s changed its %s option from %v to %v, so %s; restore it, and add a message with a new id", cur.Name, option, was, now, harm)

@@ -58,6 +58,7 @@ func (t *Type) WellKnown() bool { return strings.HasPrefix(t.Name, "google.proto
 type Message struct {
 	Type
 	Fields []*Field // by number
+	Was    Was
 
 	ID         wire.ID
 	Class      string // as a schema spells it; empty for CONTROL
@@ -105,6 +106,7 @@ func (m *Message) FieldNamed(name string) *Field {
 type Field struct {
 	Number   int32
 	Name     string
+	Was      Was
 	At       finding.Place
 	Kind     string // a scalar type, "message", "group" or "enum"
 	Of       string // the message or enum
@@ -159,6 +161,7 @@ func (e *Enum) ValueNamed(name string) *Value {
 type Value struct {
 	Number int32
 	Name   string
+	Was    Was
 	At     finding.Place
 }
 

@@ -147,7 +147,7 @@ func (b builder) message(d protoreflect.MessageDescriptor) *Message {
 	if m := b.Messages[string(d.FullName())]; m != nil {
 		return m
 	}
-	m := &Message{Type: b.typeOf(d, d.ReservedNames())}
+	m := &Message{Type: b.typeOf(d, d.ReservedNames()), Was: formerNames(d)}
 	b.Messages[m.Name] = m
 	if m.WellKnown() {
 		m.Type = Type{Name: m.Name, At: m.At} // its name is all that a schema can change
@@ -165,7 +165,7 @@ func (b builder) message(d protoreflect.MessageDescriptor) *Message {
 
 func (b builder) field(d protoreflect.FieldDescriptor) *Field {
 	f := &Field{
-		Number: int32(d.Number()), Name: string(d.Name()), At: b.at(d), Desc: d, Rules: gen.RulesOf(d),
+		Number: int32(d.Number()), Name: string(d.Name()), Was: formerNames(d), At: b.at(d), Desc: d, Rules: gen.RulesOf(d),
 		Repeated: d.IsList(), Required: d.Cardinality() == protoreflect.Required, Presence: d.HasPresence(), Default: defaultOf(d),
 	}
 	if d.JSONName() != f.NameInJSON() {
@@ -221,7 +221,7 @@ func (b builder) enum(d protoreflect.EnumDescriptor) *Enum {
 	}
 	for i := range d.Values().Len() {
 		v := d.Values().Get(i)
-		e.Values = append(e.Values, &Value{int32(v.Number()), string(v.Name()), b.at(v)})
+		e.Values = append(e.Values, &Value{int32(v.Number()), string(v.Name()), formerNames(v), b.at(v)})
 	}
 	slices.SortStableFunc(e.Values, func(a, b *Value) int { return cmp.Compare(a.Number, b.Number) })
 	return e

@@ -86,10 +86,8 @@ func (l *linter) checkDelivery(m *gen.Message) {
 	switch worst, room := size.Worst(m), size.Datagram(m); {
 	case worst.Unbounded == "" && worst.Bytes > float64(room):
 		l.report(m.Desc, finding.Error, "datagram", "%s can take %s bytes, but one datagram holds %d, %s; lower its bounds, or split it by key", m.Name, size.Figure(worst.Bytes), room, harm)
-	case worst.Unbounded != "" && m.Budget.MaxBytes > room:
-		l.report(m.Desc, finding.Error, "datagram", "%s has a budget of %d bytes, but one datagram holds %d, %s; lower max_bytes, or split it by key", m.Name, m.Budget.MaxBytes, room, harm)
 	case worst.Unbounded != "":
-		l.report(m.Desc, finding.Warning, "datagram", "%s can outgrow the %d bytes of one datagram, because %s, %s; declare a bound", m.Name, room, worst.Unbounded, harm)
+		l.report(m.Desc, finding.Error, "datagram", "%s can outgrow the %d bytes of one datagram, because %s, %s; declare a bound, or waive this with `// evenstep:allow datagram: why`", m.Name, room, worst.Unbounded, harm)
 	}
 }
 
@@ -99,7 +97,11 @@ func (l *linter) checkBudget(m *gen.Message) {
 	}
 	switch worst := size.Worst(m); {
 	case m.Budget.PerSecond == 0 || m.Budget.MaxBytes == 0 && worst.Unbounded != "":
-		l.report(m.Desc, finding.Warning, "budget", "%s can be broadcast, but its size or rate has no budget; set option (evenstep.budget) = {max_bytes: N, per_second: N}", m.Name)
+		level := finding.Warning
+		if l.schema.RoomBudget != nil { // which holds only if everything is counted
+			level = finding.Error
+		}
+		l.report(m.Desc, level, "budget", "%s can be broadcast, but its size or rate has no budget; set option (evenstep.budget) = {max_bytes: N, per_second: N}", m.Name)
 	case m.Budget.MaxBytes > 0 && worst.Unbounded == "" && worst.Bytes > float64(m.Budget.MaxBytes):
 		l.report(m.Desc, finding.Warning, "budget", "%s can take %s bytes, over its budget of %d; lower its fields' bounds, or raise max_bytes", m.Name, size.Figure(worst.Bytes), m.Budget.MaxBytes)
 	}
