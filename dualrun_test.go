@@ -30,7 +30,10 @@ func orderAs(p *player, name string) {
 func TestADualRunAnswersFromTheOldHandlerWhateverTheNewDoes(t *testing.T) {
 	simulate(t, func(t *testing.T) {
 		r := newRig(t, evenstep.Config{})
-		r.defineChat(evenstep.RoomConfig[chat]{})
+		r.defineChat(evenstep.RoomConfig[chat]{Join: func(*chat, *evenstep.Member) error {
+			t.Error("the candidate reached a room")
+			return nil
+		}})
 		data, opaque := evenstep.DefineData[purse](r.srv, nil, nil), evenstep.DefineData[chat](r.srv, nil, nil)
 		old := func(ctx context.Context, s *evenstep.Session, req *pb.OrderReq) (*pb.OrderRsp, error) {
 			data.Of(s).spent++

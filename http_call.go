@@ -120,8 +120,7 @@ func (c *httpCall) serve(own *webConn) ([]byte, *wire.Error) {
 		return nil, wire.ErrTLSRequired
 	}
 	if own != nil && own.ticket.Refusal != nil {
-		c.w.Header().Set("Connection", "close")
-		return nil, own.ticket.Refusal
+		return nil, c.turnAway(own.ticket.Refusal)
 	}
 	if own == nil || srv.proxies().Trusts(own.Client) { // the caller's address is not counted yet
 		ticket := srv.admit(c.addr)
@@ -150,6 +149,13 @@ func (c *httpCall) serve(own *webConn) ([]byte, *wire.Error) {
 		return e.service.serve(c)
 	}
 	return c.servePlayer()
+}
+
+// turnAway closes the connection after the answer, so that each guess at a
+// credential costs a connection, as a login does.
+func (c *httpCall) turnAway(refusal *wire.Error) *wire.Error {
+	c.w.Header().Set("Connection", "close")
+	return refusal
 }
 
 // checkSite keeps other sites' pages from a service whatever Config.Origins

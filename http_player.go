@@ -39,7 +39,7 @@ func (c *httpCall) servePlayer() ([]byte, *wire.Error) {
 	defer cancel()
 	who, refusal := c.authenticate(ctx)
 	if refusal != nil {
-		return nil, refusal
+		return nil, c.turnAway(refusal)
 	}
 	calls := &c.srv.httpCalls
 	defer calls.addWaiting(who.UserID, -1)

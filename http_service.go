@@ -114,7 +114,7 @@ func (sv *service) serve(c *httpCall) ([]byte, *wire.Error) {
 	})
 	if err != nil {
 		srv.log.Sample(slog.LevelInfo, "HTTP call refused", "address", c.addr, "error", err)
-		return nil, srv.reasonFor(err, "in", "verifier", "address", c.addr)
+		return nil, c.turnAway(srv.reasonFor(err, "in", "verifier", "address", c.addr))
 	}
 	c.route.count(1)
 	// Only now, so that forged calls cannot use up a real caller's rate.

@@ -294,6 +294,26 @@ func TestAServiceVerifiesRawBytesAndPushesToAUser(t *testing.T) {
 	})
 }
 
+func TestAFailedAuthenticationCostsTheConnection(t *testing.T) {
+	simulate(t, func(t *testing.T) {
+		r := newRig(t, evenstep.Config{})
+		evenstep.AllowHTTP[testpb.EchoReq](r.srv)
+		nobody := func(context.Context, evenstep.ServiceCall) (evenstep.Caller, error) {
+			return evenstep.Caller{}, wire.ErrAuthFailed
+		}
+		evenstep.HandleService(r.srv, evenstep.ServiceConfig{Verify: nobody},
+			func(context.Context, evenstep.Caller, *testpb.DoReq) (*testpb.DoRsp, error) { return nil, nil })
+		browser := &http.Client{Transport: &http.Transport{DialContext: r.link().Dial}}
+		defer browser.CloseIdleConnections()
+		for req, closes := range map[*http.Request]bool{rpc("EchoReq", "ann", ""): false, rpc("EchoReq", "", ""): true, rpc("DoReq", "", "{}"): true} {
+			rsp, err := browser.Do(req)
+			must(t, err)
+			must(t, rsp.Body.Close())
+			wantEqual(t, rsp.Status+" closes the connection", rsp.Close, closes)
+		}
+	})
+}
+
 func TestWhatHTTPCannotServeIsRefusedAtRegistration(t *testing.T) {
 	ask := func(context.Context, evenstep.Caller, *testpb.AskReq) (*testpb.AskRsp, error) { return nil, nil }
 	anyone := func(context.Context, evenstep.ServiceCall) (evenstep.Caller, error) { return evenstep.Caller{}, nil }

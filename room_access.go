@@ -76,7 +76,7 @@ type JoinOptions struct {
 // by id too. If the user already has such a seat, it does nothing. It returns
 // the room's id. On a room's loop, call it through [Room.Go].
 func (s *Session) Join(ctx context.Context, options JoinOptions) (roomID string, err error) {
-	if IsDryRun(ctx) {
+	if s.dry || IsDryRun(ctx) {
 		return "", errDryRun
 	}
 	args, err := encodeArgs(s.srv, options.Args)
