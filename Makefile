@@ -51,10 +51,15 @@ lock:
 docs:
 	.ci/check-docs
 
+# Without the card game, whose SQLite would take half a minute for each target.
+cross-build = export CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) && \
+	packages=$$(go list -f '{{if .GoFiles}}{{.ImportPath}}{{end}}' ./...) && \
+	go build $$(echo "$$packages" | grep -v '/examples/cards$$')
+
 cross:
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
-	CGO_ENABLED=0 GOOS=linux GOARCH=386 go build ./...
+	$(call cross-build,windows,amd64)
+	$(call cross-build,darwin,arm64)
+	$(call cross-build,linux,386)
 
 sim:
 	.ci/check-sim
