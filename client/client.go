@@ -5,6 +5,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdh"
 	"crypto/rand"
@@ -145,6 +146,7 @@ type session struct {
 // New returns a client that is not yet connected. Subscribe with [On] first,
 // so as to miss nothing, then call [Client.Connect].
 func New(config Config) *Client {
+	config.Version = cmp.Or(config.Version, wire.SchemaVersion())
 	c := &Client{
 		config: config, born: time.Now(),
 		wake: make(chan struct{}, 1), loggedIn: make(chan struct{}), stopped: make(chan struct{}),

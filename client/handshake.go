@@ -66,7 +66,7 @@ func (cn *conn) greet() {
 
 func (cn *conn) appendLogin(dst []byte) []byte {
 	c := cn.client
-	req := &syspb.LoginReq{Token: cn.token, Instance: c.instance[:], Again: c.userID != "", SchemaVersion: c.config.version()}
+	req := &syspb.LoginReq{Token: cn.token, Instance: c.instance[:], Again: c.userID != "", SchemaVersion: c.config.Version}
 	return link.AppendSealed(dst, req, cn.terms.keys)
 }
 

@@ -1,12 +1,6 @@
 package client
 
-import (
-	"cmp"
-
-	"github.com/evenstep/evenstep/wire"
-)
-
-func (c *Config) version() uint32 { return cmp.Or(c.Version, wire.SchemaVersion()) }
+import "github.com/evenstep/evenstep/wire"
 
 // ServerVersion returns the server's schema version as of the last login, or 0.
 func (c *Client) ServerVersion() uint32 {

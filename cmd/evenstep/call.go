@@ -17,11 +17,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/tap"
 )
 
 type callOptions struct {
 	schema, addr, token, serverKey, ca string
 	version                            uint32
+	versionGiven                       bool
 	join                               client.JoinOptions
 	joinArgs                           string
 	timeout, wait                      time.Duration
@@ -52,6 +54,7 @@ and gives up their seats; call over HTTP to leave those alone.`,
 			if err != nil {
 				return err
 			}
+			o.versionGiven = cmd.Flags().Changed("schema-version")
 			return o.run(cmd.Context(), cmd.OutOrStdout(), args[0], text)
 		},
 	}
@@ -134,8 +137,11 @@ func (o *callOptions) run(ctx context.Context, w io.Writer, name string, text []
 	if err != nil {
 		return err
 	}
-	config.Version = cmp.Or(o.version, version)
+	if o.versionGiven {
+		version = o.version
+	}
 	t := newTalk(messages, w, config)
+	tap.State(t.client, version)
 	defer t.client.Close()
 
 	sending, cancel := context.WithTimeout(ctx, o.timeout)

@@ -4,8 +4,13 @@ import (
 	"context"
 	"crypto/ecdh"
 	"crypto/rand"
+	"crypto/tls"
 	"encoding/base64"
+	"encoding/pem"
 	"log/slog"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,6 +24,13 @@ const testSchema = "../../internal/testpb"
 
 // serveTestGame serves the messages of testSchema on a real port.
 func serveTestGame(t *testing.T, config evenstep.Config) (addr string) {
+	addr, _ = serveTestTables(t, config)
+	return addr
+}
+
+type table struct{}
+
+func serveTestTables(t *testing.T, config evenstep.Config) (addr string, _ evenstep.RoomKind[table]) {
 	config.Logger = slog.New(slog.DiscardHandler)
 	config.Auth = evenstep.AuthFunc(func(_ context.Context, login evenstep.Login) (evenstep.Identity, error) {
 		if login.Token == "stolen" {
@@ -37,7 +49,6 @@ func serveTestGame(t *testing.T, config evenstep.Config) (addr string) {
 		return nil, wire.NewError(9, wire.Logic, 1, "test.no_gold").With("need", 5)
 	})
 	evenstep.HandleNotify(srv, func(_ context.Context, s *evenstep.Session, msg *testpb.Postcard) error { return s.Send(msg) })
-	type table struct{}
 	tables := evenstep.DefineRoom(srv, "table", evenstep.RoomConfig[table]{Join: func(_ *table, m *evenstep.Member) error {
 		var note testpb.Note
 		if err := m.Args(&note); err != nil {
@@ -66,7 +77,7 @@ func serveTestGame(t *testing.T, config evenstep.Config) (addr string) {
 			t.Error(err)
 		}
 	})
-	return ln.Addr().String()
+	return ln.Addr().String(), tables
 }
 
 func wantInOrder(t *testing.T, text string, wants ...string) {
@@ -116,6 +127,43 @@ func TestCallPrintsTheReplyAndPushes(t *testing.T) {
 			t.Errorf("%q: status %d, stderr %q", c.args, status, stderr)
 		}
 		wantInOrder(t, stdout, c.stdout...)
+	}
+}
+
+func TestCallTrustsACertificateAndTakesAnInvite(t *testing.T) {
+	donor := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
+	donor.Close()
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	addr, tables := serveTestTables(t, evenstep.Config{TLS: &tls.Config{Certificates: donor.TLS.Certificates}})
+	room, err := tables.Create(t.Context(), evenstep.RoomOptions{Private: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		args           []string
+		stdout, stderr string
+	}{
+		{args: []string{"DoReq", "--ca", ca, "--invite", room.InviteCode}, stdout: room.ID},
+		{args: []string{"EchoReq", "--ca", ca, "--addr", "wss://" + addr}, stdout: "EchoRsp"},
+		{args: []string{"DoReq", "--ca", ca, "--invite", "00000000"}, stderr: "no_room"},
+		{args: []string{"EchoReq"}, stderr: "certificate"},
+		{args: []string{"EchoReq", "--ca", "call.go"}, stderr: "no PEM certificate"},
+	} {
+		status, stdout, stderr := runCommand(t, append([]string{"call", "--schema", testSchema, "--addr", "tls://" + addr, "--wait", "0"}, c.args...)...)
+		if (status == 0) != (c.stderr == "") || !strings.Contains(stderr, c.stderr) || !strings.Contains(stdout, c.stdout) {
+			t.Errorf("%q: status %d, stdout %q, stderr %q", c.args, status, stdout, stderr)
+		}
+	}
+}
+
+func TestCallStatesTheSchemasVersionOrAnyOther(t *testing.T) {
+	addr := serveTestGame(t, evenstep.Config{Versions: evenstep.Versions{Current: 2, Oldest: 2}})
+	for flag, want := range map[string]string{"--wait=0": "unknown_message", "--schema-version=1": "update_required", "--schema-version=0": "update_required"} {
+		_, _, stderr := runCommand(t, "call", "--schema", "../../examples/cards/pb", "--addr", addr, flag, "ShopBuyReq")
+		wantInOrder(t, stderr, want)
 	}
 }
 

@@ -42,6 +42,18 @@ func TestDecodeShowsALanesClearHeader(t *testing.T) {
 	wantInOrder(t, stdout, `"type":"LanePacket","lane":`, `"sealed":true`)
 }
 
+func TestDecodeReadsOnePortEvenFromTheMiddleOfAFrame(t *testing.T) {
+	ping, _ := hex.DecodeString("4d47010001010000000000000000000000000000")
+	path := writePcap(t, 1500, []chunk{{bytes: ping}}, []chunk{{bytes: append([]byte{1, 2, 3}, ping...)}})
+	for port, want := range map[string][2]bool{"0": {true, false}, "50001": {false, true}, "7470": {true, true}, "9": {}} {
+		_, stdout, stderr := runCommand(t, "decode", "--port", port, path)
+		got := [2]bool{strings.Contains(stdout, ":50000"), strings.Contains(stdout, `"offset":3,"id":"0x00000101"`)}
+		if got != want || strings.Contains(stderr, "none of") != (port == "9") {
+			t.Errorf("--port %s: stdout %q, stderr %q", port, stdout, stderr)
+		}
+	}
+}
+
 func TestDecodeGivesWhatItCouldReadAndThenTheFault(t *testing.T) {
 	const ping = "4d47010001010000000000000000000000000000"
 	raw, _ := hex.DecodeString(ping + ping[:14])

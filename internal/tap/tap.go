@@ -8,6 +8,9 @@ var (
 	// On is client.On for a type that is known only at run time. Call it
 	// before connecting. seat is 0 for a push to the session.
 	On func(client any, typ *wire.Type, deliver func(body []byte, seat uint64))
+	// State sets the schema version to state at login, even 0, which in a
+	// client.Config means that of the linked schemas. Call it before connecting.
+	State func(client any, version uint32)
 	// Later runs fn after the callbacks that wait.
 	Later func(client any, fn func())
 )
