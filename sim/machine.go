@@ -137,3 +137,18 @@ func (m *machine[State, Input]) Encode(buf []byte) ([]byte, error) {
 func (m *machine[State, Input]) Decode(data []byte) error { return m.plan.Decode(&m.State, data) }
 
 func (m *machine[State, Input]) Close() { m.snapshots = nil }
+
+// SnapshotOf is [StateOf] for the snapshot in a slot. It is nil if there is none.
+func SnapshotOf[State any](m Machine, slot int) *State {
+	if native, ok := m.(interface{ snapshot(int) *State }); ok {
+		return native.snapshot(slot)
+	}
+	return nil
+}
+
+func (m *machine[State, Input]) snapshot(slot int) *State {
+	if slot < 0 || slot >= len(m.snapshots) {
+		return nil
+	}
+	return m.snapshots[slot]
+}
