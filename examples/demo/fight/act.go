@@ -156,19 +156,20 @@ func (a *Arena) walk(f *Fighter) {
 		f.begin(action)
 	}
 	const grip = 8 * cm // full speed or a stop within three frames
-	f.setPace(f.Velocity.XY().MoveToward(f.Facing.Dir().Scale(speed), grip))
+	f.glide(f.Velocity.XY().MoveToward(f.Facing.Dir().Scale(speed), grip))
 }
 
 // coast moves a fighter who is in a move: by its dash, or by what is left of a push.
 func (f *Fighter) coast() {
 	switch m := f.rule(); {
 	case m.Dash > 0 && f.move.Within(m.DashFrom, m.DashTo):
-		f.setPace(f.Facing.Dir().Scale(m.Dash))
+		f.glide(f.Facing.Dir().Scale(m.Dash))
 	case f.Action == AirSmash && f.move.Reached(m.Strike+m.Active):
 		f.Velocity = fixed.Vec3{Z: m.Lift}
 	case f.Action != Tumbling:
-		f.setPace(f.Velocity.XY().MoveToward(fixed.Vec2{}, friction))
+		f.glide(f.Velocity.XY().MoveToward(fixed.Vec2{}, friction))
 	}
 }
 
-func (f *Fighter) setPace(v fixed.Vec2) { f.Velocity = v.WithZ(f.Velocity.Z) }
+// glide sets f's velocity along the ground.
+func (f *Fighter) glide(v fixed.Vec2) { f.Velocity = v.WithZ(f.Velocity.Z) }

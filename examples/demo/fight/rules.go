@@ -127,9 +127,9 @@ var rules = struct {
 	},
 	Breeds: [kinds]breed{
 		Hero:  {Health: 100, Potions: 2, Walk: 13 * cm, Run: 20 * cm, Attack: Jab, Range: 130 * cm, Rest: 24},
-		Slime: {Health: 110, Walk: 7 * cm, Attack: Hop, Range: 170 * cm, Rest: 44},
-		Wolf:  {Health: 130, Walk: 14 * cm, Attack: Pounce, Range: 320 * cm, Rest: 60},
-		Ogre:  {Health: 170, Walk: 6 * cm, Attack: Slam, Range: 170 * cm, Rest: 70},
+		Slime: {Health: 90, Walk: 7 * cm, Attack: Hop, Range: 170 * cm, Rest: 44},
+		Wolf:  {Health: 100, Walk: 14 * cm, Attack: Pounce, Range: 320 * cm, Rest: 60},
+		Ogre:  {Health: 110, Walk: 6 * cm, Attack: Slam, Range: 170 * cm, Rest: 70},
 	},
 }
 

@@ -98,8 +98,9 @@ func takePart(m *grid.Map, from grid.Cell) (part []grid.Cell) {
 		}
 	}
 	take(from.X, from.Y)
-	for i := 0; i < len(part); i++ {
-		c := part[i]
+	for visited := 0; visited < len(part); {
+		c := part[visited]
+		visited++
 		take(c.X-1, c.Y)
 		take(c.X+1, c.Y)
 		take(c.X, c.Y-1)

@@ -100,7 +100,7 @@ func (a *Arena) land(t *tick, b blow) (knockOut bool) {
 		sim.Emit(t, KnockOut{Attacker: f.Index, Target: foe.Index})
 		return true
 	case guarded:
-		foe.setPace(b.way.Scale(m.Push))
+		foe.glide(b.way.Scale(m.Push))
 	case m.Lift != 0 || !foe.rule().Armored:
 		foe.reel(b.way, m.Push, m.Lift)
 	}

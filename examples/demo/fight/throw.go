@@ -47,8 +47,8 @@ func separate(t *tick, holder, held *Fighter) {
 	push := holder.Facing.Dir().Scale(22 * cm)
 	holder.begin(Hurt)
 	held.begin(Hurt)
-	holder.setPace(push.Neg())
-	held.setPace(push)
+	holder.glide(push.Neg())
+	held.glide(push)
 	sim.Emit(t, Escape{Attacker: holder.Index, Target: held.Index})
 }
 
