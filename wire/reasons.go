@@ -75,3 +75,9 @@ var (
 	// ErrTransferInterrupted means that a resync or the session's end came first.
 	ErrTransferInterrupted = NewError(241, System, 2, "evenstep.transfer_interrupted")
 )
+
+// Why a seat in a battle ended.
+var (
+	// ErrWrongBuild means that the client runs another simulation than the match.
+	ErrWrongBuild = NewError(243, Argument, 1, "evenstep.wrong_build")
+)

@@ -42,6 +42,7 @@ export const Codes = {
   too_many_transfers: 0xf1020002,
   transfer_stalled: 0xf1030001,
   transfer_interrupted: 0xf1030002,
+  wrong_build: 0xf3010001,
 } as const;
 
 type Args = Readonly<Record<string, string>>;
