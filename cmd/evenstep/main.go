@@ -31,7 +31,10 @@ func newRootCommand() *cobra.Command {
 		newNetsimCommand(),
 		newLoadCommand(),
 		newMapCommand(),
+		newReplayCommand(),
+		newVerifyCommand(),
 		newVetCommand(),
+		newBuildCommand(),
 	)
 	return root
 }

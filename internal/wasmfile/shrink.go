@@ -1,5 +1,11 @@
 package wasmfile
 
+import (
+	"cmp"
+	"errors"
+	"slices"
+)
+
 // maxGap is the longest run of zeros that Shrink writes out.
 const maxGap = 4096
 
@@ -21,15 +27,19 @@ func Shrink(module []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(pieces, func(a, b segment) int { return cmp.Compare(a.at, b.at) })
 	var joined []segment
-	top := 0 // all memory from here up is still zero
+	top := 0
 	for _, s := range pieces {
-		if n := len(joined) - 1; n >= 0 && joined[n].end() == top && s.at >= top && s.at-top <= maxGap {
+		switch n := len(joined) - 1; {
+		case s.at < top:
+			return nil, errors.New("it has data segments that overlap")
+		case n >= 0 && s.at-top <= maxGap:
 			joined[n].bytes = append(append(joined[n].bytes, make([]byte, s.at-top)...), s.bytes...)
-		} else {
+		default:
 			joined = append(joined, s)
 		}
-		top = max(top, s.end())
+		top = s.end()
 	}
 	f[data] = appendIndex(nil, len(joined))
 	for _, s := range joined {
