@@ -1,0 +1,134 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/evenstep/evenstep/examples/demo/fight"
+	"github.com/evenstep/evenstep/internal/shelf"
+	"github.com/evenstep/evenstep/replay"
+	"github.com/evenstep/evenstep/sim"
+	"github.com/evenstep/evenstep/wasmhost"
+)
+
+// modulesKept bounds the compiled modules that stay in memory.
+const modulesKept = 8
+
+var errNoSimulation = errors.New("its simulation is not at hand")
+
+// simulations finds the program for a replay.
+type simulations struct {
+	chosenPath string   // --sim
+	alsoBeside []string // more replays, beside which a module may be
+	limits     wasmhost.Options
+	memoryMiB  int64
+
+	mu      sync.Mutex
+	chosen  *wasmhost.Module
+	modules []*wasmhost.Module // the last used comes last
+}
+
+func (s *simulations) addLimits(cmd *cobra.Command) {
+	cmd.PersistentFlags().Int64Var(&s.memoryMiB, "sim-memory", 0, "the most `MiB` that a module may use (default 256)")
+	cmd.PersistentFlags().DurationVar(&s.limits.CallTimeout, "sim-timeout", 0, "the longest that a module may take over one tick (default 1s)")
+}
+
+func (s *simulations) load(module []byte) (*wasmhost.Module, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	hash := sha256.Sum256(module)
+	if i := slices.IndexFunc(s.modules, func(m *wasmhost.Module) bool { return m.SHA256() == hash }); i >= 0 {
+		m := s.modules[i]
+		s.modules = append(slices.Delete(s.modules, i, i+1), m)
+		return m, nil
+	}
+	s.limits.MaxMemory = min(s.memoryMiB, 1<<20) << 20
+	m, err := wasmhost.Load(module, s.limits)
+	if err != nil {
+		return nil, err
+	}
+	s.modules = append(slices.Delete(s.modules, 0, max(len(s.modules)-modulesKept+1, 0)), m)
+	return m, nil
+}
+
+func (s *simulations) loadFile(path string) (*wasmhost.Module, error) {
+	module, err := shelf.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("--sim: %w", err)
+	}
+	m, err := s.load(module)
+	if err != nil {
+		return nil, fmt.Errorf("--sim %s: %w", path, err)
+	}
+	return m, nil
+}
+
+// choose prefers the kept module to programs with the same identity: it is the
+// code that played, even if the game has changed without a new Version.
+func (s *simulations) choose(h *replay.Header, kept []byte, others ...sim.Program) (_ sim.Program, name string, _ error) {
+	if kept != nil {
+		m, err := s.load(kept)
+		if err != nil {
+			return nil, "", fmt.Errorf("its module %x: %w", h.Module[:6], err)
+		}
+		return m, fmt.Sprintf("its module %x", h.Module[:6]), nil
+	}
+	id, hint := h.Description.Identity, ""
+	for _, program := range append(slices.Clip(others), fight.Game) {
+		d, err := program.Describe()
+		if err != nil {
+			return nil, "", err
+		}
+		if d.Identity == id {
+			return program, "the demo's game", nil
+		} else if d.Identity.Name == id.Name && hint == "" {
+			hint = fmt.Sprintf(" (the one at hand is another build: version %q, kit %d)", d.Identity.Version, d.Identity.Kit)
+		}
+	}
+	if h.Module != [32]byte{} {
+		hint += ", and " + shelf.Module(h.Module) + " is not beside it"
+	}
+	return nil, "", fmt.Errorf("%w: it needs %q version %q, kit %d%s; pass that build's module with --sim", errNoSimulation, id.Name, id.Version, id.Kit, hint)
+}
+
+// beside returns the program for the replay at path, and what to call it.
+func (s *simulations) beside(ctx context.Context, path string, h *replay.Header) (_ sim.Program, name string, err error) {
+	if s.chosenPath != "" {
+		if s.chosen == nil {
+			if s.chosen, err = s.loadFile(s.chosenPath); err != nil {
+				return nil, "", err
+			}
+		}
+		return s.chosen, s.chosenPath, nil
+	}
+	var kept []byte
+	for _, path := range append([]string{path}, s.alsoBeside...) {
+		if kept != nil || h.Module == [32]byte{} {
+			break
+		}
+		folder, err := replay.OpenFolder(filepath.Dir(path), replay.FolderOptions{})
+		if err == nil {
+			kept, err = replay.LoadModule(ctx, folder, h.Module)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, "", err
+		}
+	}
+	return s.choose(h, kept)
+}
+
+func (s *simulations) verify(ctx context.Context, path string, r *replay.Replay) (v replay.Verdict, by string, err error) {
+	program, by, err := s.beside(ctx, path, &r.Header)
+	if err == nil {
+		v, err = replay.Verify(ctx, r, program)
+	}
+	return v, by, err
+}
