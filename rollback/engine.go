@@ -158,6 +158,7 @@ func (e *Engine) Stop() {
 	if e.err == nil {
 		e.err = ErrStopped
 	}
+	e.corrected = never
 	e.cancelPredicted()
 }
 

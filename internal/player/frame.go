@@ -12,11 +12,9 @@ func (p *Player) Frame(now int64) {
 		return
 	}
 	p.outbox.now, p.outbox.started = now, true
-	if p.phase != Finished {
-		if err := p.play(now); err != nil {
-			p.stop(err)
-			return
-		}
+	if err := p.play(now); err != nil {
+		p.stop(err)
+		return
 	}
 	p.tellFates()
 	_, finished := p.engine.Result()
@@ -31,6 +29,9 @@ func (p *Player) Frame(now int64) {
 
 func (p *Player) play(now int64) error {
 	e, c := p.engine, &p.clock
+	if p.phase == Finished {
+		return e.Advance(0) // which only forgets the last correction
+	}
 	for e.Buffered() < min(p.history.End(), e.Horizon(), p.last) {
 		p.history.Read(e.Buffered(), p.tick)
 		if err := e.Confirm(&p.tick.Inputs); err != nil {
@@ -85,7 +86,7 @@ func (p *Player) keepTime(now int64) uint64 {
 	case p.offline:
 		c.coast(now, p.engine.Displayed()+uint64(p.options.MaxSteps))
 		return min(c.goal(), p.last)
-	case p.last != unknown && c.watching && c.running:
+	case p.last != unknown && c.watching:
 		c.coast(now, min(have, p.last)) // a delayed spectator sees the rest at its usual pace
 		return c.goal()
 	case p.last != unknown:

@@ -80,7 +80,7 @@ func (p *Player) Command(kind uint16, args [4]int64) (id uint64, _ error) {
 		c.Slot = uint8(p.clock.phase() * int64(p.rules.Slots) / p.clock.period)
 	}
 	for _, other := range l.waiting {
-		if lockstep.Excludes(p.exclusive, kind, other.Kind) {
+		if lockstep.Excludes(p.game.Exclusive, kind, other.Kind) {
 			return 0, ErrExcluded
 		}
 		c.Slot = max(c.Slot, other.Slot)
@@ -144,7 +144,7 @@ func (p *Player) predict(tick uint64) error {
 			c.Slot = 0
 		}
 		// As on the relay, a command that cannot join the tick waits for another.
-		excluded := slices.ContainsFunc(l.scratch, func(o sim.Command) bool { return lockstep.Excludes(p.exclusive, c.Kind, o.Kind) })
+		excluded := slices.ContainsFunc(l.scratch, func(o sim.Command) bool { return lockstep.Excludes(p.game.Exclusive, c.Kind, o.Kind) })
 		if excluded || len(l.scratch) == p.rules.Commands {
 			break
 		}

@@ -86,7 +86,7 @@ func (p *Player) TakeReport() []byte {
 		return nil
 	case o.ready:
 		o.ready = false
-		(&lockstep.Report{Kind: lockstep.KindReady, Identity: p.identity, Have: p.history.End(), Blank: p.blank()}).Write(&o.writer)
+		(&lockstep.Report{Kind: lockstep.KindReady, Identity: p.game.Identity, Have: p.history.End(), Blank: p.blank()}).Write(&o.writer)
 	case len(o.hashes.Hashes) > 0 && (o.now-o.hashedAt >= reportEvery || p.phase >= Finished):
 		o.hashes.Write(&o.writer)
 		o.hashes.Hashes, o.hashedAt = o.hashes.Hashes[:0], o.now

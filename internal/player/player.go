@@ -54,13 +54,12 @@ const (
 
 // A Player is one seat's part in a match. It belongs to one goroutine.
 type Player struct {
-	options   Options
-	start     lockstep.Start
-	rules     *lockstep.Rules
-	identity  sim.Identity
-	exclusive [][]uint16
-	engine    *rollback.Engine // nil if the builds differ
-	offline   bool
+	options Options
+	start   lockstep.Start
+	rules   *lockstep.Rules
+	game    *sim.Description
+	engine  *rollback.Engine // nil if the builds differ
+	offline bool
 
 	phase Phase
 	end   lockstep.End
@@ -122,7 +121,7 @@ func open(program sim.Program, s lockstep.Start, o Options, offline bool) (*Play
 	if o.MaxDelay < o.MinDelay || o.MaxDelay > maxDelay {
 		return nil, errors.New("battle: MaxDelay must be from MinDelay to 60")
 	}
-	p := &Player{options: o, start: s, identity: d.Identity, exclusive: d.Exclusive, offline: offline, last: unknown}
+	p := &Player{options: o, start: s, game: d, offline: offline, last: unknown}
 	p.rules = &p.start.Rules
 	p.history, p.tick = lockstep.NewHistory(p.rules, 0), p.rules.NewTick()
 	p.clock = newClock(p.rules.Period(), o, s.Place == lockstep.Spectator)
@@ -148,6 +147,9 @@ func open(program sim.Program, s lockstep.Start, o Options, offline bool) (*Play
 func (p *Player) Setup() sim.Setup {
 	return sim.Setup{Seed: p.start.Seed, Players: int32(p.rules.Players), Data: p.start.Data}
 }
+
+// Description returns that of the program.
+func (p *Player) Description() *sim.Description { return p.game }
 
 // Rules returns the match's rules.
 func (p *Player) Rules() lockstep.Rules { return *p.rules }

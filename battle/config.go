@@ -1,0 +1,107 @@
+package battle
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/sim"
+)
+
+// The limits of a match.
+const (
+	MaxPlayers = lockstep.MaxPlayers
+	// MaxData is the longest set-up data, in bytes.
+	MaxData = lockstep.MaxData
+)
+
+// Config describes a kind of battle. Every field is optional.
+type Config struct {
+	// Name is the kind of its rooms. The default is the simulation's name.
+	Name string
+	// TickRate is 1 to 120: 30 by default.
+	TickRate int
+	// Slots is how finely a tick orders its commands, 1 to 16: 3.
+	Slots int
+	// CommandsPerTick bounds one player's commands in a tick, 1 to 16: 4.
+	CommandsPerTick int
+	// Repeat is how long a missing held input is repeated before it turns
+	// neutral and the player is away: 250 ms.
+	Repeat time.Duration
+	// Tolerance is how late a command may still run, at most 128 ticks: 300 ms.
+	Tolerance time.Duration
+
+	// Strict makes each tick wait for every player who is not away, for up to
+	// StrictTimeout: 5 s. Whoever is missing then is away.
+	Strict        bool
+	StrictTimeout time.Duration
+
+	// Simulate runs each match on the server too. Its word then beats any vote,
+	// and latecomers start from a snapshot.
+	Simulate bool
+	// HashEvery is how many ticks lie between compared hashes: a second's worth.
+	HashEvery int
+
+	// LoadTimeout is how long a match waits for its players to load: 15 s.
+	LoadTimeout time.Duration
+	// SeatHold is that of evenstep.RoomConfig: how long a disconnected player
+	// keeps their place.
+	SeatHold time.Duration
+	// MaxDuration, 30 minutes by default and at most 1,048,575 ticks, and
+	// MaxHistory, 16 MiB of packed ticks and at most 256, end a match as TooLong.
+	// The time counts from Start.
+	MaxDuration time.Duration
+	MaxHistory  int
+
+	// Spectators is the most in one match: 100. They see it SpectatorDelay late.
+	Spectators     int
+	SpectatorDelay time.Duration
+
+	// OnEnd gets the outcome of every match, once. OnDesync is told of each
+	// player whose state went wrong, and of a match's first tie. Both run on
+	// goroutines of their own and may block; a shutdown waits for them.
+	OnEnd    func(*Match, Outcome)
+	OnDesync func(*Match, Desync)
+}
+
+func (c *Config) complete() error {
+	c.TickRate, c.Slots, c.CommandsPerTick = cmp.Or(c.TickRate, 30), cmp.Or(c.Slots, 3), cmp.Or(c.CommandsPerTick, 4)
+	c.Repeat, c.Tolerance = cmp.Or(c.Repeat, 250*time.Millisecond), cmp.Or(c.Tolerance, 300*time.Millisecond)
+	c.StrictTimeout, c.LoadTimeout = cmp.Or(c.StrictTimeout, 5*time.Second), cmp.Or(c.LoadTimeout, 15*time.Second)
+	c.MaxDuration, c.MaxHistory = cmp.Or(c.MaxDuration, 30*time.Minute), cmp.Or(c.MaxHistory, 16<<20)
+	c.HashEvery, c.Spectators = cmp.Or(c.HashEvery, c.TickRate), cmp.Or(c.Spectators, 100)
+
+	times := []time.Duration{c.Repeat, c.Tolerance, c.StrictTimeout, c.LoadTimeout, c.SeatHold, c.MaxDuration, c.SpectatorDelay}
+	for _, d := range times {
+		if d < 0 || d > 365*24*time.Hour {
+			return errors.New("a time is negative or over a year")
+		}
+	}
+	switch {
+	case min(c.TickRate, c.Slots, c.CommandsPerTick, c.HashEvery, c.MaxHistory, c.Spectators) < 0:
+		return errors.New("a setting is negative")
+	case c.TickRate > lockstep.MaxRate:
+		return errors.New("its TickRate is over 120")
+	case c.Slots > lockstep.MaxSlots || c.CommandsPerTick > lockstep.MaxCommands:
+		return errors.New("its Slots or CommandsPerTick is over 16")
+	case c.ticks(c.Tolerance) > lockstep.MaxAhead:
+		return errors.New("its Tolerance is over 128 ticks")
+	case max(c.ticks(c.MaxDuration), c.HashEvery) > lockstep.MaxTicks:
+		return errors.New("its MaxDuration or HashEvery is over 1,048,575 ticks")
+	case c.MaxHistory > lockstep.MaxHistory:
+		return errors.New("its MaxHistory is over 256 MiB")
+	}
+	return nil
+}
+
+func (c *Config) ticks(d time.Duration) int {
+	return (&lockstep.Rules{Rate: c.TickRate}).Ticks(int64(d))
+}
+
+func (c *Config) rules(d *sim.Description, players int) lockstep.Rules {
+	return lockstep.Rules{
+		Players: players, InputSize: d.InputSize, Rate: c.TickRate, Slots: c.Slots, Commands: c.CommandsPerTick,
+		Tolerance: c.ticks(c.Tolerance), HashEvery: c.HashEvery, Strict: c.Strict,
+	}
+}

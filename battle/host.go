@@ -1,0 +1,159 @@
+// Package battle hosts matches that every client simulates in lockstep, with
+// rollback. The server relays inputs, compares hashes and settles the result.
+//
+// [Host] defines a kind of battle, and [Kind.Start] seats players in a match of
+// it. They play with package client/battle. docs/battles.md is the guide.
+//
+// The package builds on the root package and sim, and imports no client.
+package battle
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/internal/inside"
+	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/sim"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// A Kind starts matches of one simulation. It is safe for concurrent use.
+type Kind struct {
+	srv     *evenstep.Server
+	config  Config
+	build   build
+	rooms   evenstep.RoomKind[room]
+	series  series
+	matches sync.Map // by id, from Start until the outcome
+}
+
+// A build is a program and its description. Each match has its own.
+type build struct {
+	sim.Program
+	*sim.Description
+}
+
+// Host defines a kind of battle, before the server serves. Like
+// evenstep.DefineRoom it panics on a mistake in the definition.
+func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
+	description, err := program.Describe()
+	if err == nil {
+		config.Name = cmp.Or(config.Name, description.Identity.Name)
+		err = config.complete()
+	}
+	if err == nil && max(len(description.Identity.Name), len(description.Identity.Version)) > 1024 {
+		err = errors.New("the game's Name or Version is over 1,024 bytes")
+	}
+	if err != nil {
+		panic(fmt.Sprintf("battle: cannot host %q: %v", config.Name, err))
+	}
+	k := &Kind{srv: srv, config: config, build: build{program, description}, series: newSeries(srv, config.Name)}
+	k.rooms = evenstep.DefineRoom(srv, config.Name, evenstep.RoomConfig[room]{
+		New: k.newRoom, Join: (*room).join, Leave: (*room).leave, Back: (*room).back, Tick: (*room).tick, Close: (*room).close,
+		TickRate: config.TickRate, Capacity: MaxPlayers + config.Spectators, SeatHold: config.SeatHold, ServerOnly: true,
+	})
+	evenstep.On(k.rooms, (*room).report)
+	inside.ServerOf(srv).OnPacket(config.Name, (*syspb.BattleInput)(nil).WireType(), inside.PacketRoute{Handle: receiveInput, AtTick: true})
+	return k
+}
+
+// Options describe one match.
+type Options struct {
+	// Roster has the user id for each of the simulation's players, or "" for a
+	// place that starts vacant. It has 1 to MaxPlayers places.
+	Roster []string
+	// Seed is that of sim.Setup. With 0 it is random.
+	Seed uint64
+	// Data is that of sim.Setup, up to MaxData bytes. Every client gets it.
+	Data []byte
+	// OnEnd runs before Config.OnEnd, and in the same way.
+	OnEnd func(*Match, Outcome)
+}
+
+// Start opens a match and seats its roster. On a room's loop, call it through
+// Room.Go.
+//
+// After an error nothing has happened; a user without a session gives
+// wire.ErrNoSession. Otherwise the match will have exactly one outcome, possibly
+// before Start returns. A user who then cannot be seated leaves on tick 0.
+func (k *Kind) Start(ctx context.Context, options Options) (*Match, error) {
+	if err := cmp.Or(ctx.Err(), k.check(options)); err != nil {
+		return nil, err
+	}
+	m, err := k.newMatch(k.build, options)
+	if err != nil {
+		return nil, err
+	}
+	// From here on nothing waits for long, and giving up would leave half a match.
+	ctx = context.WithoutCancel(ctx)
+	k.matches.Store(m.id, m)
+	if _, err := k.rooms.Create(ctx, evenstep.RoomOptions{ID: m.id, Private: true, Permanent: true}); err != nil {
+		k.matches.Delete(m.id)
+		m.room.closeMachine()
+		return nil, fmt.Errorf("battle: opening a room: %w", err)
+	}
+	for _, user := range options.Roster {
+		if user == "" {
+			continue
+		}
+		if err := m.seat(ctx, user); err != nil {
+			m.room.log("a player could not be seated in a battle", "user", user, "error", err)
+		}
+	}
+	return m, nil
+}
+
+func (k *Kind) check(o Options) error {
+	switch {
+	case len(o.Roster) > MaxPlayers || strings.Join(o.Roster, "") == "":
+		return fmt.Errorf("battle: a roster has at least one user and at most %d places", MaxPlayers)
+	case len(o.Data) > MaxData:
+		return fmt.Errorf("battle: the set-up data has %d bytes; the most is %d", len(o.Data), MaxData)
+	}
+	for i, user := range o.Roster {
+		switch {
+		case user == "":
+		case slices.Contains(o.Roster[:i], user):
+			return fmt.Errorf("battle: the roster has the user %q twice", user)
+		case k.srv.Session(user) == nil:
+			return fmt.Errorf("battle: the user %q: %w", user, wire.ErrNoSession)
+		}
+	}
+	return nil
+}
+
+func (k *Kind) newMatch(b build, o Options) (*Match, error) {
+	m := &Match{id: strings.ToLower(rand.Text()[:16]), kind: k, done: make(chan struct{})}
+	o.Roster, o.Data = slices.Clone(o.Roster), slices.Clone(o.Data)
+	if o.Seed == 0 {
+		var random [8]byte
+		_, _ = rand.Read(random[:]) // never fails
+		o.Seed = binary.LittleEndian.Uint64(random[:])
+	}
+	m.room = &room{match: m, kind: k, build: b, options: o}
+	return m, m.room.prepare()
+}
+
+func (k *Kind) newRoom(r *evenstep.Room) (*room, error) {
+	m := k.Match(r.ID())
+	if m == nil || m.room.Room != nil {
+		return nil, wire.ErrNoRoom // Session.Join by kind opens rooms too
+	}
+	m.room.Room = r
+	return m.room, nil
+}
+
+// Match returns the running match with that id, or nil.
+func (k *Kind) Match(id string) *Match {
+	found, _ := k.matches.Load(id)
+	m, _ := found.(*Match)
+	return m
+}

@@ -1,0 +1,140 @@
+package battle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/internal/inside"
+	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/wire"
+)
+
+// ErrEnded refuses what comes after a match's outcome.
+var ErrEnded = errors.New("battle: the match has ended")
+
+// A Match is one battle. It is safe for concurrent use. On a room's loop, call
+// the methods that take a context through Room.Go.
+type Match struct {
+	id      string
+	kind    *Kind
+	room    *room
+	done    chan struct{}
+	outcome Outcome // set before done closes
+}
+
+// ID returns the match's id, which is also that of its room.
+func (m *Match) ID() string { return m.id }
+
+// Done is closed when the match has its outcome.
+func (m *Match) Done() <-chan struct{} { return m.done }
+
+// Outcome returns the outcome. Until Done is closed, that is the zero value.
+func (m *Match) Outcome() Outcome {
+	select {
+	case <-m.done:
+		return m.outcome
+	default:
+		return Outcome{}
+	}
+}
+
+// Join gives a newcomer the first vacant place, and returns it. The simulation
+// sees them join on the next tick, and away until they have caught up. Without
+// a vacant place it fails with wire.ErrRoomFull.
+func (m *Match) Join(ctx context.Context, userID string) (place int, err error) {
+	return m.admit(ctx, userID, true)
+}
+
+// Watch seats a spectator. Beyond Config.Spectators it fails with wire.ErrRoomFull.
+func (m *Match) Watch(ctx context.Context, userID string) error {
+	_, err := m.admit(ctx, userID, false)
+	return err
+}
+
+func (m *Match) admit(ctx context.Context, user string, playing bool) (int, error) {
+	place := lockstep.Spectator
+	if m.kind.srv.Session(user) == nil {
+		return place, fmt.Errorf("battle: the user %q: %w", user, wire.ErrNoSession)
+	}
+	reserved := make(chan int, 1)
+	err := m.call(ctx, func(r *room) error {
+		place, err := r.reserve(user, playing)
+		reserved <- place
+		return err
+	})
+	if err == nil {
+		err = m.seat(context.WithoutCancel(ctx), user)
+	}
+	if err == nil {
+		place = <-reserved
+	}
+	return place, err
+}
+
+// seat brings in a user for whom the room has a reservation.
+func (m *Match) seat(ctx context.Context, user string) error {
+	err := error(wire.ErrNoSession)
+	if s := m.kind.srv.Session(user); s != nil {
+		_, err = s.Join(ctx, evenstep.JoinOptions{RoomID: m.id})
+	}
+	if err != nil {
+		m.post(func(r *room) { r.withdraw(user) })
+	}
+	return err
+}
+
+// Command puts a command from sim.Server into the next tick, ahead of the
+// players'. A tick takes 16, and 256 may wait.
+func (m *Match) Command(ctx context.Context, kind uint16, args ...int64) error {
+	var all [4]int64
+	if copy(all[:], args) < len(args) {
+		return errors.New("battle: a command has at most 4 arguments")
+	}
+	return m.call(ctx, func(r *room) error { return r.relay.Command(kind, all) })
+}
+
+// Remove takes a player's or a spectator's seat away, if they have one. Their
+// client is told reason, or wire.ErrKicked if that is nil.
+func (m *Match) Remove(userID string, reason *wire.Error) {
+	m.post(func(r *room) {
+		if g := r.guests[userID]; g != nil && g.member != nil {
+			g.member.Kick(reason)
+		}
+	})
+}
+
+// Abort ends the match as Aborted, unless it has ended.
+func (m *Match) Abort() { m.post(func(r *room) { r.conclude(Outcome{Ending: Aborted}) }) }
+
+func (m *Match) post(fn func(*room)) {
+	inside.RoomOf(m.room.Room).Post(func(any) {
+		defer m.room.guard()
+		fn(m.room)
+	})
+}
+
+// call waits for fn, which is quick, so ctx can only keep it from starting.
+func (m *Match) call(ctx context.Context, fn func(*room) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	answer := make(chan error, 1)
+	m.post(func(r *room) {
+		if !r.ended {
+			answer <- fn(r)
+		}
+	})
+	select {
+	case err := <-answer:
+		return err
+	case <-m.done:
+	}
+	select {
+	case err := <-answer:
+		return err
+	default:
+		return ErrEnded
+	}
+}

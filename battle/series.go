@@ -1,0 +1,61 @@
+package battle
+
+import (
+	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/internal/inside"
+	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/relay"
+)
+
+type vectors struct{ ticks, late, dropped, catchUps, refused, desyncs, ended *metrics.Counters }
+
+func declare(m metrics.Maker) *vectors {
+	return &vectors{
+		ticks:    m.Counter("battle_ticks", "Ticks that closed.", "kind"),
+		late:     m.Counter("battle_late", "Held inputs that missed their tick, and commands that ran on a later one.", "kind", "what"),
+		dropped:  m.Counter("battle_dropped_commands", "Commands that never ran.", "kind", "reason"),
+		catchUps: m.Counter("battle_catch_ups", "Reliable messages of history, and snapshots.", "kind", "by"),
+		refused:  m.Counter("battle_refused", "Messages and clients that a battle refused.", "kind", "reason"),
+		desyncs:  m.Counter("battle_desyncs", "Disagreements about a state.", "kind"),
+		ended:    m.Counter("battles_ended", "Matches that have an outcome.", "kind", "ending"),
+	}
+}
+
+// series are the metrics of one kind.
+type series struct {
+	ticks, lateInputs, lateCommands, fills, snapshots metrics.Counter
+	malformed, wrongBuilds, desyncs                   metrics.Counter
+	dropped                                           [lockstep.Ended]metrics.Counter
+	ended                                             *metrics.Counters
+}
+
+func newSeries(srv *evenstep.Server, kind string) series {
+	v := metrics.Extend(inside.ServerOf(srv).Metrics(), declare)
+	s := series{
+		ticks: v.ticks.WithLabelValues(kind), desyncs: v.desyncs.WithLabelValues(kind), ended: v.ended,
+		lateInputs: v.late.WithLabelValues(kind, "input"), lateCommands: v.late.WithLabelValues(kind, "command"),
+		fills: v.catchUps.WithLabelValues(kind, "history"), snapshots: v.catchUps.WithLabelValues(kind, "snapshot"),
+		malformed: v.refused.WithLabelValues(kind, "malformed"), wrongBuilds: v.refused.WithLabelValues(kind, "wrong_build"),
+	}
+	for fate := lockstep.Late; fate < lockstep.Ended; fate++ {
+		s.dropped[fate] = v.dropped.WithLabelValues(kind, fate.String())
+	}
+	return s
+}
+
+func (s *series) add(stats relay.Stats) {
+	add := func(c metrics.Counter, n uint64) {
+		if n > 0 {
+			c.Add(float64(n))
+		}
+	}
+	add(s.ticks, stats.Ticks)
+	add(s.lateInputs, stats.LateInputs)
+	add(s.lateCommands, stats.LateCommands)
+	add(s.fills, stats.Fills)
+	add(s.snapshots, stats.Snapshots)
+	for fate, n := range stats.Dropped {
+		add(s.dropped[fate], n)
+	}
+}
