@@ -9,7 +9,7 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: test test-go test-node fuzz lint lint-go lint-node fresh cross sim docs generate
+.PHONY: seaweedfs test test-go test-node fuzz lint lint-go lint-node fresh cross sim docs generate
 .NOTPARALLEL:
 
 # Everything. It goes on after a failure, so that one run shows them all.
@@ -18,11 +18,15 @@ test:
 	@$(MAKE) --no-print-directory --keep-going lint fresh docs cross sim test-go fuzz test-node; \
 		status=$$?; .ci/report-skips && exit $$status
 
-test-go: $(npm)
+test-go: $(npm) seaweedfs
 	.ci/test-go
 
 test-node: $(npm)
 	.ci/test-node
+
+# An S3 server for the tests of replay/s3.
+seaweedfs:
+	.ci/fetch-seaweedfs
 
 fuzz:
 	.ci/fuzz
