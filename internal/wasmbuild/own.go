@@ -157,7 +157,7 @@ func (c Config) fingerprint(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("its source cannot be read: %w", err)
 	}
 	sum := sha256.New()
-	fmt.Fprintln(sum, recipe, string(toolchain), buildFlags(), mainSource)
+	fmt.Fprintf(sum, "%d %q %q %q\n", recipe, toolchain, buildFlags(), mainSource)
 	for _, p := range packages {
 		if p.Standard {
 			continue

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// The SDK's tests run a whole build; see sdk/ts/test/sim.test.ts.
+func TestBuildRefusesBadArgumentsAndOverwritesNoOnesWork(t *testing.T) {
+	own := filepath.Join(t.TempDir(), "main.ts")
+	if err := os.WriteFile(own, []byte("mine"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for want, args := range map[string][]string{
+		"takes the package":      {"build"},
+		`no target "flash"`:      {"build", ".", "--target", "flash"},
+		"cannot be imported":     {"build", "."},
+		"not a file that this c": {"build", "../../internal/zoo", "--ts", own},
+	} {
+		if status, _, stderr := runCommand(t, args...); status != 1 || !strings.Contains(stderr, want) {
+			t.Errorf("%v: status %d, %s", args, status, stderr)
+		}
+	}
+	if got := fileName("../a b/斗"); got != "___a_b_斗" {
+		t.Errorf("a game's name became the file %s", got)
+	}
+}

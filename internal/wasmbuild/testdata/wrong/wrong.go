@@ -1,0 +1,5 @@
+package wrong
+
+var Game = "chess"
+
+type Kind int32
