@@ -89,7 +89,7 @@ func TestDiffNamesTheFirstDifference(t *testing.T) {
 	server := take{}.replay(t)
 	for want, client := range map[string]take{
 		"the state first differs at a tick from 20 to 29; at tick 39:\n  Fighters[2].HP: 40 vs 55": {tamper: hurtAt(23)},
-		"the state first differs at a tick from 30 to 39; no key frame":                            {tamper: hurtAt(33), hashEvery: 15, frameEvery: 20 * 999},
+		"the state first differs at a tick from 30 to 59; no key frame":                            {tamper: hurtAt(33), hashEvery: 15, frameEvery: 999},
 		"the inputs first differ at tick 17\n  Players[1].Held.X: 5 vs -1":                         {inputs: at(17, nudge)},
 		"the state first differs at a tick from 0 to 9":                                            {inputs: at(17, nudge), tamper: hurtAt(3)},
 		"the inputs first differ at tick 4\n  Commands[0]: none vs {Player:0 Slot:4":               {inputs: at(4, func(in *sim.Inputs) { in.Commands = nil })},
@@ -97,9 +97,6 @@ func TestDiffNamesTheFirstDifference(t *testing.T) {
 		"the result differs\n  Result: none vs Victory{":                                           {end: func(e *replay.End) { e.Result = nil }},
 		"they agree as far as they can be compared, but cover different ticks\n  First tick: 25":   {header: lateJoiner},
 	} {
-		if client.hashEvery == 15 { // the two have only ticks 29 and 59 in common
-			want = strings.Replace(want, "39", "59", 1)
-		}
 		if d := must(replay.Diff(client.replay(t), server)); d == nil || !strings.HasPrefix(d.String(), want) {
 			t.Errorf("got %v\nwant %s", d, want)
 		}

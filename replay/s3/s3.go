@@ -59,7 +59,8 @@ type Store struct {
 	client  *minio.Client
 	spool   *shelf.Shelf // nil without one
 	wake    chan struct{}
-	stop    context.CancelFunc
+	quit    context.CancelFunc // ends the uploader after its round
+	abort   context.CancelFunc // ends it at once
 	stopped chan struct{}
 
 	mu      sync.Mutex
@@ -99,9 +100,10 @@ func Open(options Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("s3: the spool: %w", err)
 	}
-	var ctx context.Context
-	ctx, s.stop = context.WithCancel(context.Background())
-	go s.keepUploading(ctx)
+	ctx, abort := context.WithCancel(context.Background())
+	open, quit := context.WithCancel(ctx)
+	s.abort, s.quit = abort, quit
+	go s.keepUploading(ctx, open.Done())
 	return s, nil
 }
 

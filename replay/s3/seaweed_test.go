@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ const (
 )
 
 // startSeaweed runs SeaweedFS on loopback with one bucket, and returns its URL.
+// It holds up writes for its first 15 s.
 func startSeaweed(t *testing.T) string {
 	weed, err := exec.LookPath(must(filepath.Abs("../../.tools/seaweedfs/bin/weed")))
 	if err != nil {
@@ -66,13 +68,21 @@ func trySeaweed(t *testing.T, weed string) (address string, err error) {
 		_ = cmd.Wait()
 		exited()
 	}()
-	t.Cleanup(func() { <-alive.Done() })
+	t.Cleanup(func() {
+		<-alive.Done()
+		for _, l := range held { // it has no flag for where these go
+			for _, path := range must(filepath.Glob(fmt.Sprintf("/tmp/seaweedfs-*-grpc-%d.sock", l.Addr().(*net.TCPAddr).Port))) {
+				os.Remove(path)
+			}
+		}
+	})
 
 	ctx, cancel := context.WithTimeout(alive, time.Minute)
 	defer cancel()
 	client := must(minio.New(address, &minio.Options{Creds: credentials.NewStaticV4(accessKey, secretKey, ""), Region: "us-east-1", MaxRetries: 1}))
 	for {
-		if err = client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}); err == nil {
+		_ = client.MakeBucket(ctx, bucket, minio.MakeBucketOptions{}) // the next call shows whether it is there
+		if _, err = client.PutObject(ctx, bucket, "ready", strings.NewReader("."), 1, minio.PutObjectOptions{}); err == nil {
 			return address, nil
 		}
 		select {

@@ -41,7 +41,9 @@ func (s *Store) Close(ctx context.Context) error {
 	if s.spool == nil {
 		return nil
 	}
-	s.stop()
+	defer s.abort()
+	defer context.AfterFunc(ctx, s.abort)()
+	s.quit()
 	<-s.stopped
 	return s.uploadAll(ctx)
 }
@@ -90,9 +92,9 @@ func (s *Store) waiting() (names []string, err error) {
 	return names, errors.Join(err, err2)
 }
 
-func (s *Store) keepUploading(ctx context.Context) {
+func (s *Store) keepUploading(ctx context.Context, quit <-chan struct{}) {
 	defer close(s.stopped)
-	for pause := firstPause; ctx.Err() == nil; {
+	for pause := firstPause; ; {
 		wake, wait := s.wake, lastPause // another process on this spool may have died
 		if err := s.uploadAll(ctx); err == nil {
 			pause = firstPause
@@ -103,7 +105,8 @@ func (s *Store) keepUploading(ctx context.Context) {
 		select {
 		case <-wake:
 		case <-time.After(wait):
-		case <-ctx.Done():
+		case <-quit:
+			return
 		}
 	}
 }
