@@ -95,7 +95,12 @@ func (in *input) Run() {
 		r.hold(in)
 	default:
 		err := error(wire.ErrInternal)
-		r.game(func() { err = in.handle() })
+		r.game(func() {
+			if len(r.kind.packets) > 0 {
+				r.runPackets() // so that an attack is judged after the step that came before it
+			}
+			err = in.handle()
+		})
 		if in.msg.WireType().ID.Kind() == wire.Request {
 			m.flush()
 		}

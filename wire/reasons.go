@@ -76,6 +76,14 @@ var (
 	ErrTransferInterrupted = NewError(241, System, 2, "evenstep.transfer_interrupted")
 )
 
+// Why a world refused a request or ended a seat.
+var (
+	// ErrBusy means that an entity is in a battle, or on its way to another world.
+	ErrBusy = NewError(242, Logic, 1, "evenstep.busy")
+	// ErrTravelled means that the player has gone on to another world.
+	ErrTravelled = NewError(242, Logic, 2, "evenstep.travelled")
+)
+
 // Why a seat in a battle ended.
 var (
 	// ErrWrongBuild means that the client runs another simulation than the match.

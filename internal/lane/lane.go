@@ -23,8 +23,12 @@ import (
 const Never = time.Duration(math.MaxInt64)
 
 const (
-	ackDelay   = 50 * time.Millisecond
-	ackPackets = 16
+	ackDelay = 50 * time.Millisecond
+	// A server waits longer for a packet of its own to carry the acknowledgement,
+	// since in a quiet world lone ones would be a fifth of what it sends. This
+	// must stay under probeGap.
+	serverAckDelay = 200 * time.Millisecond
+	ackPackets     = 16
 	// wornAfter is a count of packets far inside AES-GCM's limits.
 	wornAfter = 1 << 24
 )
@@ -165,8 +169,10 @@ func (l *Lane) Receive(packet []byte, from Addr, now time.Duration) (records []b
 func (l *Lane) oweAck(probe bool, now time.Duration) {
 	if l.owed++; probe || l.owed >= ackPackets {
 		l.ackAt = now
-	} else if l.owed == 1 {
+	} else if l.owed == 1 && l.client {
 		l.ackAt = now + ackDelay
+	} else if l.owed == 1 {
+		l.ackAt = now + serverAckDelay
 	}
 }
 

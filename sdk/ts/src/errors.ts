@@ -42,6 +42,8 @@ export const Codes = {
   too_many_transfers: 0xf1020002,
   transfer_stalled: 0xf1030001,
   transfer_interrupted: 0xf1030002,
+  busy: 0xf2020001,
+  travelled: 0xf2020002,
   wrong_build: 0xf3010001,
 } as const;
 
