@@ -64,6 +64,7 @@ linters:
             - "${config-path}/internal/latest/**"
             - "${config-path}/internal/link/**"
             - "${config-path}/internal/replay/**"
+            - "${config-path}/internal/replayfile/**"
             - "${config-path}/internal/seal/**"
             - "${config-path}/internal/ratelimit/**"
             - "${config-path}/internal/view/**"
@@ -72,6 +73,28 @@ linters:
             - { pkg: net$, desc: &core a core is a state machine; its shell owns I/O and locks }
             - { pkg: os, desc: *core }
             - { pkg: sync, desc: *core }
+        battle-cores:
+          files:
+            - "${config-path}/internal/lockstep/**"
+            - "${config-path}/internal/player/**"
+            - "${config-path}/internal/referee/**"
+            - "${config-path}/internal/relay/**"
+            - "${config-path}/rollback/**"
+            - "!$test"
+          # A list of what is allowed, since they must stay small in WebAssembly.
+          list-mode: strict
+          allow:
+            - bytes
+            - cmp
+            - encoding/binary
+            - errors
+            - math
+            - slices
+            - sort
+            - strconv
+            - github.com/evenstep/evenstep/sim$
+            - github.com/evenstep/evenstep/rollback
+            - github.com/evenstep/evenstep/internal/lockstep
         transports:
           files: ["$all", "!${config-path}/transport/**", "!${config-path}/bench/**", "!$test"]
           deny:
