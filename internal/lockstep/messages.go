@@ -169,7 +169,7 @@ type Report struct {
 	// KindReady.
 	Identity sim.Identity
 	Have     uint64 // ticks
-	Blank    bool   // it has shown and sent nothing, so a snapshot will do
+	Blank    bool   // it is its first, so a snapshot will do
 
 	// KindHashes: those after the tick First and every Rules.HashEvery from there.
 	First  uint64

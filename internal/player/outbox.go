@@ -18,9 +18,9 @@ type outbox struct {
 	fresh  bool // there is an input that has never been sent
 	sentAt int64
 
-	ready, resultSent bool
-	hashes            lockstep.Report
-	hashedAt          int64
+	ready, loaded, resultSent bool
+	hashes                    lockstep.Report
+	hashedAt                  int64
 }
 
 func (o *outbox) addHash(tick, hash uint64, every int) {
@@ -86,7 +86,8 @@ func (p *Player) TakeReport() []byte {
 		return nil
 	case o.ready:
 		o.ready = false
-		(&lockstep.Report{Kind: lockstep.KindReady, Identity: p.game.Identity, Have: p.history.End(), Blank: p.blank()}).Write(&o.writer)
+		(&lockstep.Report{Kind: lockstep.KindReady, Identity: p.game.Identity, Have: p.history.End(), Blank: !o.loaded}).Write(&o.writer)
+		o.loaded = true // ticks may be on their way from now on, which a snapshot would cross
 	case len(o.hashes.Hashes) > 0 && (o.now-o.hashedAt >= reportEvery || p.phase >= Finished):
 		o.hashes.Write(&o.writer)
 		o.hashes.Hashes, o.hashedAt = o.hashes.Hashes[:0], o.now

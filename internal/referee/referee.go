@@ -121,6 +121,3 @@ func (r *Referee) name(tick uint64, wrong set) {
 		r.onDesync(Desync{tick, wrong.list()})
 	}
 }
-
-// Named returns the places whose players were found wrong.
-func (r *Referee) Named() []int { return r.named.list() }

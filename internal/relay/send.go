@@ -9,8 +9,9 @@ const (
 	// has acknowledged all but the window.
 	chunk  = 8 << 10
 	window = 64 << 10
-	// snapshotAfter is the age of a match from which a snapshot beats its history.
-	snapshotAfter = 5 * lockstep.Second
+	// snapshotAfter is the tick from which a snapshot replaces the history. It
+	// is beyond any prediction, so a client gives no input while one is on its way.
+	snapshotAfter = lockstep.MaxAhead
 	retellLate    = 4
 )
 
@@ -23,7 +24,7 @@ func (r *Relay) head(p *Peer) uint64 {
 }
 
 func (r *Relay) offerSnapshot(p *Peer) {
-	if r.config.Snapshot == nil || r.end.Ending != 0 || r.head(p) < r.Ticks() || r.Ticks() < uint64(r.rules.Ticks(snapshotAfter)) {
+	if r.config.Snapshot == nil || r.end.Ending != 0 || r.head(p) < r.Ticks() || r.Ticks() < snapshotAfter {
 		return
 	}
 	data := append([]byte(nil), r.tick.Held...)
