@@ -165,6 +165,9 @@ func (in *instance) malformed(c export, how string) error {
 	return in.stop(fmt.Errorf("%w to %s: %s", ErrReply, exportNames[c], how))
 }
 
+// Close drops the whole instance, so it has no need of evenstep_close.
+func (in *instance) Close() { _ = in.stop(errClosed) }
+
 // stop frees the instance's memory, and returns the first reason to.
 func (in *instance) stop(reason error) error {
 	if in.stopped == nil {

@@ -67,6 +67,3 @@ func (m *machine) Decode(data []byte) error {
 	_, err := m.do(callDecode, data)
 	return err
 }
-
-// Close drops the whole instance, so it has no need of evenstep_close.
-func (m *machine) Close() { _ = m.stop(errClosed) }

@@ -113,8 +113,7 @@ func (m *Module) Open(setup sim.Setup) (sim.Machine, error) {
 		return nil, err
 	}
 	if _, err := in.call(callOpen, abi.AppendSetup(nil, setup)); err != nil {
-		in.stop(err)
-		return nil, err
+		return nil, in.stop(err)
 	}
 	in.limit = m.options.CallTimeout
 	return &machine{instance: in}, nil
@@ -178,7 +177,7 @@ func (m *Module) describe() error {
 	if err != nil {
 		return err
 	}
-	defer in.stop(errClosed)
+	defer in.Close()
 	reply, err := in.call(callDescribe, nil)
 	if err != nil {
 		return err

@@ -95,7 +95,11 @@ func (c Config) list(ctx context.Context, args ...string) (all []listed, err err
 }
 
 func (c Config) find(ctx context.Context) (listed, error) {
-	found, err := c.list(ctx, "--", c.Package)
+	pattern := c.Package
+	if info, err := os.Stat(filepath.Join(c.Dir, pattern)); err == nil && info.IsDir() && filepath.IsLocal(pattern) {
+		pattern = "./" + pattern // go would take a bare name for an import path
+	}
+	found, err := c.list(ctx, "--", pattern)
 	switch {
 	case errors.Is(err, ErrNoGo) || ctx.Err() != nil:
 		return listed{}, err

@@ -91,7 +91,7 @@ func TestAReleaseNeedsNeitherGoNorSource(t *testing.T) {
 	t.Setenv("PATH", "")
 	t.Chdir(t.TempDir())
 	release := install{home: t.TempDir()}
-	if _, err := release.module(t.Context(), DemoFight, nil); err == nil || !strings.Contains(err.Error(), "no fight.wasm beside the executable, and Evenstep's source was not found") {
+	if _, err := release.module(t.Context(), DemoFight, nil); err == nil || !strings.Contains(err.Error(), "no fight.wasm beside the executable, and no source of Evenstep") {
 		t.Errorf("without the module or the source: %v", err)
 	}
 	for _, in := range []install{{compiledIn: source}, {version: "v1.0.0"}} {
@@ -108,7 +108,7 @@ func TestAReleaseNeedsNeitherGoNorSource(t *testing.T) {
 func TestMistakesAreExplained(t *testing.T) {
 	for want, c := range map[string]Config{
 		"has no variable Other":                     {Package: "./testdata/wrong", Variable: "Other"},
-		"wrong.Game is not a variable of type":      {Package: "./testdata/wrong"},
+		"wrong.Game is not a variable of type":      {Package: "testdata/wrong"},
 		"wrong.Kind is not a variable of type":      {Package: "./testdata/wrong", Variable: "Kind"},
 		"broken.go:5:14: undefined: missing":        {Package: "./testdata/wrong", Tags: "broken"},
 		`"game" is not the name of an exported`:     {Package: "./testdata/wrong", Variable: "game"},

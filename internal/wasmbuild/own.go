@@ -113,7 +113,7 @@ func (in install) source(ctx context.Context) (string, error) {
 			return root, nil
 		}
 	}
-	return "", errors.New("Evenstep's source was not found to build it from; run the command inside a checkout") //nolint:staticcheck // a name
+	return "", errors.New("no source of Evenstep to build it from; run the command inside a checkout")
 }
 
 func checkoutAround(dir string) string {
