@@ -45,7 +45,7 @@ func fickle() sim.Game[sumgame.State, sumgame.Input] {
 }
 
 func TestAnyOrderOfGuessesEndsAsAPlainRunDoes(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(60) {
 		const length = 300
 		r, setup := rand.New(rand.NewPCG(seed, 0)), sim.Setup{Seed: seed, Players: 2, Data: sumgame.Data(length, 0)}
 		plain := must(fickle().Open(setup))

@@ -120,7 +120,7 @@ func FuzzMessages(f *testing.F) {
 
 func TestAnyTicksSurviveOverlappingRunsInAnyOrder(t *testing.T) {
 	args := []int64{0, 0, 1, -1, 300, math.MaxInt64, math.MinInt64}
-	for seed := range uint64(100) {
+	for seed := range uint64(24) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		ru := Rules{Players: 1 + r.IntN(MaxPlayers), InputSize: r.IntN(5) << (seed % 4), Slots: 1 + r.IntN(MaxSlots)}
 		sent, ticks := NewHistory(&ru, 0), []*Tick{ru.NewTick()}

@@ -109,7 +109,7 @@ func TestAMissingInputIsRepeatedAndThenNeutral(t *testing.T) {
 	d.send(&lockstep.Input{First: 12, Count: 1, Held: []byte{5, 0, 0}})
 	d.Advance(0)
 	got := ""
-	d.ticks(10, func(tick *lockstep.Tick) { got += fmt.Sprint(tick.Held[0], tick.Presence) })
+	d.ticks(10, func(tick *lockstep.Tick) { got += fmt.Sprintf("%d %d", tick.Held[0], tick.Presence) })
 	if want := "7 [0]7 [0]7 [0]0 [1]5 [0]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

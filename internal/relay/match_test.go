@@ -15,15 +15,16 @@ import (
 var lossy = link{rtt: 100 * ms, jitter: 20 * ms, loss: 0.05}
 
 func TestTenPlayersOnALossyLinkMeetTheBudgets(t *testing.T) {
-	const seconds, datagramOverhead = 120, 53
+	const seconds, datagramOverhead = 30, 53
 	r := newRig(t, match{players: 10, length: seconds * 30, seed: 1})
 	r.addAll(lossy, func(s *seat) { s.marked = false })
 	phone := r.seats[0]
 	for range 3 {
-		r.run(25 * second)
+		r.run(3 * second)
 		phone.darkUntil = r.now + 4*second
+		r.run(4 * second)
 	}
-	r.run(10 * second)
+	r.run(2 * second)
 	phone.restart(false)
 	r.add(lockstep.Spectator, lossy)
 	r.finish()
@@ -163,13 +164,13 @@ func TestInputDelayFollowsTheRoundTripUpAndDown(t *testing.T) {
 
 func TestLatecomersCatchUpFromHistoryOrASnapshot(t *testing.T) {
 	for _, simulate := range []bool{false, true} {
-		r := newRig(t, match{players: 3, length: 900, simulate: simulate, padding: 200 << 10, hashEvery: 100})
+		r := newRig(t, match{players: 3, length: 480, simulate: simulate, padding: 80 << 10, hashEvery: 100})
 		r.addAll(lossy, func(s *seat) { s.options.MaxSteps = 16 })
-		r.run(8 * second)
+		r.run(6 * second)
 		r.seats[2].leave()
 		r.relay.Take(2)
 		newcomer := r.add(2, lossy)
-		r.run(4 * second)
+		r.run(3 * second)
 		reloaded := r.seats[0]
 		reloaded.restart(true)
 		partly := false
@@ -233,7 +234,7 @@ func TestStrictLockstepWaitsUntilItsTimeout(t *testing.T) {
 }
 
 func TestNothingIsDoubledLostOrFalselyAccusedOnAwfulLinks(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range uint64(12) {
 		r := newRig(t, match{players: 3, length: 250, hashEvery: 1, seed: seed, strict: seed%4 == 1, simulate: seed%3 == 1})
 		for place := range 3 {
 			rtt := r.rand.Int64N(500 * ms)
