@@ -147,7 +147,7 @@ func (r *Replay) diffInputs(a, b sim.Inputs) (found []sim.Difference) {
 		if errX == nil && errY == nil {
 			found = layout.Diff(found, name+".Held", x, y)
 		} else {
-			found = differ(found, name+".Held", fmt.Sprint(heldA), fmt.Sprint(heldB))
+			found = differ(found, name+".Held", fmt.Sprintf("%x", heldA), fmt.Sprintf("%x", heldB))
 		}
 		found = differ(found, name+".Presence", a.Presence[p], b.Presence[p])
 	}

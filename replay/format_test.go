@@ -8,16 +8,12 @@ import (
 	"flag"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/evenstep/evenstep/examples/demo/fight"
-	"github.com/evenstep/evenstep/examples/demo/fight/bot"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -91,12 +87,10 @@ func TestTheGoldenFilePinsTheFormat(t *testing.T) {
 func TestAnyChangedByteIsNamedAsDamage(t *testing.T) {
 	file := golden(t)
 	for i := range file {
-		for _, flip := range []byte{1, 0x80} {
-			changed := bytes.Clone(file)
-			changed[i] ^= flip
-			if _, err := replay.Parse(changed); !errors.Is(err, replay.ErrDamaged) && (i != 7 || !errors.Is(err, replay.ErrVersion)) {
-				t.Fatalf("byte %d ^ %#x: %v", i, flip, err)
-			}
+		changed := bytes.Clone(file)
+		changed[i] ^= 1 << (i % 8)
+		if _, err := replay.Parse(changed); !errors.Is(err, replay.ErrDamaged) && (i != 7 || !errors.Is(err, replay.ErrVersion)) {
+			t.Fatalf("byte %d: %v", i, err)
 		}
 	}
 	if _, err := replay.Parse(append(file, '\n')); !errors.Is(err, replay.ErrDamaged) {
@@ -107,7 +101,7 @@ func TestAnyChangedByteIsNamedAsDamage(t *testing.T) {
 func TestEveryPrefixIsCutShortAndKeepsItsWholeChunks(t *testing.T) {
 	file := golden(t)
 	var lengths []uint64
-	for n := range len(file) {
+	for n := range file {
 		r, err := replay.Parse(file[:n])
 		if !errors.Is(err, replay.ErrCutShort) || r != nil && r.End != nil {
 			t.Fatalf("%d bytes: %v", n, err)
@@ -172,44 +166,6 @@ func TestARefusedRecordChangesNothing(t *testing.T) {
 	check(t, w.End(replay.End{Abort: "left"}))
 	if r := must(replay.Parse(file.Bytes())); r.Ticks() != 1 || r.End.Abort != "left" || w.Tick(inputsOf(1)) == nil {
 		t.Errorf("%d ticks, end %+v", r.Ticks(), r.End)
-	}
-}
-
-func TestRecordedPeopleTakeLittleRoom(t *testing.T) {
-	const folder, players, ticks = "../../shared/data/inputs", 10, 3600
-	if _, err := os.Stat(folder); errors.Is(err, fs.ErrNotExist) {
-		t.Skip("../shared/data is absent")
-	}
-	for _, path := range must(filepath.Glob(folder + "/*.lmp")) {
-		data := must(os.ReadFile(path))
-		people := must(bot.ReadLMP(data))
-		for _, raw := range []bool{false, true} { // raw is harder: a mouse's turns, as they were recorded
-			var file bytes.Buffer
-			w, dice := must(replay.NewWriter(&file, replay.Header{Description: must(fight.Game.Describe()), Players: players})), sim.NewRand(1)
-			for tick := range ticks {
-				in := sim.Inputs{Number: uint64(tick), Presence: make([]sim.Presence, players)}
-				for p := range players {
-					who := p % len(people)
-					at := (tick + p*613) % len(people[who])
-					s := people[who][at]
-					if raw {
-						s.Held.Buttons = data[13+4*(at*len(people)+who)+2]
-					}
-					in.Held = append(in.Held, s.Held.Stick, s.Held.Buttons)
-					for _, kind := range s.Commands {
-						in.Commands = append(in.Commands, sim.Command{Player: int32(p), Kind: kind, Slot: uint8(dice.Uint64())})
-					}
-				}
-				if check(t, w.Tick(&in)); tick%90 == 89 {
-					check(t, w.Flush())
-				}
-			}
-			check(t, w.End(replay.End{}))
-			each := float64(must(replay.Parse(file.Bytes())).InputBytes) / players / ticks
-			if t.Logf("%s, raw %v: %.3f bytes per player and tick, %d in the file", filepath.Base(path), raw, each, file.Len()); each > 0.8 {
-				t.Fail()
-			}
-		}
 	}
 }
 

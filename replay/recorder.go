@@ -85,6 +85,15 @@ func (b *batch) memory() int {
 	return b.track.Memory() + 32*(len(b.hashes)+len(b.places)+len(b.frames)) + b.text
 }
 
+// has fails a record that comes before its tick. Left to the Writer, that would
+// show only when a flush happened to fall between the two.
+func (b *batch) has(tick uint64) bool {
+	if tick >= b.track.Next() {
+		b.err = fmt.Errorf("replay: a hash or key frame of tick %d came before its inputs; call Tick first", tick)
+	}
+	return b.err == nil
+}
+
 func newBatch(h *replayfile.Header) *batch {
 	b := &batch{track: replayfile.NewTrack(h), hashes: make([]Hash, 0, 128)}
 	b.track.Grow(128)
@@ -148,7 +157,11 @@ func (r *Recorder) Tick(in *sim.Inputs) {
 
 // Hash records the state's hash after a tick that is already recorded.
 func (r *Recorder) Hash(tick, hash uint64) {
-	r.add(func(b *batch) { b.hashes = append(b.hashes, Hash{tick, hash}) })
+	r.add(func(b *batch) {
+		if b.has(tick) {
+			b.hashes = append(b.hashes, Hash{tick, hash})
+		}
+	})
 }
 
 // Place notes that a place changed hands.
@@ -161,9 +174,9 @@ func (r *Recorder) KeyFrame(tick uint64, state []byte) {
 	r.add(func(b *batch) {
 		if len(b.states)+len(state) > r.options.MaxBuffer {
 			r.stats.KeyFramesDropped++
-			return
+		} else if b.has(tick) {
+			b.frames, b.states = append(b.frames, frame{tick, len(state)}), append(b.states, state...)
 		}
-		b.frames, b.states = append(b.frames, frame{tick, len(state)}), append(b.states, state...)
 	})
 }
 

@@ -178,6 +178,13 @@ func TestAMisusedRecorderKeepsWhatCameBefore(t *testing.T) {
 	if r, _ := replay.Parse(d.bytes()); err == nil || !strings.Contains(err.Error(), "tick 1 is due") || r.Ticks() != 1 {
 		t.Errorf("%v, with %d ticks", err, r.Ticks())
 	}
+	rec = replay.Record(&disk{trouble: healthy}, header("m"), replay.RecorderOptions{OnDone: quiet})
+	rec.Hash(0, 1)
+	rec.Tick(inputsOf(0))
+	rec.End(replay.End{})
+	if _, err := rec.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "call Tick first") {
+		t.Errorf("an early hash: %v", err)
+	}
 	for _, h := range []replay.Header{{}, header(""), header(strings.Repeat("x", 81))} {
 		rec := replay.Record(d, h, replay.RecorderOptions{OnDone: quiet})
 		rec.Tick(inputsOf(0))
