@@ -106,6 +106,9 @@ func (r *room) forget(user string) {
 		return
 	}
 	r.players[r.places[place]].Left = true
+	if onLeave, p := r.options.OnLeave, r.players[r.places[place]]; onLeave != nil && !r.ended {
+		r.aside(func() { onLeave(r.match, p) })
+	}
 	if !slices.ContainsFunc(r.places, r.taken) {
 		r.settle(true)
 		r.conclude(Outcome{Ending: Abandoned})

@@ -76,6 +76,8 @@ type Options struct {
 	Data []byte
 	// OnEnd runs before Config.OnEnd, and in the same way.
 	OnEnd func(*Match, Outcome)
+	// OnLeave is told, in the same way, of each player who goes before the end.
+	OnLeave func(*Match, Player)
 }
 
 // Start opens a match and seats its roster. On a room's loop, call it through
