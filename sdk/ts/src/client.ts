@@ -8,7 +8,7 @@ import { createEvents, type EventListeners, type Events, type State } from "./ev
 import { RoomCreateReq, RoomJoinReq, RoomListReq } from "./gen/room_evenstep.js";
 import type { Seat as SeatMessage } from "./gen/room_pb.js";
 import { checkBulk, packetOf, type Args, type MessageOptions, type NotifyType, type RequestType, type ViewType } from "./message.js";
-import type { Platform } from "./platform/platform.js";
+import type { Clock, Platform } from "./platform/platform.js";
 import type { DropReason, Quality } from "./quality.js";
 import { Router, decodeBody, decodeError } from "./router.js";
 import type { Route, Seat } from "./seat.js";
@@ -55,9 +55,10 @@ export interface RoomInfo {
 
 /** A player's link to a server. It resumes by itself until it is closed or refused for good. */
 export class Client {
+  /** Hands an error to the `error` listeners or, if there are none, to the log. */
+  readonly report: (error: unknown) => void;
   private readonly config: SessionConfig;
   private readonly events: EventListeners;
-  private readonly report: (error: unknown) => void;
   private readonly calls: Calls;
   private readonly router: Router;
   private status: { state: State; reason?: EvenstepError | undefined } = { state: "idle" };
@@ -143,6 +144,11 @@ export class Client {
   /** How many datagrams, and realtime or soft messages, this client has dropped, by reason. */
   get dropped(): Partial<Record<DropReason, number>> {
     return { ...this.drops };
+  }
+
+  /** The platform's clock and timers, for code that is built on the client. */
+  get clock(): Clock {
+    return this.config.platform.clock;
   }
 
   /** The server's clock in milliseconds since the Unix epoch; the local one until the server has been reached. */
