@@ -2,11 +2,27 @@ package battle
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
+)
+
+// Trust is how a kind of battle establishes its results. See docs/trust.md.
+type Trust uint8
+
+// The modes of trust.
+const (
+	// Vote takes the word of a majority, and re-simulates where there is none.
+	Vote Trust = iota
+	// Live runs each match on the server too, whose word beats any majority.
+	Live
+	// Deferred votes for a provisional outcome. The result is the verdict of a
+	// worker on the match's replay.
+	Deferred
 )
 
 // The limits of a match.
@@ -37,9 +53,8 @@ type Config struct {
 	Strict        bool
 	StrictTimeout time.Duration
 
-	// Simulate runs each match on the server too. Its word then beats any vote,
-	// and latecomers start from a snapshot.
-	Simulate bool
+	// Trust is how results are established: by Vote unless it is set.
+	Trust Trust
 	// HashEvery is how many ticks lie between compared hashes: a second's worth.
 	HashEvery int
 
@@ -57,6 +72,20 @@ type Config struct {
 	// Spectators is the most in one match: 100. They see it SpectatorDelay late.
 	Spectators     int
 	SpectatorDelay time.Duration
+
+	// Replays, if set, gets a replay of every match, under the match's id.
+	Replays replay.Store
+	// Module is what `evenstep build` made of a game that is hosted natively.
+	// It is kept beside the replays, so that they outlive the game's code. A
+	// wasmhost.Module brings its own.
+	Module []byte
+	// Uploads, if set, takes the recordings of clients that were out of step.
+	// They are only their word, so it must not be the store of Replays.
+	Uploads replay.Store
+
+	// OnResult gets the result of every match again and again, until it
+	// returns nil. Pay out here, once for each Result.Match.
+	OnResult func(context.Context, Result) error
 
 	// OnEnd gets the outcome of every match, once. OnDesync is told of each
 	// player whose state went wrong, and of a match's first tie. Both run on

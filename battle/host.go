@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/inside"
@@ -102,6 +103,7 @@ func (k *Kind) Start(ctx context.Context, options Options) (*Match, error) {
 		m.room.closeMachine()
 		return nil, fmt.Errorf("battle: opening a room: %w", err)
 	}
+	m.open.Store(true)
 	for _, user := range options.Roster {
 		if user == "" {
 			continue
@@ -133,7 +135,7 @@ func (k *Kind) check(o Options) error {
 }
 
 func (k *Kind) newMatch(b build, o Options) (*Match, error) {
-	m := &Match{id: strings.ToLower(rand.Text()[:16]), kind: k, done: make(chan struct{})}
+	m := &Match{id: strings.ToLower(rand.Text()[:16]), started: time.Now(), kind: k, done: make(chan struct{})}
 	o.Roster, o.Data = slices.Clone(o.Roster), slices.Clone(o.Data)
 	if o.Seed == 0 {
 		var random [8]byte
@@ -158,4 +160,15 @@ func (k *Kind) Match(id string) *Match {
 	found, _ := k.matches.Load(id)
 	m, _ := found.(*Match)
 	return m
+}
+
+// Matches returns the running matches, oldest first.
+func (k *Kind) Matches() (running []*Match) {
+	for _, found := range k.matches.Range {
+		if m := found.(*Match); m.open.Load() {
+			running = append(running, m)
+		}
+	}
+	slices.SortFunc(running, func(a, b *Match) int { return cmp.Or(a.started.Compare(b.started), cmp.Compare(a.id, b.id)) })
+	return running
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/inside"
@@ -18,6 +21,8 @@ var ErrEnded = errors.New("battle: the match has ended")
 // the methods that take a context through Room.Go.
 type Match struct {
 	id      string
+	started time.Time
+	open    atomic.Bool // it has its room
 	kind    *Kind
 	room    *room
 	done    chan struct{}
@@ -26,6 +31,12 @@ type Match struct {
 
 // ID returns the match's id, which is also that of its room.
 func (m *Match) ID() string { return m.id }
+
+// Started returns when Start was called.
+func (m *Match) Started() time.Time { return m.started }
+
+// Roster returns the roster that the match started with.
+func (m *Match) Roster() []string { return slices.Clone(m.room.options.Roster) }
 
 // Done is closed when the match has its outcome.
 func (m *Match) Done() <-chan struct{} { return m.done }

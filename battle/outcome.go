@@ -24,6 +24,13 @@ type Outcome struct {
 	Err error
 }
 
+// A Result is the last word on a match.
+type Result struct {
+	// Match is the match's id, and Kind the name of its kind.
+	Match, Kind string
+	Outcome
+}
+
 // A Player is one user's time in one place.
 type Player struct {
 	UserID string

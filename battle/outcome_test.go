@@ -29,7 +29,7 @@ func TestEveryWayToEndGivesOneOutcome(t *testing.T) {
 		"shutdown": {end: func(r *rig, _ *battle.Match, _, _ *bot) { _ = r.srv.Shutdown(r.Context()) }, want: battle.Shutdown},
 		"time":     {config: battle.Config{MaxDuration: 3 * time.Second}, want: battle.TooLong},
 		"history":  {config: battle.Config{MaxHistory: 200}, want: battle.TooLong},
-		"crash": {config: battle.Config{Simulate: true}, want: battle.Failed, end: func(r *rig, m *battle.Match, _, _ *bot) {
+		"crash": {config: battle.Config{Trust: battle.Live}, want: battle.Failed, end: func(r *rig, m *battle.Match, _, _ *bot) {
 			_ = m.Command(r.Context(), sumgame.Crash)
 		}},
 		"silence": {config: battle.Config{SeatHold: time.Second}, want: battle.Abandoned, end: func(_ *rig, m *battle.Match, a, b *bot) {

@@ -89,7 +89,7 @@ func TestWebSocketCarries60HzOnTheDefaultLimits(t *testing.T) {
 
 func TestAReloadedAppANewcomerAndASpectatorCatchUp(t *testing.T) {
 	for _, simulate := range []bool{false, true} {
-		run(t, sumgame.Game, battle.Config{Simulate: simulate, Spectators: 1}, func(r *rig) {
+		run(t, sumgame.Game, battle.Config{Trust: live(simulate), Spectators: 1}, func(r *rig) {
 			a, b, newcomer, watcher := r.bot("a", lossy), r.bot("b", lossy), r.bot("new", lossy), r.bot("watcher", lossy)
 			r.bot("extra", lossy)
 			m := r.start(450, "a", "b", "")
@@ -125,7 +125,7 @@ func TestAnAlteredClientIsNamed(t *testing.T) {
 		ending   battle.Ending
 		named    int
 	}{{"abc", false, battle.Finished, 1}, {"ab", true, battle.Finished, 1}, {"ab", false, battle.Disputed, 0}} {
-		run(t, sumgame.Game, battle.Config{Simulate: c.simulate}, func(r *rig) {
+		run(t, sumgame.Game, battle.Config{Trust: live(c.simulate)}, func(r *rig) {
 			connect(r, "a", sumgame.Altered(40), evensteptest.ClientOptions{}, fidget)
 			r.bot("b", lossy)
 			r.bot("c", lossy)
@@ -189,7 +189,7 @@ func TestWhoeverJoinsByASnapshotFindsTheSamePaths(t *testing.T) {
 			}
 		},
 	}
-	run(t, game, battle.Config{Simulate: true, HashEvery: 1}, func(r *rig) {
+	run(t, game, battle.Config{Trust: battle.Live, HashEvery: 1}, func(r *rig) {
 		build := func(b *bot, m *play.Match[maze, uint8]) {
 			m.Poll = func(tick uint64, _ *maze) uint8 { return uint8(tick * 37) }
 			m.OnConfirmed = func(rollback.Confirmation) { b.ticks = append(b.ticks, 0) }

@@ -136,3 +136,10 @@ func (r *rig) agree(o battle.Outcome, bots ...*bot) {
 		}
 	}
 }
+
+func live(simulate bool) battle.Trust {
+	if simulate {
+		return battle.Live
+	}
+	return battle.Vote
+}

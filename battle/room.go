@@ -52,7 +52,7 @@ func (r *room) prepare() (err error) {
 		Repeat: c.ticks(c.Repeat), LoadTimeout: c.ticks(c.LoadTimeout), StrictTimeout: c.ticks(c.StrictTimeout),
 		SpectatorDelay: c.ticks(c.SpectatorDelay), OnTick: r.closed,
 	}
-	if c.Simulate {
+	if c.Trust == Live {
 		if r.machine, err = r.build.Open(sim.Setup{Seed: o.Seed, Players: int32(rules.Players), Data: o.Data}); err != nil {
 			return fmt.Errorf("battle: starting the simulation: %w", err)
 		}

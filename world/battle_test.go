@@ -50,7 +50,7 @@ type ring struct {
 func fightIn(t *testing.T, test func(*ring)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &ring{rig: &rig{T: t, srv: evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler), ResumeWindow: 20 * time.Second})}}
-		r.bouts = battle.Host(r.srv, bouts, battle.Config{Simulate: true})
+		r.bouts = battle.Host(r.srv, bouts, battle.Config{Trust: battle.Live})
 		r.kind = world.Define(r.srv, "town", config{
 			Map: field(),
 			Open: func(t *town) (err error) {
