@@ -46,3 +46,27 @@ func serveDecode(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest)
 
 //go:wasmexport evenstep_close
 func serveClose(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).Close) }
+
+//go:wasmexport evenstep_player_open
+func servePlayerOpen(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerOpen) }
+
+//go:wasmexport evenstep_player_receive
+func servePlayerReceive(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerReceive) }
+
+//go:wasmexport evenstep_player_close
+func servePlayerClose(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerClose) }
+
+//go:wasmexport evenstep_player_hold
+func servePlayerHold(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerHold) }
+
+//go:wasmexport evenstep_player_command
+func servePlayerCommand(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerCommand) }
+
+//go:wasmexport evenstep_player_frame
+func servePlayerFrame(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerFrame) }
+
+//go:wasmexport evenstep_player_state
+func servePlayerState(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerState) }
+
+//go:wasmexport evenstep_player_stats
+func servePlayerStats(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerStats) }

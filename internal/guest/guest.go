@@ -19,6 +19,7 @@ type Guest struct {
 	request, reply []byte
 	machine        sim.Machine
 	inputs         sim.Inputs
+	seat           seat
 }
 
 // A Handler appends its answer to reply. It must not keep request.

@@ -151,6 +151,11 @@ export class Client {
     return this.config.platform.clock;
   }
 
+  /** @internal For the SDK's other entry points. */
+  get host(): { clock: Platform["clock"]; report: (error: unknown) => void } {
+    return { clock: this.config.platform.clock, report: this.report };
+  }
+
   /** The server's clock in milliseconds since the Unix epoch; the local one until the server has been reached. */
   serverTime(): number {
     const time = this.config.serverClock.read(micros(this.config.platform.clock));

@@ -30,10 +30,10 @@ export function withPlatform<O extends Partial<Platform>>(options: O, host: Plat
     clock: options.clock ?? host.clock,
     storage: options.storage ?? host.storage,
     wakeSignal: options.wakeSignal ?? host.wakeSignal,
-    logError:
-      options.logError ??
-      ((error) => {
-        console.error("evenstep:", error);
-      }),
+    logError: options.logError ?? logToConsole,
   };
+}
+
+export function logToConsole(error: unknown): void {
+  console.error("evenstep:", error);
 }

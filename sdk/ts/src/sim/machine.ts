@@ -48,12 +48,9 @@ export class Machine<State, Input, Event> {
   constructor(
     private readonly game: Game<State, Input, Event>,
     private readonly instance: Instance,
-    { seed, players, data = new Uint8Array(0) }: Setup,
+    setup: Setup,
   ) {
-    this.writer.uint64(seed);
-    this.writer.int32(players);
-    this.writer.sized(data);
-    instance.call("evenstep_open", this.writer.written());
+    instance.call("evenstep_open", writeSetup(this.writer, setup));
   }
 
   /** Simulates one tick, and returns its events. */
@@ -110,10 +107,21 @@ export class Machine<State, Input, Event> {
   }
 }
 
+export function writeSetup(w: Writer, { seed, players, data = new Uint8Array(0) }: Setup): Uint8Array {
+  w.uint64(seed);
+  w.int32(players);
+  w.sized(data);
+  return w.written();
+}
+
 function writeCommand(w: Writer, { player, slot = 0, kind, args = [] }: Command): void {
-  if (args.length > ARGS) throw new RangeError(`a command has at most ${ARGS} args`);
   w.int32(player);
   w.uint8(slot);
   w.uint16(kind);
+  writeArgs(w, args);
+}
+
+export function writeArgs(w: Writer, args: readonly (number | bigint)[]): void {
+  if (args.length > ARGS) throw new RangeError(`a command has at most ${ARGS} args`);
   for (let i = 0; i < ARGS; i++) w.int64(BigInt(args[i] ?? 0));
 }
