@@ -99,7 +99,7 @@ const (
 	Ran      Fate = iota
 	Late          // beyond the tolerance
 	Excluded      // its tick had another of its group
-	TooMany       // its tick was full
+	TooMany       // its tick was full, or its player's bytes were spent
 	Early         // beyond MaxAhead
 	Ended         // the match or the seat ended first
 )

@@ -52,12 +52,16 @@ func (ru *Rules) writeTick(w *Writer, before *sim.Inputs, t *Tick) {
 		}
 	}
 	for _, d := range t.Drops {
-		w.uint(0b11, 2)
-		w.index(d.Player, ru.Players)
-		w.number(d.Seq, 8)
-		w.uint(uint64(d.Fate-Late), 2)
+		ru.writeDrop(w, d)
 	}
 	w.flag(false)
+}
+
+func (ru *Rules) writeDrop(w *Writer, d Drop) {
+	w.uint(0b11, 2)
+	w.index(d.Player, ru.Players)
+	w.number(d.Seq, 8)
+	w.uint(uint64(d.Fate-Late), 2)
 }
 
 // readTick turns t into the tick after it. How many bits that takes does not
@@ -152,6 +156,20 @@ func (ru *Rules) writeCommand(w *Writer, c sim.Command) {
 			w.uint(zigzag, width)
 		}
 	}
+}
+
+// CommandBits returns what a command adds to a tick. It overwrites w.
+func (ru *Rules) CommandBits(w *Writer, c sim.Command) int {
+	w.Reset()
+	ru.writeCommand(w, c)
+	return 1 + widthOf(ru.Players+1) + w.size
+}
+
+// DropBits returns what a drop adds to a tick. It overwrites w.
+func (ru *Rules) DropBits(w *Writer, d Drop) int {
+	w.Reset()
+	ru.writeDrop(w, d)
+	return w.size
 }
 
 func (ru *Rules) readCommand(r *Reader, player int32) sim.Command {

@@ -39,6 +39,7 @@ func (p *Player) play(now int64) error {
 		}
 		p.resolve(p.tick)
 	}
+	p.history.Forget(e.Buffered())
 
 	goal := p.keepTime(now)
 	slack := uint64(p.options.MaxPrediction)

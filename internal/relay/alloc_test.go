@@ -13,7 +13,7 @@ func TestATickAllocatesNothing(t *testing.T) {
 	d.seen = nil
 	in := &lockstep.Input{Count: 1, Held: make([]byte, 3), Commands: make([]lockstep.Timed, 1)}
 	ticks := func() {
-		for range 200 { // within the history's first memory, which then doubles now and then
+		for range 200 { // within the history's first page
 			in.Ack, in.First, in.Commands[0].Tick, in.Held[0] = d.Ticks(), d.Ticks(), d.Ticks(), in.Held[0]+1
 			d.send(in)
 			d.Advance(0)

@@ -21,7 +21,7 @@ type Peer struct {
 	place int
 
 	ready   bool   // it has loaded, since its last start
-	playing bool   // it has given an input since then, and has no result
+	playing bool   // its client has given an input, and has no result
 	since   uint64 // the tick of that input
 	acked   uint64 // ticks that it has
 	filled  uint64 // ticks that it has or will get reliably
@@ -63,7 +63,7 @@ func (r *Relay) Detach(p *Peer) {
 // Restart begins again with a client that has missed messages or is a new one.
 // Nothing that it sent before may reach the relay afterwards.
 func (r *Relay) Restart(p *Peer) {
-	*p = Peer{conn: p.conn, place: p.place, late: p.late}
+	*p = Peer{conn: p.conn, place: p.place, playing: p.playing, since: p.since, late: p.late, retell: retellLate}
 	c := &r.config
 	start := lockstep.Start{Identity: c.Identity, Rules: c.Rules, Seed: c.Seed, Data: c.Data, Place: p.place}
 	if p.place != lockstep.Spectator {
@@ -89,6 +89,9 @@ func (r *Relay) Ready(p *Peer, report *lockstep.Report) error {
 		return err
 	}
 	p.ready, p.acked = true, min(report.Have, r.head(p))
+	if report.Have == 0 { // a new client does not answer for its forerunner
+		p.playing, p.since, p.late = false, 0, 0
+	}
 	if report.Blank && p.acked == 0 {
 		r.offerSnapshot(p)
 	}

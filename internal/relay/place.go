@@ -20,12 +20,14 @@ type place struct {
 	held    []byte                    // what is repeated
 	newest  uint64                    // the tick of that, plus 1
 	missing int                       // ticks since it came
+	owed    int                       // ticks, for strict waits
 
 	seq      uint64 // of the next command
 	floor    uint64 // the first tick for the present client's commands
 	queue    []queued
 	drops    []lockstep.Drop
-	accepted int // commands since the last tick
+	accepted int   // commands since the last tick
+	credit   int64 // for commands and drops, in bits times the tick rate
 }
 
 // A queued command runs on its Tick. They are in order of tick and of seq.
@@ -40,6 +42,7 @@ func (pl *place) has(tick uint64) bool { return pl.ticks[tick%lockstep.MaxAhead]
 func (r *Relay) Take(i int) {
 	pl := &r.places[i]
 	pl.taken, pl.away, pl.floor = true, r.started, r.Ticks()+1
+	pl.owed, pl.credit = 0, r.fullCredit()
 }
 
 // Vacate empties a place from the next tick on.
@@ -74,22 +77,31 @@ func (pl *place) hold(tick uint64, held []byte) {
 	pl.newest, pl.missing, pl.away = tick+1, 0, false
 }
 
-// takeCommands leaves what is over a tick's allowance to be sent again, which
-// bounds the drops that one player can put into the history.
+// fullCredit is two seconds of Config.CommandBytes.
+func (r *Relay) fullCredit() int64 { return 2 * 8 * int64(r.config.CommandBytes) * int64(r.rules.Rate) }
+
+// takeCommands drops what a player has no credit for. Drops take room too, so
+// deep in debt, or over a tick's allowance, it leaves the rest to be sent again.
 func (r *Relay) takeCommands(i int, in *lockstep.Input) {
 	pl := &r.places[i]
 	for n, c := range in.Commands {
 		if in.Seq+uint64(n) != pl.seq {
 			continue
 		}
-		if pl.accepted == 2*r.rules.Commands {
+		if pl.accepted == 2*r.rules.Commands || pl.credit < -r.fullCredit()/4 {
 			return
 		}
 		c.Player = int32(i)
-		if fate := r.enqueue(pl, c); fate != lockstep.Ran {
-			pl.drops = append(pl.drops, lockstep.Drop{Player: i, Seq: pl.seq, Fate: fate})
+		fate, bits := lockstep.TooMany, r.rules.CommandBits(&r.writer, c.Command)
+		if pl.credit > 0 {
+			fate = r.enqueue(pl, c)
+		}
+		if fate != lockstep.Ran {
+			drop := lockstep.Drop{Player: i, Seq: pl.seq, Fate: fate}
+			pl.drops, bits = append(pl.drops, drop), r.rules.DropBits(&r.writer, drop)
 			r.stats.Dropped[fate]++
 		}
+		pl.credit -= int64(bits * r.rules.Rate)
 		pl.seq++
 		pl.accepted++
 	}
@@ -142,6 +154,7 @@ func (r *Relay) enqueue(pl *place, c lockstep.Timed) lockstep.Fate {
 func (r *Relay) fill(i int, t *lockstep.Tick) {
 	pl, held := &r.places[i], r.rules.HeldOf(t.Held, i)
 	t.Drops, pl.drops, pl.accepted = append(t.Drops, pl.drops...), pl.drops[:0], 0
+	pl.owed, pl.credit = max(0, pl.owed-1), min(pl.credit+8*int64(r.config.CommandBytes), r.fullCredit())
 	if pl.leaving || !pl.taken {
 		clear(held)
 		if t.Presence[i] = sim.Vacant; pl.leaving {

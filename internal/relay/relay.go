@@ -6,6 +6,7 @@
 package relay
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -18,8 +19,12 @@ const (
 	MaxLead = 2
 	// countdown lets the clients set their clocks before tick 0.
 	countdown = lockstep.Second / 2
+	// repayWait is how many closed ticks make up for one that a player was waited for.
+	repayWait = 2
 	// maxServerCommands is how many may wait for a tick.
 	maxServerCommands = 256
+	// DefaultCommandBytes is the default of Config.CommandBytes.
+	DefaultCommandBytes = 512
 )
 
 // Config describes a match. Its counts are ticks.
@@ -31,6 +36,10 @@ type Config struct {
 	Data      []byte
 	// Taken says which places have a player at the start.
 	Taken []bool
+
+	// CommandBytes is what one player's commands may add to the ticks in a
+	// second. Everyone downloads each tick several times over.
+	CommandBytes int
 
 	Repeat         int // for how long a missing held input is repeated
 	LoadTimeout    int
@@ -59,9 +68,10 @@ type Relay struct {
 	history      *lockstep.History
 	before, tick *lockstep.Tick
 	fromServer   []sim.Command
+	snapshot     lockstep.Piece // the newest, while it is fresh
 
 	started bool
-	waited  int   // calls of Advance, for loading or for a strict tick
+	waited  int   // calls of Advance while players load
 	due     int64 // how many ticks' time is up; negative in the countdown
 	now     int64 // of the last Advance, at which the tick due-1 was up
 	end     lockstep.End
@@ -74,13 +84,13 @@ type Relay struct {
 // New returns a relay that waits for its players to load.
 func New(config Config) *Relay {
 	r := &Relay{config: config, places: make([]place, config.Rules.Players)}
-	r.rules = &r.config.Rules
+	r.rules, r.config.CommandBytes = &r.config.Rules, cmp.Or(config.CommandBytes, DefaultCommandBytes)
 	r.history, r.before, r.tick = lockstep.NewHistory(r.rules, 0), r.rules.NewTick(), r.rules.NewTick()
 	for i := range r.places {
 		r.places[i] = place{
 			taken: config.Taken[i], present: config.Taken[i],
 			ring: make([]byte, lockstep.MaxAhead*r.rules.InputSize), held: make([]byte, r.rules.InputSize),
-			queue: make([]queued, 0, 8),
+			queue: make([]queued, 0, 8), credit: r.fullCredit(),
 		}
 	}
 	return r
@@ -103,7 +113,9 @@ func (r *Relay) Stats() Stats {
 // every peer. Call it once a period. The match's clock counts these calls, so a
 // server that stalls does not make everyone late.
 func (r *Relay) Advance(now int64) {
-	r.now = now
+	if r.now = now; r.Ticks() > r.snapshot.Tick+uint64(r.rules.Rate) {
+		r.snapshot = lockstep.Piece{}
+	}
 	switch {
 	case r.end.Ending != 0:
 	case r.started:
@@ -129,38 +141,47 @@ func (r *Relay) load() {
 	for i := range r.places {
 		r.places[i].away = loading(&r.places[i])
 	}
-	r.started, r.waited, r.due = true, 0, -int64(r.rules.Ticks(countdown))
+	r.started, r.due = true, -int64(r.rules.Ticks(countdown))
 }
 
 func (r *Relay) run() {
 	for r.due++; r.end.Ending == 0 && r.Ticks() < lockstep.MaxTicks; r.close() {
 		open := int64(r.Ticks())
 		if open >= r.due {
-			if r.due < 0 || open >= r.due+MaxLead || !r.complete(false) {
+			if r.due < 0 || open >= r.due+MaxLead || !r.complete() {
 				return
 			}
-		} else if r.rules.Strict && !r.complete(true) && r.waited < r.config.StrictTimeout {
-			r.waited++
+		} else if r.rules.Strict && r.wait() {
 			r.due = open // the clock waits too
 			return
 		}
-		r.waited = 0
 	}
 }
 
 // complete reports whether the open tick has every player's input.
-func (r *Relay) complete(excuseAway bool) bool {
-	open, any := r.Ticks(), excuseAway
+func (r *Relay) complete() (any bool) {
 	for i := range r.places {
-		switch pl := &r.places[i]; {
-		case !pl.taken:
-		case pl.has(open):
-			any = true
-		case !excuseAway || !pl.away && open >= pl.floor:
-			return false
+		if pl := &r.places[i]; pl.taken {
+			if any = true; !pl.has(r.Ticks()) {
+				return false
+			}
 		}
 	}
 	return any
+}
+
+// wait reports whether a strict tick stays open for another period, and charges
+// that to whoever it lacks. A timeout for each tick alone would let a player
+// who always just meets it slow the match to a tick in so many seconds.
+func (r *Relay) wait() (waits bool) {
+	open := r.Ticks()
+	for i := range r.places {
+		pl := &r.places[i]
+		if pl.taken && !pl.has(open) && !pl.away && open >= pl.floor && pl.owed+repayWait <= repayWait*r.config.StrictTimeout {
+			pl.owed, waits = pl.owed+repayWait, true
+		}
+	}
+	return waits
 }
 
 func (r *Relay) close() {

@@ -34,6 +34,7 @@ type rig struct {
 	ticks   []sim.Inputs
 	desyncs []referee.Desync
 	verdict *referee.Verdict
+	encoded int // snapshots
 }
 
 type appointment struct {
@@ -73,7 +74,10 @@ func newRig(t *testing.T, m match) *rig {
 	var machine sim.Machine
 	if m.simulate {
 		machine, _ = sumgame.Game.Open(sim.Setup{Seed: m.seed, Players: int32(m.players), Data: r.config.Data})
-		r.config.Snapshot = machine.Encode
+		r.config.Snapshot = func(buf []byte) ([]byte, error) {
+			r.encoded++
+			return machine.Encode(buf)
+		}
 	}
 	r.relay = relay.New(r.config)
 	r.referee = referee.New(rules, machine, func(d referee.Desync) { r.desyncs = append(r.desyncs, d) })

@@ -27,14 +27,27 @@ func (r *Relay) offerSnapshot(p *Peer) {
 	if r.config.Snapshot == nil || r.end.Ending != 0 || r.head(p) < r.Ticks() || r.Ticks() < snapshotAfter {
 		return
 	}
+	// Latecomers within a second share one, so a crowd does not hold up the ticks.
+	if r.snapshot.Tick == 0 {
+		r.snapshot = r.takeSnapshot()
+	}
+	if r.snapshot.Data != nil {
+		p.snapshot, p.acked = r.snapshot, r.snapshot.Tick
+		r.stats.Snapshots++
+	}
+}
+
+// takeSnapshot gives no Data if the state cannot be sent.
+func (r *Relay) takeSnapshot() lockstep.Piece {
 	data := append([]byte(nil), r.tick.Held...)
 	for _, presence := range r.tick.Presence {
 		data = append(data, byte(presence))
 	}
-	if data, err := r.config.Snapshot(data); err == nil && len(data) <= lockstep.MaxSnapshot {
-		p.snapshot, p.acked = lockstep.Piece{Tick: r.Ticks(), Total: len(data), Data: data}, r.Ticks()
-		r.stats.Snapshots++
+	data, err := r.config.Snapshot(data)
+	if err != nil || len(data) > lockstep.MaxSnapshot {
+		data = nil
 	}
+	return lockstep.Piece{Tick: r.Ticks(), Total: len(data), Data: data}
 }
 
 func (r *Relay) send(p *Peer) {
