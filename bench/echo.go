@@ -12,7 +12,7 @@ var perRequest = column{"CPU µs/request", "cpu_us", "%.3f"}
 var echo = benchmark{
 	timing:  timing{warmup: time.Second, window: 1500 * time.Millisecond},
 	columns: []column{perRequest, perSecond, busy, allocations},
-	trials: func(t timing) []trial {
+	trials: func(t options) []trial {
 		return append(echoTrials(t, 1, ""), echoTrials(t, 16, "-pipelined")...)
 	},
 	compare: func(r results, s summary) {
@@ -25,7 +25,7 @@ var echo = benchmark{
 	},
 }
 
-func echoTrials(t timing, inFlight int, suffix string) []trial {
+func echoTrials(t options, inFlight int, suffix string) []trial {
 	work := load.Echo{Connections: 100, InFlight: inFlight, Warmup: t.warmup, Window: t.window}
 	measure := func(target load.Target, m *meter) (sample, error) {
 		answered, err := work.Run(target, m)

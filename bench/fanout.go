@@ -24,7 +24,7 @@ var fanout = benchmark{
 	},
 }
 
-func fanoutTrials(t timing) []trial {
+func fanoutTrials(t options) []trial {
 	work := load.Fanout{Members: 96, Period: tick, Warmup: t.warmup, Window: t.window}
 	measure := func(target load.Target, m *meter) (sample, error) {
 		deliveries, delay, err := work.Run(target, m)

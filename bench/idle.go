@@ -26,7 +26,7 @@ var idle = benchmark{
 	},
 }
 
-func idleTrials(t timing) []trial {
+func idleTrials(t options) []trial {
 	work := load.Idle{Connections: 8000, Heartbeat: idleHeartbeat, Window: t.window}
 	measure := func(target load.Target, m *meter) (sample, error) {
 		time.Sleep(t.warmup)

@@ -20,7 +20,7 @@ var lane = benchmark{
 	},
 }
 
-func laneTrials(t timing) []trial {
+func laneTrials(t options) []trial {
 	work := load.Paced{Clients: 500, Period: time.Second / 30, Warmup: t.warmup, Window: t.window}
 	row := func(name string, s *server, mode dialect.Mode, dial dialect.LaneDialer) trial {
 		measure := func(target load.Target, m *meter) (sample, error) {

@@ -18,18 +18,29 @@ import (
 // A benchmark is a list of trials and a way to sum them up.
 type benchmark struct {
 	timing  timing // the default
-	trials  func(timing) []trial
+	players int    // the default, where it can be changed
+	trials  func(options) []trial
 	columns []column // the first is the cost that is compared
 	compare func(results, summary)
+	parts   []part
+	// verify, if set, says whether the rounds together did the work in time. It
+	// runs after the report, which shows what went wrong.
+	verify func(results) error
+}
+
+// A part is a measurement in this process. It returns a line for the report.
+type part struct {
+	name    string
+	measure func(options, summary) (string, error)
 }
 
 type timing struct{ warmup, window time.Duration }
 
-var benchmarks = map[string]benchmark{"echo": echo, "fanout": fanout, "idle": idle, "lane": lane}
+var benchmarks = map[string]benchmark{"echo": echo, "fanout": fanout, "idle": idle, "lane": lane, "world": world, "battle": battle}
 
 type options struct {
 	timing
-	rounds                  int
+	rounds, players         int
 	only                    string
 	cpuProfile, heapProfile string
 }
@@ -54,11 +65,11 @@ func run(args []string) error {
 	if !known {
 		return usage
 	}
-	opts, err := parseOptions(args, b.timing)
+	opts, err := parseOptions(args, b)
 	if err != nil {
 		return err
 	}
-	trials, err := choose(b.trials(opts.timing), opts.only)
+	trials, parts, err := choose(b.trials(opts), b.parts, opts.only)
 	if err != nil {
 		return err
 	}
@@ -75,18 +86,33 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	return report(os.Stdout, b, trials, measured)
+	s, lines := summary{"rounds": float64(opts.rounds)}, ""
+	for _, p := range parts {
+		fmt.Fprintln(os.Stderr, "measuring", p.name)
+		line, err := p.measure(opts, s)
+		if err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		lines += p.name + ": " + line + "\n"
+	}
+	if err := report(os.Stdout, b, trials, measured, lines, s); err != nil || b.verify == nil {
+		return err
+	}
+	return b.verify(measured)
 }
 
-func parseOptions(args []string, defaults timing) (options, error) {
+func parseOptions(args []string, b benchmark) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench/run "+args[0], flag.ExitOnError)
 	flags.IntVar(&o.rounds, "rounds", 5, "how many times to measure each row")
 	flags.StringVar(&o.only, "only", "", "run only these rows or servers, such as floor,evenstep")
-	flags.DurationVar(&o.warmup, "warmup", defaults.warmup, "time before the measured window")
-	flags.DurationVar(&o.window, "window", defaults.window, "length of the measured window")
+	flags.DurationVar(&o.warmup, "warmup", b.timing.warmup, "time before the measured window")
+	flags.DurationVar(&o.window, "window", b.timing.window, "length of the measured window")
 	flags.StringVar(&o.cpuProfile, "cpuprofile", "", "write the Evenstep server's CPU profile to `PREFIX`.ROW.prof")
 	flags.StringVar(&o.heapProfile, "heapprofile", "", "write the Evenstep server's heap profile to `PREFIX`.ROW.prof")
+	if b.players > 0 {
+		flags.IntVar(&o.players, "players", b.players, "how many play, in tens")
+	}
 	if err := flags.Parse(args[1:]); err != nil {
 		return o, err
 	}
@@ -95,30 +121,33 @@ func parseOptions(args []string, defaults timing) (options, error) {
 		return o, fmt.Errorf("unexpected %q; name one benchmark, then flags", flags.Arg(0))
 	case o.rounds < 1 || o.window <= 0 || o.warmup < 0:
 		return o, errors.New("-rounds and -window must be above 0, and -warmup not below")
+	case b.players > 0 && (o.players < 100 || o.players > 8000 || o.players%10 != 0):
+		return o, errors.New("-players must be a multiple of 10 from 100 to 8,000")
 	case o.cpuProfile != "" && o.cpuProfile == o.heapProfile:
 		return o, errors.New("-cpuprofile and -heapprofile need different prefixes")
 	}
 	return o, nil
 }
 
-// choose keeps the trials that a list names, by row or by server.
-func choose(all []trial, list string) ([]trial, error) {
+// choose keeps the trials that a list names, by row or by server, and the parts.
+func choose(trials []trial, parts []part, list string) ([]trial, []part, error) {
 	if list == "" {
-		return all, nil
+		return trials, parts, nil
 	}
-	chosen := map[string]bool{}
-	for name := range strings.SplitSeq(list, ",") {
-		var rows []string
-		found := false
-		for _, t := range all {
-			rows = append(rows, t.row)
-			if name == t.row || name == t.server.name {
-				chosen[t.row], found = true, true
-			}
-		}
-		if !found {
-			return nil, fmt.Errorf("-only: %q is no server or row; the rows are %s", name, strings.Join(rows, ", "))
+	var rows, servers []string
+	for _, t := range trials {
+		rows, servers = append(rows, t.row), append(servers, t.server.name)
+	}
+	for _, p := range parts {
+		rows = append(rows, p.name)
+	}
+	names := strings.Split(list, ",")
+	for _, name := range names {
+		if !slices.Contains(rows, name) && !slices.Contains(servers, name) {
+			return nil, nil, fmt.Errorf("-only: %q is no server or row; the rows are %s", name, strings.Join(rows, ", "))
 		}
 	}
-	return slices.DeleteFunc(all, func(t trial) bool { return !chosen[t.row] }), nil
+	unnamed := func(name string) bool { return !slices.Contains(names, name) }
+	trials = slices.DeleteFunc(trials, func(t trial) bool { return unnamed(t.row) && unnamed(t.server.name) })
+	return trials, slices.DeleteFunc(parts, func(p part) bool { return unnamed(p.name) }), nil
 }

@@ -20,9 +20,9 @@ func (s summary) put(key string, values []float64) {
 	}
 }
 
-// report prints a table of medians, then the same and the comparisons as JSON.
-func report(w io.Writer, b benchmark, trials []trial, r results) error {
-	s := summary{"rounds": float64(len(r[trials[0].row]))}
+// report prints a table of medians and the parts' lines. Then it adds the
+// medians and the comparisons to s, and prints that as JSON.
+func report(w io.Writer, b benchmark, trials []trial, r results, lines string, s summary) error {
 	b.compare(r, s)
 
 	var text strings.Builder
@@ -53,6 +53,9 @@ func report(w io.Writer, b benchmark, trials []trial, r results) error {
 		return err
 	}
 	if err := table.Flush(); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(w, lines); err != nil {
 		return err
 	}
 	return json.NewEncoder(w).Encode(s)

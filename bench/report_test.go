@@ -15,7 +15,7 @@ func summarise(t *testing.T, costs map[string][]float64) summary {
 		}
 	}
 	var out strings.Builder
-	if err := report(&out, fanout, fanout.trials(timing{}), r); err != nil {
+	if err := report(&out, fanout, fanout.trials(options{}), r, "", summary{}); err != nil {
 		t.Fatal(err)
 	}
 	lines := strings.Split(strings.TrimSpace(out.String()), "\n")

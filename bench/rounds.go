@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/evenstep/evenstep/bench/internal/dialect"
@@ -56,6 +57,9 @@ func (r *runner) runRounds(trials []trial) (results, error) {
 func (r *runner) runTrial(t trial) (sample, error) {
 	command := append(slices.Clone(r.commands[t.server]),
 		"--mode="+string(t.work.Mode), "--tick="+milliseconds(tick), "--heartbeat="+milliseconds(t.work.Heartbeat))
+	if t.server == evenstep && r.players > 0 {
+		command = append(command, "--players="+strconv.Itoa(r.players))
+	}
 	if t.server == evenstep && r.cpuProfile != "" {
 		command = append(command, "--cpuprofile="+r.cpuProfile+"."+t.row+".prof")
 	}

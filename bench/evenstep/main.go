@@ -17,7 +17,8 @@ import (
 )
 
 func main() {
-	flag.String("mode", "", "ignored: one server has the handlers of every mode")
+	mode := flag.String("mode", "", "world, battle or littered add their rooms; any other changes nothing")
+	players := flag.Int("players", 2000, "how many the world is made for")
 	tick := flag.Duration("tick", time.Second/15, "the period of the room's tick")
 	heartbeat := flag.Duration("heartbeat", 0, "the heartbeat interval")
 	var p probe
@@ -38,6 +39,15 @@ func main() {
 	evenstep.HandleNotify(srv, func(_ context.Context, s *evenstep.Session, msg *game.Aim) error { return s.Send(msg) })
 	kind := evenstep.DefineRoom(srv, game.RoomKind, evenstep.RoomConfig[room]{TickRate: int(math.Round(1 / tick.Seconds()))})
 	evenstep.On(kind, (*room).say)
+	p.admin = srv.Admin()
+	switch *mode {
+	case "world":
+		defineWorld(srv, *players, &p.ticks)
+	case "battle":
+		hostBattles(srv, func(context.Context) error { return nil })
+	case "littered":
+		hostBattles(srv, litter(srv, &p.ticks))
+	}
 
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"runtime"
 	"runtime/pprof"
@@ -11,8 +13,11 @@ import (
 
 // A probe counts allocations and takes profiles between the lines "begin" and
 // "end" on standard input. It answers each with a line; the second is the count.
+// After them, "figures" gets a game.Figures as JSON.
 type probe struct {
 	cpuPath, heapPath string
+	admin             http.Handler
+	ticks             punctuality
 
 	cpuFile *os.File
 	before  uint64
@@ -22,20 +27,24 @@ type probe struct {
 func (p *probe) serve() error {
 	lines := bufio.NewScanner(os.Stdin)
 	for lines.Scan() {
-		var count uint64
+		var answer any
 		var err error
 		switch lines.Text() {
 		case "begin":
 			err = p.begin()
 		case "end":
-			count, err = p.end()
+			answer, err = p.end()
+		case "figures":
+			answer = figures(&p.ticks, p.admin)
 		default:
-			err = fmt.Errorf("%q is neither begin nor end", lines.Text())
+			err = fmt.Errorf("%q is not begin, end or figures", lines.Text())
+		}
+		if err == nil {
+			err = json.NewEncoder(os.Stdout).Encode(answer)
 		}
 		if err != nil {
 			return err
 		}
-		fmt.Println(count)
 	}
 	return lines.Err()
 }
@@ -50,12 +59,14 @@ func (p *probe) begin() (err error) {
 	if p.heapPath != "" {
 		runtime.MemProfileRate = 1
 	}
+	p.ticks.record(true)
 	p.before = allocations()
 	return err
 }
 
 func (p *probe) end() (count uint64, err error) {
 	count = allocations() - p.before
+	p.ticks.record(false)
 	if p.cpuFile != nil {
 		pprof.StopCPUProfile()
 		err = p.cpuFile.Close()

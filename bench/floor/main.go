@@ -11,8 +11,8 @@ import (
 )
 
 func main() {
-	mode := flag.String("mode", "echo", "echo, fanout, idle, lane or plain-lane")
-	tick := flag.Duration("tick", time.Second/15, "the period of fanout's writes")
+	mode := flag.String("mode", "echo", "echo, fanout, idle, lane, plain-lane, world or prompt-world")
+	tick := flag.Duration("tick", time.Second/15, "the period of the writes of fanout and world")
 	flag.Duration("heartbeat", 0, "ignored: the floor answers whatever heartbeats come")
 	flag.Parse()
 
@@ -30,6 +30,10 @@ func main() {
 		log.Fatal(echoInBatches(listenUDP()))
 	case "plain-lane":
 		log.Fatal(echoPlainly(listenUDP()))
+	case "world":
+		log.Fatal(serveWorld(*tick))
+	case "prompt-world":
+		log.Fatal(serveWorldPromptly(listenUDP(), *tick))
 	default:
 		log.Fatalf("floor: no mode %q", *mode)
 	}

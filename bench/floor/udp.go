@@ -57,44 +57,60 @@ func echoPlainly(conn *net.UDPConn) error {
 	}
 }
 
+const batchSize = 64
+
+// A batch is the memory of one recvmmsg or sendmmsg.
+type batch struct {
+	headers [batchSize]struct {
+		unix.Msghdr
+		length uint32
+	}
+	vectors [batchSize]unix.Iovec
+	names   [batchSize][unix.SizeofSockaddrInet4]byte
+	packets [batchSize][1500]byte
+}
+
+func newBatch() *batch {
+	b := new(batch)
+	for i := range batchSize {
+		b.vectors[i].Base = &b.packets[i][0]
+		b.vectors[i].SetLen(len(b.packets[i]))
+		b.headers[i].Msghdr = unix.Msghdr{Name: &b.names[i][0], Namelen: unix.SizeofSockaddrInet4, Iov: &b.vectors[i], Iovlen: 1}
+	}
+	return b
+}
+
+// call returns how many packets moved. The load generator notices what is missing.
+func (b *batch) call(trap, fd uintptr, count int) int {
+	n, _, errno := unix.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(&b.headers[0])), uintptr(count), 0, 0, 0)
+	if errno != 0 {
+		return 0
+	}
+	return int(n)
+}
+
 // echoInBatches makes one raw recvmmsg and one sendmmsg on the same memory.
 func echoInBatches(conn *net.UDPConn) error {
-	const batch = 64
-	var (
-		headers [batch]struct {
-			unix.Msghdr
-			length uint32
-		}
-		vectors [batch]unix.Iovec
-		names   [batch][unix.SizeofSockaddrInet4]byte
-		packets [batch][1500]byte
-	)
-	for i := range batch {
-		vectors[i].Base = &packets[i][0]
-		vectors[i].SetLen(len(packets[i]))
-		headers[i].Msghdr = unix.Msghdr{Name: &names[i][0], Namelen: unix.SizeofSockaddrInet4, Iov: &vectors[i], Iovlen: 1}
-	}
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return err
 	}
-	keys := keyring{}
+	b, keys := newBatch(), keyring{}
 	return raw.Read(func(fd uintptr) bool {
 		for {
-			n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, fd, uintptr(unsafe.Pointer(&headers[0])), batch, 0, 0, 0)
-			if errno != 0 {
+			n := b.call(unix.SYS_RECVMMSG, fd, batchSize)
+			if n == 0 {
 				return false
 			}
 			for i := range n {
-				keys.answer(packets[i][:headers[i].length])
-				vectors[i].SetLen(int(headers[i].length))
+				keys.answer(b.packets[i][:b.headers[i].length])
+				b.vectors[i].SetLen(int(b.headers[i].length))
 			}
-			// The load generator notices what is missing.
-			_, _, _ = unix.RawSyscall6(unix.SYS_SENDMMSG, fd, uintptr(unsafe.Pointer(&headers[0])), n, 0, 0, 0)
+			b.call(unix.SYS_SENDMMSG, fd, n)
 			for i := range n {
-				vectors[i].SetLen(len(packets[i]))
+				b.vectors[i].SetLen(len(b.packets[i]))
 			}
-			if n < batch {
+			if n < batchSize {
 				return false
 			}
 		}

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"strconv"
 	"time"
-
-	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/evenstep/evenstep/bench/internal/game"
 	"github.com/evenstep/evenstep/bench/internal/load"
@@ -21,6 +18,7 @@ import (
 var (
 	helloID    = (*syspb.HelloRsp)(nil).WireType().ID
 	loginID    = (*syspb.LoginRsp)(nil).WireType().ID
+	laneRspID  = (*syspb.LaneRsp)(nil).WireType().ID
 	closeID    = (*syspb.Close)(nil).WireType().ID
 	joinedID   = (*syspb.RoomJoined)(nil).WireType().ID
 	joinRspID  = (*syspb.RoomJoinRsp)(nil).WireType().ID
@@ -32,15 +30,18 @@ var (
 // acknowledges and beats exactly as that does.
 type evenstep struct {
 	mode     Mode
-	greeting []byte // hello and login, until they are written
+	greeting []byte // hello and login, or the request for a lane, until written
 	decoder  frame.Decoder
 	link     link.Link
 	limits   link.Limits
 
 	loggedIn        bool
+	lanePort        uint16
 	seat            uint64
 	calls, answered uint64
 	scratch         []byte
+
+	seated *seated // nil unless the client plays in a world or a battle
 
 	deliver func([]byte) // during Receive
 	err     error
@@ -48,11 +49,15 @@ type evenstep struct {
 
 // Evenstep returns a client that logs in by JWT and, for a fan-out, joins the room.
 func Evenstep(w Work, _ netip.AddrPort, index int) (load.Client, error) {
-	token, err := loginToken(index)
+	return newEvenstep(w.Mode, index)
+}
+
+func newEvenstep(mode Mode, index int) (*evenstep, error) {
+	token, err := game.Token(index)
 	if err != nil {
 		return nil, err
 	}
-	e := &evenstep{mode: w.Mode}
+	e := &evenstep{mode: mode}
 	e.link.Limits = &e.limits
 	e.greeting = link.AppendSystem(nil, &syspb.HelloReq{Version: link.Version})
 	e.greeting = link.AppendSystem(e.greeting, &syspb.LoginReq{Token: token, Instance: []byte(rand.Text()[:16])})
@@ -126,12 +131,18 @@ func (e *evenstep) takeFrame(now time.Duration, f *frame.Frame) error {
 			Interval:   time.Duration(hello.HeartbeatIntervalMs) * time.Millisecond,
 			Timeout:    time.Duration(hello.HeartbeatTimeoutMs) * time.Millisecond,
 		}
+		e.lanePort = uint16(hello.LanePort)
 		return err
+	case laneRspID:
+		return e.seated.openLane(f.Body)
 	case loginID:
 		e.loggedIn = true
 		e.decoder.Allow(e.limits.MaxMessage)
 		e.link.Connect(now)
 		e.link.Probe()
+		if e.seated != nil {
+			e.greeting = link.AppendSystem(nil, &syspb.LaneReq{})
+		}
 		if e.mode == Fanout {
 			return e.call(link.Encode(&syspb.RoomJoinReq{Kind: game.RoomKind}))
 		}
@@ -176,14 +187,12 @@ func (e *evenstep) takeMessage(m *frame.Message) (err error) {
 		e.seat = rsp.GetSeat().GetNumber()
 	case joinedID:
 	default:
-		err = fmt.Errorf("unexpected message %v", m.ID)
+		if e.seated != nil {
+			return e.seated.role.take(m)
+		}
+		err = unexpected(m)
 	}
 	return err
 }
 
-func loginToken(index int) (string, error) {
-	return jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.RegisteredClaims{
-		Subject:   "player-" + strconv.Itoa(index),
-		ExpiresAt: jwt.NewNumericDate(time.Now().Add(time.Hour)),
-	}).SignedString([]byte(game.TokenKey))
-}
+func unexpected(m *frame.Message) error { return fmt.Errorf("unexpected message %v", m.ID) }

@@ -82,7 +82,7 @@ type evenstepLink struct{ *client.Client }
 
 // EvenstepLane is the public Go client.
 func EvenstepLane(addr netip.AddrPort, index int, receive func([]byte)) (load.Link, error) {
-	token, err := loginToken(index)
+	token, err := game.Token(index)
 	if err != nil {
 		return nil, err
 	}

@@ -7,13 +7,17 @@ type Mode string
 
 // The modes.
 const (
-	Echo      Mode = "echo"
-	Typed     Mode = "typed" // echo with protobuf messages; Evenstep only
-	Fanout    Mode = "fanout"
-	Batched   Mode = "batched" // fan-out that the game batches by hand; peers only
-	Idle      Mode = "idle"
-	Lane      Mode = "lane"
-	PlainLane Mode = "plain-lane" // without batched system calls; floor only
+	Echo        Mode = "echo"
+	Typed       Mode = "typed" // echo with protobuf messages; Evenstep only
+	Fanout      Mode = "fanout"
+	Batched     Mode = "batched" // fan-out that the game batches by hand; peers only
+	Idle        Mode = "idle"
+	Lane        Mode = "lane"
+	PlainLane   Mode = "plain-lane" // without batched system calls; floor only
+	World       Mode = "world"
+	PromptWorld Mode = "prompt-world" // reads each acknowledgement as it comes; floor only
+	Battle      Mode = "battle"
+	Littered    Mode = "littered" // battles beside handlers that make garbage; Evenstep only
 )
 
 // Work is what a client and its server agree on beforehand.

@@ -73,6 +73,7 @@ type swarm struct {
 	size      int                            // of a payload
 	onPayload func(c *conn, m message) error // nil if none is expected
 	afterRead func(c *conn) error            // may be nil
+	beside    func()                         // runs with each poll; may be nil
 
 	err error // the first fault ends the run
 }
@@ -163,8 +164,11 @@ func (s *swarm) poll() {
 		c := s.conns[event.Fd]
 		s.fail(c, s.read(c))
 	}
+	if s.beside != nil {
+		s.beside()
+	}
 	// Clients take turns, so that heartbeats do not come in one burst.
-	for s.nextTick = max(s.nextTick, s.now-tickInterval); s.nextTick <= s.now; s.ticked++ {
+	for s.nextTick = max(s.nextTick, s.now-tickInterval); s.nextTick <= s.now && len(s.conns) > 0; s.ticked++ {
 		s.nextTick += tickInterval / time.Duration(len(s.conns))
 		c := s.conns[s.ticked%len(s.conns)]
 		c.Tick(s.now)
