@@ -42,6 +42,10 @@ type Config struct {
 	Slots int
 	// CommandsPerTick bounds one player's commands in a tick, 1 to 16: 4.
 	CommandsPerTick int
+	// CommandBytes bounds what one player's commands add to the ticks, and so
+	// to everyone's download, in a second: 512, with twice that at once, and at
+	// most 65,536. A command takes about 2, and its arguments what they need.
+	CommandBytes int
 	// Repeat is how long a missing held input is repeated before it turns
 	// neutral and the player is away: 250 ms.
 	Repeat time.Duration
@@ -49,7 +53,8 @@ type Config struct {
 	Tolerance time.Duration
 
 	// Strict makes each tick wait for every player who is not away, for up to
-	// StrictTimeout: 5 s. Whoever is missing then is away.
+	// StrictTimeout: 5 s. Whoever is missing then is away. A player's waits add
+	// up, and two closed ticks make up for one that they held up.
 	Strict        bool
 	StrictTimeout time.Duration
 
@@ -108,12 +113,14 @@ func (c *Config) complete() error {
 		}
 	}
 	switch {
-	case min(c.TickRate, c.Slots, c.CommandsPerTick, c.HashEvery, c.MaxHistory, c.Spectators) < 0:
+	case min(c.TickRate, c.Slots, c.CommandsPerTick, c.CommandBytes, c.HashEvery, c.MaxHistory, c.Spectators) < 0:
 		return errors.New("a setting is negative")
 	case c.TickRate > lockstep.MaxRate:
 		return errors.New("its TickRate is over 120")
 	case c.Slots > lockstep.MaxSlots || c.CommandsPerTick > lockstep.MaxCommands:
 		return errors.New("its Slots or CommandsPerTick is over 16")
+	case c.CommandBytes > 64<<10:
+		return errors.New("its CommandBytes is over 65,536")
 	case c.ticks(c.Tolerance) > lockstep.MaxAhead:
 		return errors.New("its Tolerance is over 128 ticks")
 	case max(c.ticks(c.MaxDuration), c.HashEvery) > lockstep.MaxTicks:

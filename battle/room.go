@@ -50,7 +50,7 @@ func (r *room) prepare() (err error) {
 	config := relay.Config{
 		Identity: r.build.Identity, Rules: rules, Exclusive: r.build.Exclusive, Seed: o.Seed, Data: o.Data,
 		Repeat: c.ticks(c.Repeat), LoadTimeout: c.ticks(c.LoadTimeout), StrictTimeout: c.ticks(c.StrictTimeout),
-		SpectatorDelay: c.ticks(c.SpectatorDelay), OnTick: r.closed,
+		SpectatorDelay: c.ticks(c.SpectatorDelay), CommandBytes: c.CommandBytes, OnTick: r.closed,
 	}
 	if c.Trust == Live {
 		if r.machine, err = r.build.Open(sim.Setup{Seed: o.Seed, Players: int32(rules.Players), Data: o.Data}); err != nil {

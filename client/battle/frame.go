@@ -59,9 +59,9 @@ const (
 	Ran      = Fate(lockstep.Ran)
 	Late     = Fate(lockstep.Late)     // beyond the server's tolerance
 	Excluded = Fate(lockstep.Excluded) // its tick had another of its group
-	TooMany  = Fate(lockstep.TooMany)  // its tick was full
+	TooMany  = Fate(lockstep.TooMany)  // its tick was full, or the server's CommandBytes were spent
 	Early    = Fate(lockstep.Early)    // too far ahead of the server
-	Ended    = Fate(lockstep.Ended)    // the match or the seat ended first
+	Ended    = Fate(lockstep.Ended)    // the match or the seat ended before any other news of it
 )
 
 func (f Fate) String() string { return lockstep.Fate(f).String() }
