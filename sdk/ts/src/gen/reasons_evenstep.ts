@@ -48,4 +48,7 @@ export const Codes = {
   too_many_transfers: 0xF1020002,
   transfer_stalled: 0xF1030001,
   transfer_interrupted: 0xF1030002,
+  busy: 0xF2020001,
+  travelled: 0xF2020002,
+  wrong_build: 0xF3010001,
 } as const;
