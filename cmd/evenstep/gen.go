@@ -16,14 +16,15 @@ func newGenCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "gen DIR",
-		Short: "Generate Go and TypeScript from a folder of .proto files",
-		Long: `Generate Go and TypeScript from every .proto file under DIR.
+		Short: "Generate Go, TypeScript and C# from a folder of .proto files",
+		Long: `Generate Go, TypeScript and C# from every .proto file under DIR.
 
 Imports are relative to DIR; "evenstep/options.proto" and protobuf's well-known
-types are built in. Go needs no other tool. TypeScript needs protoc-gen-es.
+types are built in. Go and C# need no other tool. TypeScript needs protoc-gen-es.
 Files that gen wrote earlier and that no longer have a source are removed.`,
 		Example: `  evenstep gen pb
   evenstep gen schema --go-out pb --ts-out web/src/gen --doc-out PROTOCOL.md
+  evenstep gen pb --cs-out Assets/Gen
   evenstep gen pb --check`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -50,6 +51,8 @@ Files that gen wrote earlier and that no longer have a source are removed.`,
 	flags := cmd.Flags()
 	flags.StringVar(&config.GoOut, "go-out", "", "write Go under this `folder` (default: beside the .proto files)")
 	flags.StringVar(&config.TSOut, "ts-out", "", "write TypeScript under this `folder` (default: none)")
+	flags.StringVar(&config.CSOut, "cs-out", "", "write C# under this `folder` (default: none)")
+	flags.StringVar(&config.CSNamespace, "cs-namespace", "", "put the C# namespaces inside this `namespace`, apart from protoc's")
 	flags.StringVar(&config.DocOut, "doc-out", "", "write a protocol reference in Markdown to this `file` (default: none)")
 	flags.StringVar(&config.WiresharkOut, "wireshark-out", "", "write a Wireshark dissector in Lua to this `file` (default: none)")
 	flags.StringVar(&config.WireOut, "wire-out", "", "write Evenstep's own errors into this `folder`")

@@ -1,4 +1,4 @@
-// Package gen turns a folder of .proto files into Go and TypeScript, without
+// Package gen turns a folder of .proto files into Go, TypeScript and C#, without
 // protoc. Of the generated code it imports only wire, so that
 // it builds whatever state the generated code is in.
 package gen
@@ -16,6 +16,10 @@ type Config struct {
 	GoOut string
 	// TSOut is the folder for TypeScript. Empty means none.
 	TSOut string
+	// CSOut is the folder for C#. Empty means none.
+	CSOut string
+	// CSNamespace, if not empty, encloses the namespaces of the C#.
+	CSNamespace string
 	// DocOut is the file for the protocol reference. Empty means none.
 	DocOut string
 	// WiresharkOut is the file for the Wireshark dissector. Empty means none.
@@ -43,6 +47,7 @@ func Plan(ctx context.Context, c Config) (Changes, error) {
 	}{
 		{cmp.Or(c.GoOut, c.Dir), ".go", func(out string) (fileSet, error) { return generateGo(code, out) }},
 		{c.TSOut, ".ts", func(out string) (fileSet, error) { return generateTypeScript(ctx, code, out) }},
+		{c.CSOut, ".cs", func(string) (fileSet, error) { return generateCSharp(s, c.CSNamespace) }},
 		{c.WireOut, ".go", func(string) (fileSet, error) { return generateReasons(s) }},
 	} {
 		if output.folder == "" {

@@ -3,4 +3,4 @@
 // little stack.
 package syspb
 
-//go:generate go run github.com/evenstep/evenstep/cmd/evenstep gen ../../proto --system --go-out . --wire-out ../../wire --ts-out ../../sdk/ts/src/gen
+//go:generate go run github.com/evenstep/evenstep/cmd/evenstep gen ../../proto --system --go-out . --wire-out ../../wire --ts-out ../../sdk/ts/src/gen --cs-out ../../sdk/csharp/Evenstep/Runtime/Gen

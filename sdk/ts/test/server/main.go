@@ -3,7 +3,7 @@
 // its standard input ends, so it cannot outlive a test.
 package main
 
-//go:generate go run ../../../../cmd/evenstep gen pb --ts-out ../gen
+//go:generate go run ../../../../cmd/evenstep gen pb --ts-out ../gen --cs-out ../../../csharp/test/Gen/Fixture
 
 import (
 	"bytes"
