@@ -29,15 +29,21 @@ func OnBulk[Msg any, PMsg wire.Pointer[Msg]](c *Client, fn func(msg PMsg, in wir
 	if err := porter.Check(typ); err != nil {
 		panic(fmt.Errorf("client: %w", err))
 	}
-	h := &downloadHandler{func(description []byte, in wire.Incoming) error {
-		if typ.Direction == wire.ToServer {
-			return wire.ErrWrongDirection
-		}
+	return c.onBulk(typ, func(description []byte, in wire.Incoming) error {
 		msg := PMsg(new(Msg))
 		if wire.CodecOf(msg).Decode(description, msg) != nil {
 			return wire.ErrBadBody
 		}
 		return fn(msg, in)
+	})
+}
+
+func (c *Client) onBulk(typ *wire.Type, run func(description []byte, in wire.Incoming) error) (cancel func()) {
+	h := &downloadHandler{func(description []byte, in wire.Incoming) error {
+		if typ.Direction == wire.ToServer {
+			return wire.ErrWrongDirection
+		}
+		return run(description, in)
 	}}
 	c.mu.Lock()
 	defer c.mu.Unlock()

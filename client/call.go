@@ -9,6 +9,7 @@ import (
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/payload"
+	"github.com/evenstep/evenstep/internal/tap"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -74,6 +75,7 @@ func callOnce[Rsp wire.Message](ctx context.Context, c *Client, seat *Seat, req 
 	if err != nil {
 		return none, err
 	}
+	tap.Queued(ctx)
 	select {
 	case r := <-done:
 		if r.err != nil {

@@ -39,16 +39,18 @@ type subscription struct {
 // A call's response does not wait for callbacks, so Call may return before fn
 // has seen a message that was sent ahead of the response.
 func On[Msg any, PMsg wire.Pointer[Msg]](c *Client, fn func(msg PMsg, from *Seat)) (cancel func()) {
-	typ := PMsg(new(Msg)).WireType()
-	id := typ.ID
-	sub := &subscription{typ: typ, deliver: func(body []byte, from *Seat) error {
+	return c.subscribe(PMsg(new(Msg)).WireType(), func(body []byte, from *Seat) error {
 		msg := PMsg(new(Msg))
 		err := wire.CodecOf(msg).Decode(body, msg)
 		if err == nil {
 			fn(msg, from)
 		}
 		return err
-	}}
+	})
+}
+
+func (c *Client) subscribe(typ *wire.Type, deliver func(body []byte, from *Seat) error) (cancel func()) {
+	id, sub := typ.ID, &subscription{typ: typ, deliver: deliver}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// The slices are never changed in place: deliveries on their way hold them.

@@ -76,13 +76,17 @@ func (s *Seat) OnLeft(fn func(reason error)) {
 // to the seat, or nil if there is none. Use [On] to hear of changes.
 func View[V any, PV wire.Pointer[V]](s *Seat) PV {
 	v := PV(new(V))
-	s.client.mu.Lock()
-	held, ok := s.views[v.WireType().ID]
-	s.client.mu.Unlock()
-	if !ok || v.WireType().Sealed && !held.sealed || wire.CodecOf(v).Decode(held.encoded, v) != nil {
+	if encoded, ok := s.view(v.WireType()); !ok || wire.CodecOf(v).Decode(encoded, v) != nil {
 		return nil
 	}
 	return v
+}
+
+func (s *Seat) view(typ *wire.Type) (encoded []byte, ok bool) {
+	s.client.mu.Lock()
+	defer s.client.mu.Unlock()
+	held, ok := s.views[typ.ID]
+	return held.encoded, ok && (held.sealed || !typ.Sealed)
 }
 
 // The caller of everything below holds the client's mu.

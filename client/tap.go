@@ -8,17 +8,28 @@ import (
 func init() {
 	tap.Later = func(c any, fn func()) { c.(*Client).later(fn) }
 	tap.State = func(c any, version uint32) { c.(*Client).config.Version = version }
-	tap.On = func(client any, typ *wire.Type, deliver func(body []byte, seat uint64)) {
-		c := client.(*Client)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.subs[typ.ID] = append(c.subs[typ.ID], &subscription{typ: typ, deliver: func(body []byte, from *Seat) error {
+	tap.Check = func(c any) error {
+		_, err := c.(*Client).config.check()
+		return err
+	}
+	tap.On = func(c any, typ *wire.Type, deliver func(body []byte, seat uint64)) {
+		c.(*Client).subscribe(typ, func(body []byte, from *Seat) error {
 			if from == nil {
 				deliver(body, 0)
 			} else {
 				deliver(body, from.Number())
 			}
 			return nil
-		}})
+		})
 	}
+	tap.Subscribe = func(c any, typ *wire.Type, deliver func(body []byte, seat any)) func() {
+		return c.(*Client).subscribe(typ, func(body []byte, from *Seat) error {
+			deliver(body, from)
+			return nil
+		})
+	}
+	tap.OnBulk = func(c any, typ *wire.Type, run func([]byte, wire.Incoming) error) func() {
+		return c.(*Client).onBulk(typ, run)
+	}
+	tap.View = func(seat any, typ *wire.Type) ([]byte, bool) { return seat.(*Seat).view(typ) }
 }

@@ -45,6 +45,12 @@ type Options struct {
 func Listen[State, Input any](
 	c *client.Client, game sim.Game[State, Input], options Options, fn func(*Match[State, Input], error),
 ) (cancel func()) {
+	return listen(c, game, game.Name, options, fn)
+}
+
+func listen[State, Input any](
+	c *client.Client, game sim.Program, name string, options Options, fn func(*Match[State, Input], error),
+) (cancel func()) {
 	inboxes := make(map[*client.Seat]*inbox) // the callbacks'
 	receive := func(from *client.Seat, data []byte, reliable bool) {
 		if in := inboxes[from]; in != nil {
@@ -55,11 +61,11 @@ func Listen[State, Input any](
 		client.On(c, func(msg *syspb.BattleTicks, from *client.Seat) { receive(from, msg.Data, false) }),
 		client.On(c, func(msg *syspb.BattleFeed, from *client.Seat) { receive(from, msg.Data, true) }),
 		client.On(c, func(msg *syspb.BattleStart, from *client.Seat) {
-			if from == nil || inboxes[from] != nil || !options.takes(game.Name, from, msg.Data) {
+			if from == nil || inboxes[from] != nil || !options.takes(name, from, msg.Data) {
 				receive(from, msg.Data, true)
 				return
 			}
-			m, err := join(game, options, from, msg.Data)
+			m, err := join[State, Input](game, options, from, msg.Data)
 			if err == nil {
 				inboxes[from] = &m.inbox
 				from.OnLeft(func(reason error) {
@@ -85,7 +91,7 @@ func (o Options) takes(game string, seat *client.Seat, start []byte) bool {
 	return seat.Kind() == game || err != nil || s.Identity.Name == game
 }
 
-func join[State, Input any](game sim.Game[State, Input], o Options, seat *client.Seat, start []byte) (*Match[State, Input], error) {
+func join[State, Input any](game sim.Program, o Options, seat *client.Seat, start []byte) (*Match[State, Input], error) {
 	m, err := newMatch[State, Input](o, func(o player.Options) (*player.Player, error) { return player.New(game, start, o) })
 	if err != nil {
 		go leave(seat)

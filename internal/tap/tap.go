@@ -1,8 +1,13 @@
-// Package tap is what `evenstep call` may do with a client and a game may not.
-// Package client fills in the variables; their first argument is a *client.Client.
+// Package tap is what `evenstep call` and the C library may do with a client and
+// a game may not. Package client fills in the variables; a client is a
+// *client.Client, and a seat of type any a *client.Seat.
 package tap
 
-import "github.com/evenstep/evenstep/wire"
+import (
+	"context"
+
+	"github.com/evenstep/evenstep/wire"
+)
 
 var (
 	// On is client.On for a type that is known only at run time. Call it
@@ -13,4 +18,27 @@ var (
 	State func(client any, version uint32)
 	// Later runs fn after the callbacks that wait.
 	Later func(client any, fn func())
+	// Check returns what Connect would find wrong with the configuration.
+	Check func(client any) error
+
+	// Subscribe, OnBulk and View are client.On, OnBulk and View in terms of
+	// bodies, which may be kept but not changed.
+	Subscribe func(client any, typ *wire.Type, deliver func(body []byte, seat any)) (cancel func())
+	OnBulk    func(client any, typ *wire.Type, run func(description []byte, in wire.Incoming) error) (cancel func())
+	View      func(seat any, typ *wire.Type) (body []byte, ok bool)
 )
+
+type queuedKey struct{}
+
+// OnQueued returns a context whose calls run fn once their request has its
+// place in the session's order.
+func OnQueued(ctx context.Context, fn func()) context.Context {
+	return context.WithValue(ctx, queuedKey{}, fn)
+}
+
+// Queued runs what was given to OnQueued, if anything.
+func Queued(ctx context.Context) {
+	if fn, ok := ctx.Value(queuedKey{}).(func()); ok {
+		fn()
+	}
+}
