@@ -108,7 +108,7 @@ enum { /* evenstep_config.flags */
 typedef struct evenstep_config {
   uint32_t size;
   uint32_t flags;
-  const char *url;       /* tcp://, tls://, ws://, wss://, kcp:// or quic:// */
+  const char *url;       /* tcp, tls, ws, wss, kcp, kcps, quic or https://host:port */
   const char *fallbacks; /* more URLs, separated by spaces, tried in turn */
   const char *token;     /* none asks to be a new guest */
   const char *compression; /* some of "lz4 zstd zlib snappy", or "none" */
@@ -466,7 +466,8 @@ typedef struct evenstep_notice {
   uint32_t kind, fate;
 } evenstep_notice;
 
-/* What to draw. States are in the portable encoding, for the generated readers. */
+/* What to draw. States are in the portable encoding, for the generated readers.
+ * They may be empty once the simulation has failed. */
 typedef struct evenstep_frame {
   uint32_t size;
   uint32_t phase;
