@@ -17,6 +17,10 @@ func TestBuildRefusesBadArgumentsAndOverwritesNoOnesWork(t *testing.T) {
 		"takes the package":      {"build"},
 		`no target "flash"`:      {"build", ".", "--target", "flash"},
 		"cannot be imported":     {"build", "."},
+		"needs --target c":       {"build", ".", "--static"},
+		`no platform "amiga"`:    {"build", ".", "--target", "c", "--platform", "amiga"},
+		"--c and --cs name the":  {"build", ".", "--c", "x", "--cs", "./x"},
+		"--output and --c name":  {"build", ".", "--target", "c", "--cc", os.Args[0], "--c", "lib/evenstep.h"},
 		"not a file that this c": {"build", "../../internal/zoo", "--ts", own},
 	} {
 		if status, _, stderr := runCommand(t, args...); status != 1 || !strings.Contains(stderr, want) {

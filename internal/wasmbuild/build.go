@@ -1,5 +1,6 @@
 // Package wasmbuild builds a game's package into a WebAssembly module, with
-// the go command. It writes nothing into the game's tree.
+// the go command, or into what another [Target] asks for. It writes nothing
+// into the game's tree.
 package wasmbuild
 
 import (
@@ -13,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/evenstep/evenstep/internal/wasmfile"
@@ -34,12 +36,37 @@ type Config struct {
 	Package  string // a folder or an import path
 	Variable string // of type sim.Game; by default Game
 	Tags     string // build tags, separated by commas
+
+	env []string // the target's; by default WebAssembly's
 }
+
+// A Target is what to build a game into.
+type Target struct {
+	Name     string   // for errors
+	Exporter string   // the package whose Export gets the game
+	Env      []string // of the go command
+	Flags    []string // of go build
+	File     string   // the output's name, which a library may record
+}
+
+var wasmEnv = []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"}
 
 // Build returns the game's module. The same source and version of Go give the
 // same bytes, wherever the source lies.
 func Build(ctx context.Context, c Config) ([]byte, error) {
-	c.Variable = cmp.Or(c.Variable, "Game")
+	module, err := Compile(ctx, c, Target{"WebAssembly", exporter, wasmEnv, buildFlags(), "module.wasm"})
+	if err != nil {
+		return nil, err
+	}
+	if module, err = wasmfile.Shrink(module); err != nil {
+		return nil, fmt.Errorf("cannot read the module that Go built: %w", err)
+	}
+	return module, nil
+}
+
+// Compile returns the file that go builds of a main package which exports the game.
+func Compile(ctx context.Context, c Config, t Target) ([]byte, error) {
+	c.Variable, c.env = cmp.Or(c.Variable, "Game"), t.Env
 	if !token.IsIdentifier(c.Variable) || !token.IsExported(c.Variable) {
 		return nil, fmt.Errorf("%q is not the name of an exported variable", c.Variable)
 	}
@@ -52,22 +79,15 @@ func Build(ctx context.Context, c Config) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	main, err := c.writeMain(game, scratch)
+	main, err := c.writeMain(game, t.Exporter, scratch)
 	if err != nil {
 		return nil, err
 	}
-	output := filepath.Join(scratch, "module.wasm")
-	if _, err := c.run(ctx, "build", append(append(buildFlags(), "-o", output), main...)...); err != nil {
-		return nil, c.explain(game, err)
+	output := filepath.Join(scratch, t.File)
+	if _, err := c.run(ctx, "build", slices.Concat(t.Flags, []string{"-o", output}, main)...); err != nil {
+		return nil, c.explain(game, t, err)
 	}
-	module, err := os.ReadFile(output)
-	if err != nil {
-		return nil, err
-	}
-	if module, err = wasmfile.Shrink(module); err != nil {
-		return nil, fmt.Errorf("cannot read the module that Go built: %w", err)
-	}
-	return module, nil
+	return os.ReadFile(output)
 }
 
 func buildFlags() []string {
@@ -117,11 +137,11 @@ const mainSource = `package main
 
 import (
 	game %q
-	"` + exporter + `"
+	exporter %q
 	"` + ourModule + `/sim"
 )
 
-func export[State, Input any](g sim.Game[State, Input]) { wasm.Export(g) }
+func export[State, Input any](g sim.Game[State, Input]) { exporter.Export(g) }
 
 func init() { export(game.%s) }
 
@@ -129,9 +149,9 @@ func main() {}
 `
 
 // writeMain returns the arguments that make `go build` build the main package.
-func (c Config) writeMain(game listed, scratch string) ([]string, error) {
+func (c Config) writeMain(game listed, exporter, scratch string) ([]string, error) {
 	source := filepath.Join(scratch, mainFolder+".go")
-	if err := os.WriteFile(source, fmt.Appendf(nil, mainSource, game.ImportPath, c.Variable), 0o600); err != nil {
+	if err := os.WriteFile(source, fmt.Appendf(nil, mainSource, game.ImportPath, exporter, c.Variable), 0o600); err != nil {
 		return nil, err
 	}
 	if !strings.Contains(game.ImportPath+"/", "/internal/") || !game.Module.Main {
@@ -147,27 +167,34 @@ func (c Config) writeMain(game listed, scratch string) ([]string, error) {
 }
 
 // explain rewords the errors that point into the generated file.
-func (c Config) explain(game listed, err error) error {
+func (c Config) explain(game listed, t Target, err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "undefined: game."+c.Variable):
 		return fmt.Errorf("%s has no variable %s; declare `var %[2]s = sim.Game[State, Input]{…}`, or name yours with --var", game.ImportPath, c.Variable)
 	case strings.Contains(text, mainFolder+".go:") && strings.Contains(text, "game."+c.Variable):
 		return fmt.Errorf("%s.%s is not a variable of type sim.Game", game.Name, c.Variable)
-	case strings.Contains(text, exporter) && strings.Contains(text, "vendor"):
-		return fmt.Errorf("%s is not vendored; import it as _ somewhere in your module, and run `go mod vendor`", exporter)
+	case strings.Contains(text, t.Exporter) && strings.Contains(text, "vendor"):
+		return fmt.Errorf("%s is not vendored; import it as _ somewhere in your module, and run `go mod vendor`", t.Exporter)
 	}
-	return fmt.Errorf("%s does not compile for WebAssembly:\n%w", game.ImportPath, err)
+	return fmt.Errorf("%s does not compile for %s:\n%w", game.ImportPath, t.Name, err)
 }
 
 // run runs a subcommand of go that takes build flags.
 func (c Config) run(ctx context.Context, verb string, args ...string) ([]byte, error) {
-	return goCommand(ctx, c.Dir, append([]string{verb, "-trimpath", "-tags=" + c.Tags}, args...)...)
+	return goWith(ctx, c.Dir, c.env, append([]string{verb, "-trimpath", "-tags=" + c.Tags}, args...)...)
 }
 
 func goCommand(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	return goWith(ctx, dir, nil, args...)
+}
+
+func goWith(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
+	if env == nil {
+		env = wasmEnv
+	}
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
+	cmd.Env = append(cmd.Environ(), env...)
 	out, err := cmd.Output()
 	var exit *exec.ExitError
 	switch {
