@@ -162,11 +162,15 @@ func TestTheDemosFightPlaysAsItDoesNatively(t *testing.T) {
 // BenchmarkFight plays 20 seconds of the demo's fight: 4 players and 4 monsters.
 func BenchmarkFight(b *testing.B) {
 	const ticks = 600
-	module, err := wasmhost.Load(build(b, "../"+wasmbuild.DemoFight), wasmhost.Options{})
-	if err != nil {
-		b.Fatal(err)
+	built, programs := build(b, "../"+wasmbuild.DemoFight), map[string]sim.Program{"native": fight.Game}
+	for name, interpret := range map[string]bool{"module": false, "interpreted": true} {
+		module, err := wasmhost.Load(built, wasmhost.Options{Interpret: interpret, OpenTimeout: time.Minute})
+		if err != nil {
+			b.Fatal(err)
+		}
+		programs[name] = module
 	}
-	for name, program := range map[string]sim.Program{"native": fight.Game, "module": module} {
+	for name, program := range programs {
 		b.Run(name, func(b *testing.B) {
 			m := open(b, program, brawl())
 			err := m.Save(0)
