@@ -8,7 +8,7 @@ import (
 
 // claimShare is the time between claims as a share of the server's tick. It is
 // short enough that a tick seldom passes without one, even if one is lost.
-const claimShare = 0.6
+const claimShare = 0.48
 
 // A stream is movement by claims.
 type stream struct {
