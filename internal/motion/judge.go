@@ -119,6 +119,14 @@ func (m *Mover) outruns(reading float64, h *Hearing) bool {
 	return reading-m.Pace.Reading(float64(h.Now)) > m.worth(h.Rules.Window)
 }
 
+// earliest returns the time from which a request is paid, whatever its stamp.
+// The wait for the tick and the tolerance of a start come out of the window, so
+// that they do not add to it.
+func (m *Mover) earliest(h *Hearing) int64 {
+	tolerance := (offTrack + 1) * 1000 / int64(max(m.Pace.Speed(), 1))
+	return h.Now - h.Rules.Window + min(tolerance+1, h.Rules.Window/2)
+}
+
 func (m *Mover) wall(a, b Spot, h *Hearing) Refusal {
 	if h.Terrain.JustChanged(a, b) || m.cutAt != 0 && h.Now-m.cutAt < h.Rules.Grace() {
 		return Overtaken
@@ -136,7 +144,7 @@ func (m *Mover) judgeClaim(move *Move, h *Hearing) Refusal {
 		return m.wall(end.Spot, to, h)
 	}
 	m.claimed, m.drift, m.unsure = min(move.Time, h.Now), 0, true
-	m.Step(move, max(m.claimed-ClaimSpan, h.Arrived-h.Rules.Window), m.claimed)
+	m.Step(move, max(m.claimed-ClaimSpan, m.earliest(h)), m.claimed)
 	return ""
 }
 
@@ -164,7 +172,7 @@ func (m *Mover) judgePath(move *Move, h *Hearing) Refusal {
 			move.Spots = append(move.Spots[:i], Furthest(h.Terrain, a, b))
 		}
 	}
-	m.drift = stamped - m.Turn(fork, move, min(move.Time, h.Now))
+	m.drift = stamped - m.Turn(fork, move, min(max(move.Time, m.earliest(h)), h.Now))
 	m.pathStamp, m.unsure = move.Time, m.unsure && !h.Informed
 	if cut {
 		m.cutAt = h.Now

@@ -7,8 +7,9 @@ const (
 	MaxLegPoints = 24
 	// A leg shows the track for horizon ms, and is renewed margin before it ends.
 	horizon, margin = 6000, 2500
-	// silence is how long after its last claim a body is shown at rest.
-	silence = 5000
+	// silence is how long after its last claim a body is shown at rest. Viewers
+	// step back then, so it outlasts any stall that a connection survives.
+	silence = 15_000
 )
 
 // A Leg is what viewers are told of a body: the part of its path that lies

@@ -70,6 +70,26 @@ func (m *Mover) Halt(nav grid.Navigator, cause Cause, now, until int64) {
 	m.Begin(cause, Settle(nav, here.Point), FacingOf(here.Facing), max(m.Floor, now, until))
 }
 
+// Correct answers a refused request with a new epoch.
+func (m *Mover) Correct(nav grid.Navigator, cause Cause, now int64) {
+	if m.Floor > now { // not the client's to stop: it may be in a knock-back
+		m.Void(cause)
+		return
+	}
+	here, streams := m.Pose(float64(now)), m.Streaming && !m.Resting
+	owed := max(m.Track[0].Reading-m.Pace.Reading(float64(now)), 0)
+	m.Halt(nav, cause, now, now)
+	// Rounding to a spot is paid for, or a correction on every tick would be a way to travel.
+	m.Track[0].Reading = owed + Span(here.Point, m.End().Point())*Unit
+	// A stream that was only late goes on, so its viewers need not step back to a stop.
+	if streams && cause == Late {
+		m.Streaming, m.claimed = true, now
+	}
+}
+
+// Restamp forgets the timestamps so far, for a client that starts afresh with another clock.
+func (m *Mover) Restamp() { m.stamp, m.pathStamp, m.unsure = math.MinInt32, math.MinInt32, true }
+
 // Lead sends the body, which has just halted, along a path from where it stands.
 func (m *Mover) Lead(path []Spot) {
 	for _, s := range path[1:] {

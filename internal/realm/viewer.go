@@ -59,6 +59,7 @@ func (r *Realm) Watch(e *Entity) uint8 {
 	for i, s := range sights {
 		sights[i] = sight{entity: s.entity, tier: s.tier, touched: r.tick}
 	}
+	e.Restamp()
 	*v = Viewer{entity: e, sights: sights, generation: v.generation + 1}
 	return v.generation
 }
@@ -157,12 +158,7 @@ func (r *Realm) judge(v *Viewer, moves []motion.Move, arrived, now int64) {
 			distance := motion.Span(moves[i].Spots[0].Point(), e.Pose(float64(now)).Point)
 			r.Happenings = append(r.Happenings, Happening{Kind: Refused, Entity: e, Refusal: refusal, Distance: distance})
 		}
-		// A body that is held is not the client's to stop: it may be in a knock-back.
-		if e.Floor > now {
-			e.Void(cause)
-		} else {
-			e.Halt(&r.terrain, cause, now, now)
-		}
+		e.Correct(&r.terrain, cause, now)
 		return
 	}
 }
