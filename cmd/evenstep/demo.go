@@ -32,6 +32,7 @@ const (
 type demoOptions struct {
 	listen, admin, data string
 	legacy, legacyCodec string
+	mapFile             string
 	bots                int
 }
 
@@ -39,13 +40,14 @@ func newDemoCommand() *cobra.Command {
 	var options demoOptions
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Serve a plaza in which browser tabs and bots walk about and chat",
-		Long: `Serve a plaza in which browser tabs and bots walk about and chat.
+		Short: "Serve an open world in which browser tabs and bots walk about and chat",
+		Long: `Serve an open world in which browser tabs and bots walk about and chat.
 
 One TCP port serves the page, WebSocket and raw frames, and the same UDP port the
 datagram lane. Ctrl-C or SIGTERM drains the server.`,
 		Example: `  evenstep demo
-  evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471`,
+  evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471
+  evenstep demo --map dungeon.tmx`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return options.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -57,7 +59,8 @@ datagram lane. Ctrl-C or SIGTERM drains the server.`,
 	flags.StringVar(&options.data, "data", "", "keep the guests' key in this `folder` (default: evenstep/demo in your configuration folder)")
 	flags.StringVar(&options.legacy, "legacy", "", "serve Unity-tutorial clients on this `address` (default: none)")
 	flags.StringVar(&options.legacyCodec, "legacy-codec", "text", "the `codec` of those clients: text or bytes")
-	flags.IntVar(&options.bots, "bots", 12, "how many bots play")
+	flags.StringVar(&options.mapFile, "map", "", "play on this Tiled or Moving AI map `file` (default: the demo's own)")
+	flags.IntVar(&options.bots, "bots", 200, "how many bots play")
 	return cmd
 }
 
@@ -70,6 +73,10 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return fmt.Errorf("--legacy-codec is %q; it must be text or bytes", o.legacyCodec)
 	}
 	if err := checkAddress("--listen", o.listen); err != nil {
+		return err
+	}
+	land, err := o.land()
+	if err != nil {
 		return err
 	}
 	game, lane, err := ingress.Listen(ctx, o.listen)
@@ -105,7 +112,7 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	srv := evenstep.NewServer(evenstep.Config{
 		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(exposed, o.bots),
 	})
-	demo.Host(srv)
+	demo.Host(srv, land)
 	if err := srv.ServeLane(lane); err != nil {
 		return err
 	}
@@ -129,7 +136,7 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if tutorial != nil {
 		fmt.Fprintf(stdout, "Unity-tutorial clients connect to %s, with the %s codec.\n", localAddress(tutorial), o.legacyCodec)
 		beside.Go(func() {
-			config := legacy.Config{Codec: codec, Echo: "Echo", Logger: log}
+			config := legacy.Config{Codec: codec, Routes: demo.LegacyRoutes(), Echo: "Echo", Logger: log}
 			if err := legacy.Serve(ctx, srv, tutorial, config); err != nil && ctx.Err() == nil {
 				log.Error("the legacy address failed", "error", err)
 			}
@@ -139,6 +146,17 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		beside.Go(func() { runDemoBots(ctx, localAddress(game), o.bots, log) })
 	}
 	return srv.Serve(ctx, game)
+}
+
+func (o demoOptions) land() (*demo.Land, error) {
+	if o.mapFile == "" {
+		return demo.Vale(), nil
+	}
+	land, err := demo.LoadLand(o.mapFile)
+	if err != nil {
+		return nil, fmt.Errorf("--map: %w", err)
+	}
+	return land, nil
 }
 
 func (o demoOptions) guestKey() ([]byte, error) {

@@ -7,14 +7,33 @@ import (
 	"io"
 	"net"
 	"regexp"
+	"strings"
 	"testing"
 )
 
-func TestTheDemosLegacyPortEchoesWithoutALogin(t *testing.T) {
+// exchange sends a message of the tutorials' protocol, and returns the next without its length.
+func exchange(t *testing.T, conn net.Conn, message string) string {
+	t.Helper()
+	var size uint32
+	_, err := io.WriteString(conn, message)
+	if err == nil {
+		err = binary.Read(conn, binary.LittleEndian, &size)
+	}
+	answer := make([]byte, size)
+	if err == nil {
+		_, err = io.ReadFull(conn, answer)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(answer)
+}
+
+func TestTheDemosLegacyPortEchoesAndLetsAClientPlay(t *testing.T) {
 	counted := func(s string) string { return string(binary.LittleEndian.AppendUint32(nil, uint32(len(s)))) + s }
-	for codec, m := range map[string]struct{ heartbeat, echo string }{
-		"text":  {"HeartBeat", "Echo 你好  1.50 "},
-		"bytes": {counted("HeartBeat"), counted("Echo") + "\xff\x00\x00\x80" + counted("a b")},
+	for codec, m := range map[string]struct{ heartbeat, echo, enter, entered, say, line string }{
+		"text":  {"HeartBeat", "Echo 你好  1.50 ", "Enter Ann", "Enter", "Say hello", "Line"},
+		"bytes": {counted("HeartBeat"), counted("Echo") + "\xff\x00\x00\x80" + counted("a b"), counted("Enter") + counted("Ann"), counted("Enter"), counted("Say") + counted("hello"), counted("Line")},
 	} {
 		t.Run(codec, func(t *testing.T) {
 			ctx, stop := context.WithCancel(t.Context())
@@ -49,6 +68,12 @@ func TestTheDemosLegacyPortEchoesWithoutALogin(t *testing.T) {
 			got := make([]byte, len(want))
 			if _, err := io.ReadFull(conn, got); err != nil || string(got) != want {
 				t.Errorf("got %q, %v", got, err)
+			}
+			if got := exchange(t, conn, counted(m.enter)); got != m.entered {
+				t.Errorf("entering gave %q", got)
+			}
+			if got := exchange(t, conn, counted(m.say)); !strings.HasPrefix(got, m.line) || !strings.Contains(got, "Ann") || !strings.HasSuffix(got, "hello") {
+				t.Errorf("speaking gave %q", got)
 			}
 			stop()
 			if rest, err := io.ReadAll(conn); err != nil || len(rest) > 0 {

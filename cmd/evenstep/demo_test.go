@@ -152,8 +152,8 @@ func TestTheBuiltDemo(t *testing.T) {
 	}
 	t.Run("has metrics", func(t *testing.T) {
 		fetch(t, "http://"+d.admin+"/healthz")
-		if metrics, _ := fetch(t, "http://"+d.admin+"/metrics"); !regexp.MustCompile(`(?m)^evenstep_\w+\{kind="plaza"\} [1-9]`).MatchString(metrics) {
-			t.Errorf("no plaza in:\n%s", metrics)
+		if metrics, _ := fetch(t, "http://"+d.admin+"/metrics"); !regexp.MustCompile(`(?m)^evenstep_\w+\{kind="town"\} [1-9]`).MatchString(metrics) {
+			t.Errorf("no town in:\n%s", metrics)
 		}
 	})
 	t.Run("drains, and knows its guests after a restart", func(t *testing.T) {
@@ -191,6 +191,8 @@ func TestDemoAndLoadExplainBadInputInOneLine(t *testing.T) {
 		demo + "--listen " + addr:   "choose another address with --listen",
 		demo + "--admin " + addr:    "choose another address with --admin",
 		demo + "--data file/folder": "cannot keep data in file/folder",
+		demo + "--map absent.tmx":   "--map: ",
+		demo + "--map file":         "--map: file",
 		load + "--clients 0":        "--clients is 0",
 		load + "--duration 0s":      "--duration is 0s",
 		load + "--duration soon":    `invalid argument "soon"`,

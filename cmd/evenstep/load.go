@@ -30,8 +30,9 @@ func newLoadCommand() *cobra.Command {
 		Short: "Play a running demo with many bots, and report how it held up",
 		Long: `Play a running demo with many bots over real sockets, and report how it held up.
 
-Each bot logs in as a guest, joins a plaza, moves every 2 seconds on average and
-sometimes chats. A round trip is the time from a move to the room's response.
+Each bot logs in as a guest, joins the world, moves every 2 seconds on average
+and sometimes chats. Moves and updates take the datagram lane where there is one.
+A round trip is that of a request to the world, which follows each move.
 Progress goes to standard error. Ctrl-C ends the run early, with a report.
 
 The command fails only if no bot could connect. Other errors are in the report.`,

@@ -6,53 +6,92 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/client"
+	clientworld "github.com/evenstep/evenstep/client/world"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/sim/grid"
+	"github.com/evenstep/evenstep/world"
 )
+
+const (
+	stride = 10 // cells: the most that one walk goes along each axis
+	leash  = 9  // cells from home, beyond which a bot turns back
+)
+
+var whims = []pb.Skill{pb.Skill_SKILL_SPRINT, pb.Skill_SKILL_SPRINT, pb.Skill_SKILL_FIREWORK}
 
 // Stroll is a bot that keeps people company: it lingers wherever it arrives.
 func Stroll(ctx context.Context, bot *evensteptest.Bot) error {
-	return play(ctx, bot, func(walk time.Duration) time.Duration { return walk + between(time.Second, 7*time.Second) })
+	return play(ctx, bot, pb.Role_ROLE_RESIDENT, func(seat *client.Seat, walk time.Duration) time.Duration {
+		if n := rand.N(60); n < len(whims) {
+			_, _ = client.Call(ctx, seat, &pb.TownSkillReq{Skill: whims[n]}) // it may not be ready, which costs nothing
+		}
+		return walk + between(time.Second/2, 6*time.Second)
+	})
 }
 
 // Hurry is a bot for load tests: it sets off somewhere new every 2 seconds on
-// average, whether it has arrived or not.
+// average, whether it has arrived or not. A move has no response, so it measures
+// a request that follows each to the world's loop.
 func Hurry(ctx context.Context, bot *evensteptest.Bot) error {
-	return play(ctx, bot, func(time.Duration) time.Duration { return between(time.Second, 3*time.Second) })
+	return play(ctx, bot, pb.Role_ROLE_TESTER, func(seat *client.Seat, _ time.Duration) time.Duration {
+		bot.Measure(func(ctx context.Context) error {
+			_, err := client.Call(ctx, seat, &pb.TownCountReq{})
+			return err
+		})
+		return between(time.Second, 3*time.Second)
+	})
 }
 
-// play measures each move, and waits after it as long as pause says.
-func play(ctx context.Context, bot *evensteptest.Bot, pause func(walk time.Duration) time.Duration) error {
+// play calls underway as each walk begins, and waits as long as that says.
+func play(ctx context.Context, bot *evensteptest.Bot, role pb.Role, underway func(*client.Seat, time.Duration) time.Duration) error {
 	talk := listen(bot.Client)
-	var seat *client.Seat
+	placed := make(chan struct{}, 1)
+	w := clientworld.Watch(bot.Client, clientworld.Config[*pb.Being]{OnWorld: func(*client.Seat) {
+		select {
+		case placed <- struct{}{}:
+		default:
+		}
+	}})
+	var home *world.Point
 	for ctx.Err() == nil {
 		// Not only at first: a long outage or a restart of the server costs the seat.
-		if seat == nil || len(bot.Seats()) == 0 {
-			var err error
-			if seat, err = bot.Join(ctx, client.JoinOptions{Kind: roomKind, Args: &pb.Visitor{Bot: true}}); err != nil {
+		if len(bot.Seats()) == 0 {
+			if _, err := bot.Join(ctx, client.JoinOptions{Kind: worldKind, Args: &pb.TownJoin{Role: role}}); err != nil {
 				return err
 			}
+			home = nil
 		}
-		walk := wander(bot, seat)
-		if text := talk.next(); text != "" {
-			_ = seat.Send(&pb.Say{Text: text}) // the runner has counted whatever makes this fail
+		pause := time.Second
+		if seat, self, cells := w.Seat(), w.Self(), w.Map(); seat != nil && self != nil && cells != nil {
+			from := self.Pose(time.Now()).Point
+			if home == nil {
+				home = &from
+			}
+			to := nextGoal(cells, from, *home)
+			_ = w.WalkTo(to) // the gate may have shut meanwhile
+			pause = underway(seat, walkTime(from, to, walkSpeed))
+			if text := talk.next(); text != "" {
+				_ = seat.Send(&pb.ChatSay{Text: text}) // the runner has counted whatever makes this fail
+			}
 		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(pause(walk)):
+		case <-placed:
+		case <-time.After(pause):
 		}
 	}
 	return nil
 }
 
-// wander returns how long the walk takes.
-func wander(bot *evensteptest.Bot, seat *client.Seat) time.Duration {
-	var rsp *pb.MoveRsp
-	bot.Measure(func(ctx context.Context) (err error) {
-		rsp, err = client.Call(ctx, seat, &pb.MoveReq{To: randomSpot().message()})
-		return err
-	})
-	return time.Duration(rsp.GetDurationMs()) * time.Millisecond
+// nextGoal picks any place nearby or, far from home, the most homeward of a few.
+func nextGoal(cells *grid.Map, from, home world.Point) world.Point {
+	choices := around(cells, cellOf(from), stride)
+	goal := somewhereIn(choices[rand.N(len(choices))])
+	for try := 0; try < 6 && apart(goal, home) > leash; try++ {
+		if other := somewhereIn(choices[rand.N(len(choices))]); apart(other, home) < apart(goal, home) {
+			goal = other
+		}
+	}
+	return goal
 }
-
-func between(least, most time.Duration) time.Duration { return least + rand.N(most-least) }

@@ -1,31 +1,44 @@
-// Package demo is the game behind `evenstep demo`: a plaza in which players and
-// bots walk about and chat. It uses only Evenstep's public packages.
+// Package demo is the game behind `evenstep demo`: an open world in which
+// players and bots walk about and chat among wandering monsters. It uses only
+// Evenstep's public packages.
 package demo
 
 import (
 	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/world"
 )
 
 const (
-	roomKind = "plaza"
-	// capacity is as many as the picture holds. Joining by kind opens another
-	// plaza when all are full.
-	capacity = 40
+	worldKind = "town"
+	// capacity keeps a crowd playable. Joining by kind opens another world when all are full.
+	capacity  = 400
+	walkSpeed = 4.5 // cells a second
 )
 
 // Host adds the game to a server. Serve [Page] as its Config.HTTP.
-func Host(srv *evenstep.Server) {
-	kind := evenstep.DefineRoom(srv, roomKind, evenstep.RoomConfig[plaza]{
-		New:      newPlaza,
-		Join:     (*plaza).join,
-		Leave:    (*plaza).leave,
-		Away:     (*plaza).announce,
-		Back:     (*plaza).back,
-		Capacity: capacity,
-		// Nothing is simulated: the tick only gathers broadcasts into one write.
-		TickRate: 20,
+func Host(srv *evenstep.Server, land *Land) {
+	kind := world.Define(srv, worldKind, world.Config[town, *pb.Being]{
+		Map:       &land.cells,
+		Open:      func(t *town) error { return t.open(land) },
+		Join:      (*town).join,
+		Away:      func(_ *town, e *entity) { e.Edit().Away = true },
+		Back:      (*town).back,
+		Visible:   (*town).visible,
+		OwnerOnly: []string{"cooldowns"},
+		Capacity:  capacity,
+		Movement:  world.Movement{Speed: walkSpeed},
+		// The first two rings cover the page's picture, and the last its minimap.
+		Interest: world.Interest{Tiers: []world.Tier{{Radius: 18, Rate: 15}, {Radius: 26, Rate: 5}, {Radius: 36, Rate: 1}, {Radius: 48}}},
 	})
-	evenstep.OnCall(kind, (*plaza).move)
-	evenstep.OnCall(kind, (*plaza).rename)
-	evenstep.On(kind, (*plaza).say)
+	evenstep.OnCall(kind, (*town).rename)
+	evenstep.OnCall(kind, (*town).count)
+	evenstep.OnCall(kind, (*town).scenery)
+	evenstep.OnCall(kind, (*town).workGate)
+	evenstep.OnCall(kind, (*town).useSkill)
+	evenstep.On(kind, (*town).say)
+
+	evenstep.Handle(srv, enter)
+	evenstep.OnCall(kind, (*town).walk)
+	evenstep.OnCall(kind, (*town).look)
 }

@@ -3,66 +3,57 @@ package demo
 import (
 	"math"
 	"math/rand/v2"
+	"time"
 
-	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/sim/grid"
+	"github.com/evenstep/evenstep/world"
 )
 
-const (
-	groundWidth, groundDepth = 1000, 760
-	fountainRadius           = 135
-	// berth is how far from the fountain a detour turns.
-	berth = 14
-)
-
-var fountain = point{groundWidth / 2, groundDepth / 2}
-
-type point struct{ x, y float64 }
-
-func (a point) distance(b point) float64 { return math.Hypot(b.x-a.x, b.y-a.y) }
-
-// towards returns the point that is a share t of the way from a to b.
-func (a point) towards(b point, t float64) point {
-	return point{a.x + (b.x-a.x)*t, a.y + (b.y-a.y)*t}
-}
-
-func (a point) message() *pb.Point { return &pb.Point{X: float32(a.x), Y: float32(a.y)} }
-
-func groundMessage() *pb.Ground {
-	return &pb.Ground{Size: point{groundWidth, groundDepth}.message(), Fountain: fountain.message(), FountainRadius: fountainRadius}
-}
-
-func randomSpot() point {
-	return nearestWalkable(point{(0.05 + 0.9*rand.Float64()) * groundWidth, (0.05 + 0.9*rand.Float64()) * groundDepth})
-}
-
-func nearestWalkable(p point) point {
-	p = point{min(max(p.x, 0), groundWidth), min(max(p.y, 0), groundDepth)}
-	if p.distance(fountain) < fountainRadius {
-		return awayFromFountain(p, fountainRadius)
+// flood appends the open cells that can be walked to from one, the nearest
+// first. claim must report true once for each cell that may be entered.
+func flood(dst []grid.Cell, m *grid.Map, from grid.Cell, claim func(grid.Cell) bool) []grid.Cell {
+	claim(from)
+	next := len(dst)
+	for dst = append(dst, from); next < len(dst); next++ {
+		c := dst[next]
+		for _, n := range [...]grid.Cell{{X: c.X + 1, Y: c.Y}, {X: c.X, Y: c.Y + 1}, {X: c.X - 1, Y: c.Y}, {X: c.X, Y: c.Y - 1}} {
+			if m.Open(n) && claim(n) {
+				dst = append(dst, n)
+			}
+		}
 	}
-	return p
+	return dst
 }
 
-func awayFromFountain(p point, radius float64) point {
-	angle := math.Atan2(p.y-fountain.y, p.x-fountain.x)
-	return point{fountain.x + radius*math.Cos(angle), fountain.y + radius*math.Sin(angle)}
+// around returns from, and the cells that can be walked to without straying over
+// radius cells from it. A goal among them never costs a search of the whole map.
+func around(m *grid.Map, from grid.Cell, radius int32) []grid.Cell {
+	side := 2*radius + 1
+	seen := make([]bool, side*side)
+	return flood(make([]grid.Cell, 0, side*side), m, from, func(c grid.Cell) bool {
+		x, y := c.X-from.X+radius, c.Y-from.Y+radius
+		if min(x, y) < 0 || max(x, y) >= side || seen[y*side+x] {
+			return false
+		}
+		seen[y*side+x] = true
+		return true
+	})
 }
 
-// appendRoute extends path to a walkable point. A leg that would cross the
-// fountain is bent outwards where it comes closest, and its halves likewise.
-func appendRoute(path []point, to point) []point {
-	const rounding = 0.01
-	from := path[len(path)-1]
-	dx, dy := to.x-from.x, to.y-from.y
-	// Without a length t is NaN, and the leg is clear.
-	t := ((fountain.x-from.x)*dx + (fountain.y-from.y)*dy) / (dx*dx + dy*dy)
-	closest := from.towards(to, t)
-	gap := closest.distance(fountain)
-	if crosses := t > 0 && t < 1 && gap < fountainRadius-rounding; !crosses {
-		return append(path, to)
-	}
-	if gap < rounding { // through the very centre, where "outwards" has no direction
-		closest = point{fountain.x - dy, fountain.y + dx}
-	}
-	return appendRoute(appendRoute(path, awayFromFountain(closest, fountainRadius+berth)), to)
+func middle(c grid.Cell) world.Point { return world.At(c.Center()) }
+
+func cellOf(p world.Point) grid.Cell { return grid.Cell{X: int32(p.X), Y: int32(p.Y)} }
+
+// somewhereIn keeps a crowd from standing in rows.
+func somewhereIn(c grid.Cell) world.Point {
+	return world.Point{X: float64(c.X) + 0.2 + 0.6*rand.Float64(), Y: float64(c.Y) + 0.2 + 0.6*rand.Float64()}
 }
+
+func apart(a, b world.Point) float64 { return math.Hypot(a.X-b.X, a.Y-b.Y) }
+
+// walkTime is a guess that allows for a corner or two.
+func walkTime(from, to world.Point, speed float64) time.Duration {
+	return time.Duration(1.2 * apart(from, to) / speed * float64(time.Second))
+}
+
+func between(least, most time.Duration) time.Duration { return least + rand.N(most-least) }

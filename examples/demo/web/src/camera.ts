@@ -1,41 +1,59 @@
-import type { Box } from "./art/layout.js";
-import type { XY } from "./walk.js";
+import { Sprites } from "./art/sprites.js";
+import { apart, CELL, type Box, type XY } from "./geometry.js";
 
-/** Below this the characters get too small, so the camera follows the player instead of showing everything. */
-const MIN_SCALE = 0.66;
+/** About how many cells a large screen shows. The server's nearest tiers cover them. */
+const CELLS_SHOWN = 900;
+const MIN_CELL_PIXELS = 30;
 
-/** Maps the scene onto a canvas, in CSS pixels. */
+/** Maps cells onto the canvas. A cell is a whole number of device pixels, so that chunks join. */
 export class Camera {
-  readonly scale: number;
-  /** All that the camera can ever show. */
-  readonly range: Box;
-  private corner: XY | undefined;
-  private readonly view: XY;
+  size: XY = { x: 1, y: 1 };
+  density = 1;
+  sprites = new Sprites(1);
+  private centre: XY | undefined;
 
-  constructor(size: XY, scene: Box) {
-    this.scale = Math.max(MIN_SCALE, Math.min(size.x / scene.width, size.y / scene.height));
-    this.view = { x: size.x / this.scale, y: size.y / this.scale };
-    const width = Math.max(scene.width, this.view.x);
-    const height = Math.max(scene.height, this.view.y);
-    this.range = { x: scene.x - (width - scene.width) / 2, y: scene.y - (height - scene.height) * 0.7, width, height };
+  /** `size` is in CSS pixels. */
+  fit(size: XY, density: number): void {
+    const zoom = Math.round(Math.max(MIN_CELL_PIXELS, Math.sqrt((size.x * size.y) / CELLS_SHOWN)) * density) / CELL;
+    this.size = size;
+    this.density = density;
+    if (zoom !== this.sprites.zoom) this.sprites = new Sprites(zoom);
   }
 
   follow(target: XY, elapsedMs: number): void {
-    const { range, view } = this;
-    const x = Math.max(range.x, Math.min(target.x - view.x / 2, range.x + range.width - view.x));
-    const y = Math.max(range.y, Math.min(target.y - view.y * 0.65, range.y + range.height - view.y));
-    const from = this.corner ?? { x, y };
-    const share = 1 - Math.exp(-elapsedMs / 250);
-    this.corner = { x: from.x + (x - from.x) * share, y: from.y + (y - from.y) * share };
+    const from = this.centre && apart(this.centre, target) < 20 ? this.centre : target;
+    const share = 1 - Math.exp(-elapsedMs / 160);
+    this.centre = { x: from.x + (target.x - from.x) * share, y: from.y + (target.y - from.y) * share };
+  }
+
+  /** What is shown, in units of art. Its corner is on a whole pixel. */
+  get view(): Box {
+    const { zoom } = this.sprites;
+    const [width, height] = [(this.size.x * this.density) / zoom, (this.size.y * this.density) / zoom];
+    const corner = (cells: number, span: number) => Math.round((cells * CELL - span / 2) * zoom) / zoom;
+    return { x: corner(this.centre?.x ?? 0, width), y: corner(this.centre?.y ?? 0, height), width, height };
+  }
+
+  /** CSS pixels to a unit of art. */
+  get scale(): number {
+    return this.sprites.zoom / this.density;
   }
 
   toCanvas({ x, y }: XY): XY {
-    const corner = this.corner ?? this.range;
-    return { x: (x - corner.x) * this.scale, y: (y - corner.y) * this.scale };
+    const { view, scale } = this;
+    return { x: (x * CELL - view.x) * scale, y: (y * CELL - view.y) * scale };
   }
 
-  toScene({ x, y }: XY): XY {
-    const corner = this.corner ?? this.range;
-    return { x: x / this.scale + corner.x, y: y / this.scale + corner.y };
+  toCells({ x, y }: XY): XY {
+    const { view, scale } = this;
+    return { x: (x / scale + view.x) / CELL, y: (y / scale + view.y) / CELL };
+  }
+
+  /** Makes a pen count from the map's corner, in device pixels or in units of art, or from the canvas's in CSS pixels. */
+  aim(pen: CanvasRenderingContext2D, units: "pixels" | "art" | "canvas"): void {
+    const { view, density, sprites: { zoom } } = this;
+    const scale = units === "art" ? zoom : 1;
+    if (units === "canvas") pen.setTransform(density, 0, 0, density, 0, 0);
+    else pen.setTransform(scale, 0, 0, scale, -Math.round(view.x * zoom), -Math.round(view.y * zoom));
   }
 }

@@ -1,18 +1,18 @@
 import type { Client } from "@evenstep/client";
 import { outfit } from "./art/outfit.js";
 import { element, textElement } from "./dom.js";
-import { Line, Say, Snapshot } from "./gen/plaza_evenstep.js";
+import { ChatHistory, ChatLine, ChatSay } from "./gen/town_evenstep.js";
 import type { Guest } from "./guest.js";
-import type { Plaza } from "./plaza.js";
+import type { Town } from "./town/town.js";
 
 const MAX_SHOWN = 200;
 /** The server delays lines over its rate, and kicks whoever keeps that up. */
 const MAX_UNSENT = 12;
 
-export type Notice = (text: string, about?: string) => void;
+export type Notice = (text: string) => void;
 
 /** Runs the chat panel, and returns a function that adds a notice to it. */
-export function showChat(client: Client, guest: Guest, plaza: Plaza): Notice {
+export function showChat(client: Client, guest: Guest, { world }: Town): Notice {
   const scroller = element("scroller", HTMLElement);
   const log = element("log", HTMLElement);
   // The server answers lines in order, each with its broadcast or a refusal, so the oldest is always the one meant.
@@ -27,34 +27,29 @@ export function showChat(client: Client, guest: Guest, plaza: Plaza): Notice {
     if (log.childElementCount > MAX_SHOWN) log.firstElementChild?.remove();
     if (following) scroller.scrollTop = scroller.scrollHeight;
   };
-  const addLine = ({ name, look, text }: Line) => {
+  const addLine = ({ name, look, text }: ChatLine) => {
     const who = textElement("bdi", name, "who");
     who.style.color = outfit(look).ink;
     add("line", who, textElement("bdi", text, "text"));
   };
-  const notice: Notice = (text, about) => add("notice", about ? textElement("bdi", about) : "", about ? ` ${text}` : text);
+  const notice: Notice = (text) => add("notice", text);
 
-  client.on(Snapshot, ({ history }) => {
+  client.on(ChatHistory, ({ lines }) => {
     const inDoubt = unsent.childElementCount > 0;
     log.replaceChildren();
     unsent.replaceChildren();
-    history.forEach(addLine);
+    lines.forEach(addLine);
     notice("Welcome. Open this page in another tab, or cut your connection and keep chatting.");
     if (inDoubt) notice("That outage could not be healed. Lines of yours that are not above did not arrive.");
   });
-  client.on(Line, (line) => {
-    if (line.player === plaza.me?.player.id) unsent.firstElementChild?.remove();
+  client.on(ChatLine, (line) => {
+    if (Number(line.entity) === world.self?.id) unsent.firstElementChild?.remove();
     addLine(line);
   });
   client.on("refused", (error, id) => {
-    if (id !== Say.id) return;
+    if (id !== ChatSay.id) return;
     unsent.firstElementChild?.remove();
     notice(error.key === "demo.blank" ? "That line had nothing to show." : `That line was refused (${error.key}).`);
-  });
-  plaza.onPlayers((before, after) => {
-    if ((before ?? after)?.bot !== false) return;
-    if (!before) notice("came in.", after?.name);
-    else if (!after) notice("left.", before.name);
   });
 
   element("say", HTMLFormElement).addEventListener("submit", (event) => {
@@ -63,9 +58,9 @@ export function showChat(client: Client, guest: Guest, plaza: Plaza): Notice {
     if (!text) {
       input.blur();
     } else if (!guest.seat || unsent.childElementCount >= MAX_UNSENT) {
-      notice(guest.seat ? "Wait for your other lines to arrive." : "You are not in the plaza yet.");
+      notice(guest.seat ? "Wait for your other lines to arrive." : "You are not in the town yet.");
     } else {
-      guest.seat.send(Say, { text });
+      guest.seat.send(ChatSay, { text });
       unsent.append(textElement("p", text));
       input.value = "";
       scroller.scrollTop = scroller.scrollHeight;

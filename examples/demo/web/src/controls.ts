@@ -1,15 +1,6 @@
 import { element } from "./dom.js";
-import { MoveReq } from "./gen/plaza_evenstep.js";
-import type { Guest } from "./guest.js";
-import type { Plaza } from "./plaza.js";
+import type { XY } from "./geometry.js";
 import type { Stage } from "./stage.js";
-import type { XY } from "./walk.js";
-
-/** Keeps under the schema's rate for MoveReq. */
-const MOVE_INTERVAL_MS = 80;
-/** A held key aims this far ahead, again and again. It is more than the fountain is wide. */
-const REACH = 320;
-const REAIM_MS = 400;
 
 // By place on the keyboard, so that WASD works in any layout.
 const DIRECTIONS: Record<string, XY | undefined> = {
@@ -22,37 +13,35 @@ const DIRECTIONS: Record<string, XY | undefined> = {
   KeyS: { x: 0, y: 1 },
   KeyD: { x: 1, y: 0 },
 };
+/** A pointer that is held this long leads the player on, also if only the camera moves. */
+const DRAG_MS = 250;
 
-export function bindControls(guest: Guest, plaza: Plaza, stage: Stage): void {
-  const move = mover(guest);
-  const walkTo = (event: PointerEvent) => {
-    if (event.buttons === 1) move(stage.groundAt({ x: event.offsetX, y: event.offsetY }));
-  };
-  stage.canvas.addEventListener("pointerdown", walkTo);
-  stage.canvas.addEventListener("pointermove", walkTo);
-
+/** Hands the mouse, touch and keys to whichever scene is on the stage. */
+export function bindControls(stage: Stage): void {
+  bindPointer(stage);
   const held = new Set<string>();
   const steer = () => {
-    const from = plaza.me?.position;
     const sum = (axis: keyof XY) => Math.sign([...held].reduce((total, code) => total + (DIRECTIONS[code]?.[axis] ?? 0), 0));
-    const [x, y] = [sum("x"), sum("y")];
-    move(from && (x || y) ? { x: from.x + x * REACH, y: from.y + y * REACH } : undefined);
+    const length = Math.hypot(sum("x"), sum("y")) || 1;
+    stage.scene.steer({ x: sum("x") / length, y: sum("y") / length });
   };
-  setInterval(() => {
-    if (held.size > 0) steer();
-  }, REAIM_MS);
   addEventListener("keydown", (event) => {
     const { target, code, key } = event;
     if (target instanceof HTMLInputElement) {
       if (key === "Escape") target.blur();
+    } else if (event.ctrlKey || event.metaKey || event.altKey) {
+      // These are the browser's.
     } else if (key === "Enter" && (target === document.body || target === stage.canvas)) {
       event.preventDefault();
       element("text", HTMLInputElement).focus();
-    } else if (DIRECTIONS[code] && !event.ctrlKey && !event.metaKey && !event.altKey) {
+    } else if (DIRECTIONS[code]) {
       event.preventDefault();
       if (held.has(code)) return;
       held.add(code);
+      dropHint();
       steer();
+    } else if (!event.repeat && stage.scene.key(code)) {
+      event.preventDefault();
     }
   });
   addEventListener("keyup", ({ code }) => {
@@ -66,24 +55,26 @@ export function bindControls(guest: Guest, plaza: Plaza, stage: Stage): void {
   });
 }
 
-/** Sends one move at a time. Only the newest waits, so an outage builds no backlog. `undefined` stops. */
-function mover(guest: Guest): (to: XY | undefined) => void {
-  let waiting: { to: XY | undefined } | undefined;
-  let sending = false;
-  const send = async () => {
-    sending = true;
-    while (waiting) {
-      const request = waiting;
-      waiting = undefined;
-      const pause = new Promise((resolve) => setTimeout(resolve, MOVE_INTERVAL_MS));
-      await guest.seat?.call(MoveReq, request).catch((error: unknown) => console.warn("a move failed:", error));
-      await pause;
-    }
-    sending = false;
-  };
-  return (to) => {
-    element("hint", HTMLElement).classList.add("learnt");
-    waiting = { to };
-    if (!sending) void send();
-  };
+function bindPointer(stage: Stage): void {
+  const { canvas, camera } = stage;
+  let at: XY = { x: 0, y: 0 };
+  let dragging: ReturnType<typeof setInterval> | undefined;
+  canvas.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0) return;
+    canvas.setPointerCapture(event.pointerId);
+    at = { x: event.offsetX, y: event.offsetY };
+    dropHint();
+    stage.scene.point(camera.toCells(at), "press");
+    clearInterval(dragging);
+    dragging = setInterval(() => stage.scene.point(camera.toCells(at), "drag"), DRAG_MS);
+  });
+  canvas.addEventListener("pointermove", (event) => {
+    at = { x: event.offsetX, y: event.offsetY };
+    if (event.pointerType === "mouse") stage.scene.point(camera.toCells(at), "hover");
+  });
+  for (const end of ["pointerup", "pointercancel"]) canvas.addEventListener(end, () => clearInterval(dragging));
+}
+
+function dropHint(): void {
+  element("hint", HTMLElement).classList.add("learnt");
 }

@@ -5,6 +5,6 @@ export function element<T extends HTMLElement>(id: string, type: new () => T): T
 }
 
 /** The only way by which text from players enters the document. A `bdi` keeps its direction to itself. */
-export function textElement(tag: "bdi" | "p" | "small", text: string, className = ""): HTMLElement {
+export function textElement(tag: "bdi" | "p", text: string, className = ""): HTMLElement {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }

@@ -1,7 +1,7 @@
 import { Codes, type Client, type Seat, type Storage } from "@evenstep/client";
-import { RenameReq, Visitor } from "./gen/plaza_evenstep.js";
+import { Role, TownJoin, TownRenameReq } from "./gen/town_evenstep.js";
 
-const NAME_KEY = "plaza:name";
+const NAME_KEY = "demo:name";
 const RETRY_MS = 1000;
 
 /** Each tab has a `sessionStorage` of its own, and keeps it over a reload. */
@@ -24,7 +24,7 @@ export class Guest {
   ) {}
 
   get seat(): Seat | undefined {
-    return this.client.seats[0];
+    return this.client.seats.find(({ kind }) => kind === "town");
   }
 
   start(): void {
@@ -44,7 +44,7 @@ export class Guest {
   }
 
   async rename(wanted: string): Promise<void> {
-    const answer = await this.seat?.call(RenameReq, { name: wanted });
+    const answer = await this.seat?.call(TownRenameReq, { name: wanted });
     if (answer) this.storage.setItem(NAME_KEY, answer.name);
   }
 
@@ -52,9 +52,9 @@ export class Guest {
     if (this.joining || this.seat || this.client.state !== "connected") return;
     this.joining = true;
     try {
-      await this.client.join({ kind: "plaza", args: Visitor.args({ name: this.storage.getItem(NAME_KEY) ?? "" }) });
+      await this.client.join({ kind: "town", args: TownJoin.args({ role: Role.PERSON, name: this.storage.getItem(NAME_KEY) ?? "" }) });
     } catch (error) {
-      console.warn("joining the plaza failed:", error);
+      console.warn("joining the town failed:", error);
       setTimeout(() => void this.sit(), RETRY_MS);
     } finally {
       this.joining = false;

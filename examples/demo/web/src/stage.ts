@@ -1,112 +1,68 @@
-import type { Client } from "@evenstep/client";
-import { drawBackdrop } from "./art/backdrop.js";
-import { CHARACTER_HEIGHT, drawCharacter, drawMarkers } from "./art/character.js";
-import { drawFountain } from "./art/fountain.js";
-import { drawClockHands } from "./art/houses.js";
-import { drawLabels } from "./art/labels.js";
-import { layOut, project, unproject, type Layout } from "./art/layout.js";
 import type { Pen } from "./art/shapes.js";
+import { penOf } from "./art/sprites.js";
 import { Camera } from "./camera.js";
-import type { Plaza } from "./plaza.js";
-import type { XY } from "./walk.js";
+import type { XY } from "./geometry.js";
 
-/** The picture runs this far behind the server, so that most walks arrive before they begin. */
-const DELAY_MS = 80;
-
-/** What depends on the size of the canvas. */
-interface View {
-  size: XY;
-  density: number;
-  layout: Layout;
+export interface Frame {
+  pen: Pen;
   camera: Camera;
-  backdrop: HTMLCanvasElement;
+  nowMs: number;
+  elapsedMs: number;
 }
 
-/** Draws the plaza on every frame. */
+/** What the stage shows, and gives the visitor's input to. Places are in cells. */
+export interface Scene {
+  /** Becomes `data-scene` on the body, by which the style shows a scene's own panels. */
+  readonly name: string;
+  draw(frame: Frame): void;
+  /** The pointer went down, or moved while it was down or up. */
+  point(at: XY, how: "press" | "drag" | "hover"): void;
+  /** Each axis is from -1 to 1. */
+  steer(stick: XY): void;
+  /** A key other than those of the stick went down. Reports whether the scene used it. */
+  key(code: string): boolean;
+}
+
+/** Draws one scene on every frame. */
 export class Stage {
-  private view: View | undefined;
-  private drawnAtMs = 0;
-  private readonly stillness = matchMedia("(prefers-reduced-motion: reduce)");
+  readonly camera = new Camera();
+  /** Counts those drawn. */
+  frames = 0;
 
   constructor(
     readonly canvas: HTMLCanvasElement,
-    private readonly plaza: Plaza,
-    private readonly client: Client,
+    private shown: Scene,
   ) {
-    const pen = penOf(canvas);
+    this.scene = shown;
+    const pen = penOf(canvas, false);
+    let lastMs = 0;
     const frame = (nowMs: number) => {
       requestAnimationFrame(frame);
-      const view = this.fit();
-      if (view) this.draw(pen, view, nowMs);
+      this.fit();
+      this.shown.draw({ pen, camera: this.camera, nowMs, elapsedMs: nowMs - lastMs });
+      this.frames++;
+      lastMs = nowMs;
     };
     requestAnimationFrame(frame);
   }
 
-  groundAt(onCanvas: XY): XY | undefined {
-    return this.view && unproject(this.view.camera.toScene(onCanvas));
+  get scene(): Scene {
+    return this.shown;
   }
 
-  private fit(): View | undefined {
-    const { canvas, view, plaza } = this;
-    const size = { x: canvas.clientWidth, y: canvas.clientHeight };
-    const density = Math.min(devicePixelRatio, 3);
-    if (view?.size.x === size.x && view.size.y === size.y && view.density === density) return view;
-    if (!plaza.ground || !size.x || !size.y) return undefined;
+  set scene(next: Scene) {
+    this.shown.steer({ x: 0, y: 0 });
+    this.shown = next;
+    document.body.dataset.scene = next.name;
+  }
+
+  private fit(): void {
+    const { canvas, camera } = this;
+    const size = { x: canvas.clientWidth || 1, y: canvas.clientHeight || 1 };
+    const density = Math.min(devicePixelRatio, 2);
+    if (camera.size.x === size.x && camera.size.y === size.y && camera.density === density) return;
     canvas.width = Math.round(size.x * density);
     canvas.height = Math.round(size.y * density);
-
-    const layout = layOut(plaza.ground);
-    const camera = new Camera(size, layout.scene);
-    const { range } = camera;
-    const zoom = camera.scale * density;
-    const backdrop = document.createElement("canvas");
-    backdrop.width = Math.ceil(range.width * zoom) + 1;
-    backdrop.height = Math.ceil(range.height * zoom) + 1;
-    const pen = penOf(backdrop);
-    pen.setTransform(zoom, 0, 0, zoom, -range.x * zoom, -range.y * zoom);
-    drawBackdrop(pen, layout, { ...range, width: range.width + 4, height: range.height + 4 });
-    return (this.view = { size, density, layout, camera, backdrop });
+    camera.fit(size, density);
   }
-
-  private draw(pen: Pen, { size, density, layout, camera, backdrop }: View, nowMs: number): void {
-    const serverMs = this.client.serverTime();
-    const { me } = this.plaza;
-    const actors = [...this.plaza.actors.values()];
-    for (const actor of actors) actor.advance(serverMs - DELAY_MS);
-    actors.sort((a, b) => a.position.y - b.position.y);
-    if (me) camera.follow(project(me.position), nowMs - this.drawnAtMs);
-    this.drawnAtMs = nowMs;
-
-    // On whole pixels, or the backdrop would blur.
-    const corner = camera.toCanvas(camera.range);
-    pen.setTransform(1, 0, 0, 1, Math.round(corner.x * density), Math.round(corner.y * density));
-    pen.drawImage(backdrop, 0, 0);
-    pen.scale(camera.scale * density, camera.scale * density);
-    pen.translate(-camera.range.x, -camera.range.y);
-
-    const seconds = this.stillness.matches ? 0 : nowMs / 1000;
-    drawClockHands(pen, layout, new Date(serverMs));
-    if (me) drawMarkers(pen, me, seconds);
-    const inFront = (actor: { position: XY }) => project(actor.position).y > layout.fountain.y;
-    for (const actor of actors) if (!inFront(actor)) drawCharacter(pen, actor, seconds);
-    drawFountain(pen, layout, seconds);
-    for (const actor of actors) if (inFront(actor)) drawCharacter(pen, actor, seconds);
-
-    pen.setTransform(density, 0, 0, density, 0, 0);
-    if (this.client.state !== "connected") {
-      pen.fillStyle = "#1d1a3560";
-      pen.fillRect(0, 0, size.x, size.y);
-    }
-    const labels = actors.map((actor) => {
-      const feet = camera.toCanvas(project(actor.position));
-      return { actor, feet, headY: feet.y - CHARACTER_HEIGHT * camera.scale, mine: actor === me };
-    });
-    drawLabels(pen, labels, size, nowMs);
-  }
-}
-
-function penOf(canvas: HTMLCanvasElement): Pen {
-  const pen = canvas.getContext("2d");
-  if (!pen) throw new Error("this browser cannot draw on a canvas");
-  return pen;
 }

@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { after, before, suite, test, type TestContext } from "node:test";
 import type { Browser } from "playwright-core";
+import { apart, type XY } from "../src/geometry.js";
 import { launch, skip } from "./chromium.js";
 import { Command } from "./demo-server.js";
 import { Proxy } from "./proxy.js";
-import { eventually, Tab } from "./tab.js";
+import { eventually, Tab, VIEWPORT } from "./tab.js";
 
 suite("the demo in Chromium", { skip }, () => {
   const command = new Command();
@@ -19,12 +20,11 @@ suite("the demo in Chromium", { skip }, () => {
   });
 
   /** Two tabs of one window. Ann's goes through the proxy, and so does Bob's if they are to share an origin. */
-  async function annAndBob(t: TestContext, { sameOrigin = false } = {}) {
+  async function annAndBob(t: TestContext, { sameOrigin = false, flags = [] as string[] } = {}) {
     assert.ok(browser);
-    // Large enough for the whole plaza, so that a place is the same in both tabs.
-    const context = await browser.newContext({ viewport: { width: 1040, height: 640 } });
+    const context = await browser.newContext({ viewport: VIEWPORT });
     t.after(() => context.close());
-    const server = await command.demo(t);
+    const server = await command.demo(t, ...flags);
     const proxy = await Proxy.start(t, server.port);
     const ann = await Tab.open(context, proxy.port, "Ann");
     const bob = await Tab.open(context, sameOrigin ? proxy.port : server.port, "Bob");
@@ -32,11 +32,19 @@ suite("the demo in Chromium", { skip }, () => {
     return { ann, bob, proxy, server, noErrors };
   }
 
-  const departures = async (tab: Tab) => (await tab.texts(".notice")).filter((text) => text.endsWith("left."));
+  const near = (goal: XY) => (place: XY) => apart(place, goal) < 0.2;
 
-  test("two tabs see each other, and a cut loses nothing", async (t) => {
+  /** Ann clicks some cells east of Bob, where no monster strays. Returns where Bob then has her. */
+  async function annWalks(ann: Tab, bob: Tab, east: number): Promise<XY> {
+    const { x, y } = await ann.offset("Ann", "Bob");
+    await ann.click("Ann", { x: x + east, y });
+    await ann.offset("Ann", "Bob", near({ x: -east, y: 0 }));
+    return bob.offset("Bob", "Ann", near({ x: east, y: 0 }));
+  }
+
+  test("two tabs see each other walk, and a cut loses nothing", async (t) => {
     const { ann, bob, proxy, noErrors } = await annAndBob(t);
-    await Promise.all([ann.walk("Ann", { x: 150, y: 400 }, bob), bob.walk("Bob", { x: 600, y: 400 }, ann)]);
+    await annWalks(ann, bob, 2);
     await ann.say("Ann before");
     await bob.sees("Ann before");
 
@@ -53,7 +61,8 @@ suite("the demo in Chromium", { skip }, () => {
     const during = (name: string) => [1, 2, 3, 4, 5].map((n) => `${name} ${n}`);
     for (const text of during("Ann")) await ann.say(text);
     for (const text of during("Bob")) await bob.say(text);
-    const bobsPlace = await bob.walk("Bob", { x: 620, y: 520 }, bob);
+    await bob.click("Bob", { x: -3, y: 0 });
+    await bob.offset("Bob", "Ann · away", near({ x: 5, y: 0 }));
     await bob.hasLines(["Ann before", "Bob in flight", ...during("Bob")]);
     await ann.hasLines(["Ann before"]);
 
@@ -64,9 +73,9 @@ suite("the demo in Chromium", { skip }, () => {
     const all = ["Ann before", "Bob in flight", ...during("Bob"), "Ann in flight", ...during("Ann"), "Ann after"];
     await ann.hasLines(all);
     await bob.hasLines(all);
-    await ann.sees("Bob", ({ x }) => Math.abs(x - bobsPlace.x) < 2);
-    await bob.shows("#roster li", ["Ann", "Bob"]);
-    assert.deepEqual(await departures(bob), []);
+    await ann.offset("Ann", "Bob", near({ x: -5, y: 0 }));
+    await bob.sees("Ann");
+    await ann.shows("#corrections", ["0"]);
     // A resync would have filled the log from the history too, but it clears the notices.
     assert.match((await ann.texts(".notice")).join("\n"), /Connection lost.*\nResumed after/);
     noErrors();
@@ -75,7 +84,7 @@ suite("the demo in Chromium", { skip }, () => {
   test("the button cuts the connection, which heals", async (t) => {
     const { ann, bob, noErrors } = await annAndBob(t);
     await ann.page.click("#cut");
-    await Promise.all([bob.shows("#roster li", ["Annaway", "Bob"]), ann.say("from the dark")]);
+    await Promise.all([bob.sees("Ann · away"), ann.say("from the dark")]);
     await bob.hasLines(["from the dark"]);
     await ann.shows("#state", ["Connected"]);
     assert.match(await ann.page.innerText("#ping"), /^ping <?\d+ ms$/);
@@ -84,9 +93,9 @@ suite("the demo in Chromium", { skip }, () => {
 
   test("keys walk, but not while typing", async (t) => {
     const { ann, bob, noErrors } = await annAndBob(t);
-    const start = await ann.walk("Ann", { x: 150, y: 540 }, bob);
+    const start = await bob.offset("Bob", "Ann");
     await ann.page.keyboard.down("ArrowRight");
-    await bob.sees("Ann", ({ x, y }) => x > start.x + 40 && Math.abs(y - start.y) < 5);
+    await bob.offset("Bob", "Ann", ({ x, y }) => x > start.x + 1 && Math.abs(y - start.y) < 0.2);
     await ann.page.keyboard.up("ArrowRight");
     await ann.page.keyboard.press("Enter");
     await ann.page.keyboard.type("wasd\n");
@@ -94,21 +103,33 @@ suite("the demo in Chromium", { skip }, () => {
     noErrors();
   });
 
+  test("on another map a blink crosses six cells, and then must cool down", async (t) => {
+    // Those who start side by side in a long corridor have no monster within a click.
+    const { ann, bob, noErrors } = await annAndBob(t, { flags: ["--map", command.map([".".repeat(600)])] });
+    const { x } = await bob.offset("Bob", "Ann");
+    const way = x < 0 ? 1 : -1;
+    await ann.click("Ann", { x: -x + way * 1.5, y: 0 });
+    await bob.offset("Bob", "Ann", near({ x: way * 1.5, y: 0 }));
+    await ann.page.keyboard.press("Digit2");
+    await ann.page.waitForSelector("#blink:disabled");
+    await bob.offset("Bob", "Ann", near({ x: way * 7.5, y: 0 }));
+    noErrors();
+  });
+
   test("each tab is a guest of its own, and stays it over a reload", async (t) => {
     const { ann, bob, noErrors } = await annAndBob(t, { sameOrigin: true });
-    const place = await ann.walk("Ann", { x: 150, y: 400 }, bob);
+    await annWalks(ann, bob, 2);
     await ann.say("remember me");
     await bob.hasLines(["remember me"]);
     await ann.page.reload();
     await ann.hasLines(["remember me"]);
-    await ann.sees("Ann", ({ x }) => Math.abs(x - place.x) < 2);
+    await ann.offset("Ann", "Bob", near({ x: -2, y: 0 }));
     assert.equal(await ann.page.inputValue("#name"), "Ann");
-    await bob.shows("#roster li", ["Ann", "Bob"]);
-    assert.deepEqual(await departures(bob), []);
+    await bob.shows("#players", ["2"]);
 
     // Like a duplicated tab, a window that a page opens gets a copy of its sessionStorage.
     await ann.page.evaluate("void open(location.href)");
-    await bob.shows("#count", ["3 here"]);
+    await bob.shows("#players", ["3"]);
     noErrors();
   });
 
@@ -134,9 +155,8 @@ suite("the demo in Chromium", { skip }, () => {
     await bob.hasLines([line]);
     await bob.sees(name);
     assert.deepEqual(await bob.texts("#log .who"), [name]);
-    assert.deepEqual(await bob.texts("#roster li"), ["Ann", "Bob", name]);
-    assert.equal(await bob.page.locator("#log, #roster").locator("img, b, script").count(), 0);
-    assert.equal(await bob.page.title(), "Evenstep Plaza");
+    assert.equal(await bob.page.locator("#log").locator("img, b, script").count(), 0);
+    assert.equal(await bob.page.title(), "Evenstep Vale");
     noErrors();
   });
 });

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -15,13 +15,20 @@ export class Command {
     execFileSync("go", ["build", "-o", this.path, "github.com/evenstep/evenstep/cmd/evenstep"], { stdio: "inherit" });
   }
 
+  /** Writes a Moving AI map, and returns its path. */
+  map(rows: string[]): string {
+    const path = join(this.folder, "test.map");
+    writeFileSync(path, ["type octile", `height ${rows.length}`, `width ${rows[0]?.length ?? 0}`, "map", ...rows, ""].join("\n"));
+    return path;
+  }
+
   remove(): void {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
   /** Runs a demo without bots until it is stopped or the test ends. */
-  async demo(t: TestContext): Promise<{ port: number; stop: () => Promise<void> }> {
-    const args = ["demo", "--listen", "127.0.0.1:0", "--data", this.folder, "--bots", "0"];
+  async demo(t: TestContext, ...flags: string[]): Promise<{ port: number; stop: () => Promise<void> }> {
+    const args = ["demo", "--listen", "127.0.0.1:0", "--data", this.folder, "--bots", "0", ...flags];
     const child = spawn(this.path, args, { stdio: ["ignore", "pipe", "inherit"] });
     const exited = once(child, "exit");
     const stop = async () => {

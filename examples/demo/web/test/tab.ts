@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BrowserContext, Page } from "playwright-core";
-import type { XY } from "../src/walk.js";
+import { apart, type XY } from "../src/geometry.js";
 
 /** Only a failing test waits this long. */
 const PATIENCE_MS = 60_000;
-const TAG_BELOW_FEET = 18;
+/** At this size a cell is 30 pixels. */
+export const VIEWPORT = { width: 900, height: 560 };
+const CELL_PIXELS = 30;
+/** Where the camera comes to rest with the player's own name tag, and how far above that the feet are. */
+const OWN_TAG = { x: VIEWPORT.width / 2, y: VIEWPORT.height / 2 + CELL_PIXELS / 2 + 16 };
+const TAG_BELOW_FEET = 16;
 
 /** Repeats assertions until they hold. */
 export async function eventually(check: () => unknown): Promise<void> {
@@ -20,12 +25,13 @@ export async function eventually(check: () => unknown): Promise<void> {
   }
 }
 
-// Notes where the last frame drew each text, so that tests check what a player sees. A frame
-// begins with the backdrop. It is a string because the compiler would add helpers to a function.
+// Notes where the last frame drew each text, so that tests check what a player sees.
+// It is a string because the compiler would add helpers to a function.
 const WATCH_CANVAS = `{
-  const pen = CanvasRenderingContext2D.prototype, { fillText, drawImage } = pen;
+  const pen = CanvasRenderingContext2D.prototype, { fillText } = pen;
   window.drawn = {};
-  pen.drawImage = function (...args) { window.drawn = {}; drawImage.apply(this, args); };
+  const request = requestAnimationFrame;
+  window.requestAnimationFrame = (draw) => request((now) => { window.drawn = {}; draw(now); });
   pen.fillText = function (text, x, y, ...rest) { window.drawn[text] = { x, y }; fillText.call(this, text, x, y, ...rest); };
 }`;
 
@@ -81,10 +87,17 @@ export class Tab {
     return place;
   }
 
-  /** Clicks on the ground, and waits until `watcher` sees the name tag arrive under that point. */
-  async walk(name: string, to: XY, watcher: Tab): Promise<XY> {
-    await this.page.mouse.click(to.x, to.y);
-    return watcher.sees(name, ({ x, y }) => Math.hypot(x - to.x, y - to.y - TAG_BELOW_FEET) < 1);
+  /** Waits until the camera rests on the player, and returns how many cells from it another's name tag is. */
+  async offset(own: string, other: string, where: (cells: XY) => boolean = () => true): Promise<XY> {
+    const cells = ({ x, y }: XY) => ({ x: (x - OWN_TAG.x) / CELL_PIXELS, y: (y - OWN_TAG.y) / CELL_PIXELS });
+    await this.sees(own, (place) => apart(place, OWN_TAG) < 1);
+    return cells(await this.sees(other, (place) => where(cells(place))));
+  }
+
+  /** Clicks on the ground, so many cells from the player. */
+  async click(own: string, { x, y }: XY): Promise<void> {
+    await this.sees(own, (place) => apart(place, OWN_TAG) < 1);
+    await this.page.mouse.click(OWN_TAG.x + x * CELL_PIXELS, OWN_TAG.y - TAG_BELOW_FEET + y * CELL_PIXELS);
   }
 
   private async enter(selector: string, text: string): Promise<void> {

@@ -1,16 +1,16 @@
-import { SLANT, type Layout } from "./layout.js";
 import { noise } from "./noise.js";
 import { box, fade, glow, oval, ring, stroke, TURN, type Pen } from "./shapes.js";
 
+const SLANT = 0.55;
 const WALL = 20;
 const JETS = 10;
 
-export function drawFountain(pen: Pen, { fountain: { x, y, radius } }: Layout, seconds: number): void {
+export function drawFountain(pen: Pen, x: number, y: number, radius: number, seconds: number): void {
   const depth = radius * SLANT;
   pen.save();
   pen.translate(x, y);
-  oval(pen, "#a3899f", 0, 0, radius, depth);
-  box(pen, "#a3899f", -radius, -WALL, radius * 2, WALL);
+  oval(pen, "#a39aa6", 0, 0, radius, depth);
+  box(pen, "#a39aa6", -radius, -WALL, radius * 2, WALL);
   pen.translate(0, -WALL);
   oval(pen, "#f3e2da", 0, 0, radius + 3, depth + 2);
   oval(pen, "#8d7a9c", 0, 0, radius - 13, depth - 9);
@@ -23,7 +23,7 @@ export function drawFountain(pen: Pen, { fountain: { x, y, radius } }: Layout, s
   }
 
   drawJets(pen, seconds, -1);
-  oval(pen, "#b9a1b3", 0, 3, 22, 11);
+  oval(pen, "#b9afb8", 0, 3, 22, 11);
   oval(pen, "#e6d2d0", 0, -1, 22, 10);
   drawBowl(pen, 0, 44, 42);
   drawBowl(pen, -44, 34, 21);
@@ -41,7 +41,7 @@ function drawBowl(pen: Pen, base: number, height: number, radius: number): void 
   box(pen, "#d8c2c6", -radius / 5, rim, radius / 2.5, height, 3);
   pen.beginPath();
   pen.ellipse(0, rim, radius, radius * 0.58, 0, 0, TURN / 2);
-  pen.fillStyle = "#b9a1b3";
+  pen.fillStyle = "#b9afb8";
   pen.fill();
   oval(pen, "#f3e2da", 0, rim, radius + 1, radius * 0.36);
   oval(pen, "#74cddc", 0, rim, radius - 5, radius * 0.24);

@@ -1,126 +1,91 @@
-import { STREET_Y, type Box, type Layout } from "./layout.js";
+// Here the origin is the south-west corner of what a thing stands on.
+
+import { CELL } from "../geometry.js";
 import { noise, pick } from "./noise.js";
-import { box, fade, glow, line, oval, polygon, TURN, type Pen } from "./shapes.js";
+import { box, line, oval, polygon, type Pen } from "./shapes.js";
+import type { Sprite } from "./sprites.js";
 
-/** The widths of a house and of the clock tower. */
-export const HOUSE = 138;
-export const TOWER = 112;
-const CLOCK_Y = STREET_Y - 212;
-const LIT = "#ffdb8e";
-const TRIM = "#f6e4d6";
-const SHADE = "#2a1d4a30";
+const TIMBER = "#6b4a3e";
+const FRONT = 84;
+/** How far a roof rises over the ground behind its house. */
+const RISE = 30;
 
-const SHOPS = [
-  { sign: "BAKERY", wall: "#e0a070", awning: "#c8504f", roof: "#74405c" },
-  { sign: "BOOKS", wall: "#7c93bd", awning: "#3e5c96", roof: "#453c6b" },
-  { sign: "FLOWERS", wall: "#d98b9b", awning: "#4d9482", roof: "#5c3c66" },
-  { sign: "CAFÉ", wall: "#7fb0a4", awning: "#d9763f", roof: "#3f4a6e" },
-  { sign: "GELATO", wall: "#e6bd83", awning: "#d4648c", roof: "#8a4a55" },
-  { sign: "TOYS", wall: "#a58bc0", awning: "#dba03d", roof: "#4b3a6e" },
-  { sign: "TEA", wall: "#cf8572", awning: "#5f8d5a", roof: "#5a3a5c" },
-  { sign: "MUSIC", wall: "#88a6b8", awning: "#8a55a0", roof: "#453c6b" },
-] as const;
-
-export function drawHouses(pen: Pen, { width }: Layout, range: Box): void {
-  const centre = width / 2;
-  const at = (x: number, draw: () => void) => {
-    pen.save();
-    pen.translate(x, STREET_Y);
-    draw();
-    pen.restore();
+export function house(columns: number, rows: number, seed: number): Sprite {
+  const [width, top] = [columns * CELL, -rows * CELL - RISE];
+  const paint = (pen: Pen) => {
+    paintFront(pen, columns, seed);
+    paintRoof(pen, width, top + Math.floor(noise(seed, 4) * 3) * 7, seed);
   };
-  for (let i = Math.ceil(range.width / 2 / HOUSE); i >= 0; i--) {
-    const offset = TOWER / 2 + (i + 0.5) * HOUSE;
-    at(centre - offset, () => drawHouse(pen, 2 * i));
-    at(centre + offset, () => drawHouse(pen, 2 * i + 1));
+  return { key: `house ${columns} ${rows} ${seed}`, frame: { x: -4, y: top - 14, width: width + 8, height: 20 - top }, paint };
+}
+
+function paintFront(pen: Pen, columns: number, seed: number): void {
+  const width = columns * CELL;
+  const accent = pick(["#3f7f8c", "#b8503f", "#4e7d4a", "#5b5aa0"], noise(seed, 1));
+  box(pen, pick(["#f6e7cd", "#f3d5b5", "#e9e6da", "#f1cfc4"], noise(seed, 0)), 1, -FRONT, width - 2, FRONT);
+  box(pen, "#a39aa6", 1, -12, width - 2, 12);
+  const door = Math.floor(noise(seed, 2) * columns);
+  for (let column = 0; column < columns; column++) {
+    const x = (column + 0.5) * CELL;
+    box(pen, TIMBER, column * CELL + 1, -FRONT, column ? 3 : 5, FRONT - 12);
+    if (column === door) {
+      box(pen, TIMBER, x - 16, -59, 34, 59, [17, 17, 0, 0]);
+      box(pen, accent, x - 13, -56, 28, 56, [14, 14, 0, 0]);
+      oval(pen, "#ffd98a", x + 9, -26, 2.2);
+      box(pen, "#d3cdcb", x - 19, -2, 40, 7, 2);
+      continue;
+    }
+    box(pen, TIMBER, x - 11, -58, 25, 29, 3);
+    box(pen, noise(seed, 9 + column) < 0.5 ? "#ffe2a0" : "#9fd0e6", x - 9, -56, 21, 25, 2);
+    line(pen, TIMBER, 1.6, [x + 1.5, -56], [x + 1.5, -31], [x + 1.5, -44], [x - 9, -44], [x + 12, -44]);
+    for (let i = 0; i < 5; i++) oval(pen, i % 2 ? "#4e9a58" : "#f2768f", x - 9 + i * 5.2, -30, 3.4);
+    box(pen, accent, x - 13, -28, 29, 6, 2);
   }
-  at(centre, () => drawTower(pen));
+  box(pen, TIMBER, width - 6, -FRONT, 5, FRONT - 12);
+  box(pen, "#23284540", 1, -FRONT, width - 2, 20);
 }
 
-function drawHouse(pen: Pen, n: number): void {
-  const { sign, wall, awning, roof } = SHOPS[n % SHOPS.length] ?? SHOPS[0];
-  const floors = pick([1, 2, 2, 1, 1, 2, 2, 1], (n % 8) / 8);
-  const top = -114 - floors * 44 - noise(n, 0) * 14;
-  const half = HOUSE / 2;
-  box(pen, roof, 30, top - 50, 15, 44);
-  box(pen, wall, -half, top, HOUSE, -top);
-  if (n % 3 === 0) {
-    polygon(pen, wall, [-half, top + 1], [0, top - 52], [half, top + 1]);
-    line(pen, roof, 10, [-half, top], [0, top - 53], [half, top]);
-    oval(pen, TRIM, 0, top - 18, 10);
-    oval(pen, LIT, 0, top - 18, 7);
-  } else {
-    polygon(pen, roof, [-half - 4, top], [-half + 14, top - 38], [half - 14, top - 38], [half + 4, top]);
-    for (let row = 1; row < 4; row++) line(pen, "#ffffff16", 1.5, [-half + row * 4.5, top - row * 9.5], [half - row * 4.5, top - row * 9.5]);
-    box(pen, SHADE, -half, top, HOUSE, 6);
+function paintRoof(pen: Pen, width: number, top: number, seed: number): void {
+  const [hue, colour] = pick<[number, number]>([[10, 56], [22, 60], [208, 30], [352, 40], [172, 26]], noise(seed, 3));
+  const tone = (light: number) => `hsl(${hue} ${colour}% ${light}%)`;
+  const eaves = 12 - FRONT;
+  const ridge = top + (eaves - top) * 0.3;
+  box(pen, tone(33), -3, top, width + 6, eaves - top, 4);
+  box(pen, tone(60), -1, top + 2, width + 2, ridge - top, 3);
+  for (let y = top + 11; y < ridge; y += 10) box(pen, tone(54), -1, y, width + 2, 1.5);
+  for (let y = eaves - 16, row = 0; y > ridge - 12; y -= 13, row++) {
+    for (let x = row % 2 ? -8 : 0; x < width; x += 16) {
+      const left = Math.max(0, x);
+      box(pen, tone(44 + row + noise(seed + row, x) * 6), left, y, Math.min(x + 15, width) - left, 14, [0, 0, 6, 6]);
+    }
   }
-  box(pen, fade(pen, top, 0, "#2a1d4a00", "#2a1d4a48"), -half, top, HOUSE, -top);
-  box(pen, SHADE, half - 4, top, 4, -top);
-  for (let floor = 0; floor < floors; floor++) {
-    for (const column of [-1, 0, 1]) drawWindow(pen, column * 40, -147 - floor * 44, noise(n, 10 + floor * 3 + column));
-  }
-  drawShop(pen, sign, awning, roof);
+  box(pen, tone(68), -3, ridge - 7, width + 6, 8, 3);
+  const chimney = 16 + noise(seed, 5) * (width - 54);
+  box(pen, "#23284530", chimney + 6, ridge, 22, 20);
+  box(pen, "#a39aa6", chimney, ridge - 18, 20, 32, 2);
+  box(pen, "#d3cdcb", chimney - 2, ridge - 26, 24, 13, 2);
+  box(pen, "#4a4258", chimney + 3, ridge - 23, 14, 6, 2);
 }
 
-function drawWindow(pen: Pen, x: number, y: number, chance: number): void {
-  const lit = chance < 0.62;
-  if (lit) glow(pen, 0.4, x, y + 14, 32);
-  box(pen, TRIM, x - 11, y, 22, 30, [10, 10, 1, 1]);
-  box(pen, lit ? LIT : "#4a4577", x - 8.5, y + 2.5, 17, 25, [8, 8, 0, 0]);
-  line(pen, "#8a5a5a70", 1.3, [x, y + 3], [x, y + 27]);
-  line(pen, "#8a5a5a70", 1.3, [x - 8, y + 14], [x + 8, y + 14]);
-  if (chance > 0.3) return;
-  for (let i = -2; i <= 2; i++) oval(pen, i % 2 ? "#f2708a" : "#4f8f6c", x + i * 5, y + 27, 3.6);
-  box(pen, "#7b4a48", x - 13, y + 28, 26, 5, 1);
-}
-
-function drawShop(pen: Pen, sign: string, awning: string, wood: string): void {
-  glow(pen, 0.45, -10, 16, 95, 42);
-  box(pen, wood, -58, -62, 116, 62);
-  box(pen, fade(pen, -56, -12, "#ffc06e", "#ffe9b0"), -52, -56, 70, 43, 2);
-  for (let i = 0; i < 6; i++) box(pen, i % 2 ? `${awning}b0` : `${wood}80`, -48 + i * 11, -21 - (i % 3) * 3, 8, 8 + (i % 3) * 3, [4, 4, 0, 0]);
-  box(pen, awning, 25, -56, 27, 56);
-  box(pen, LIT, 30, -50, 17, 24, 2);
-  oval(pen, LIT, 30, -20, 1.6);
-  for (let i = 0; i < 9; i++) box(pen, i % 2 ? TRIM : awning, -63 + i * 14, -74, 14, 25, [0, 0, 7, 7]);
-  box(pen, SHADE, -63, -74, 126, 9);
-  box(pen, wood, -38, -94, 76, 17, 4);
-  pen.font = "bold 11px Georgia, serif";
-  pen.textAlign = "center";
-  pen.fillStyle = "#ffe9bd";
-  pen.fillText(sign, 0, -81.5);
-}
-
-function drawTower(pen: Pen): void {
-  const half = TOWER / 2;
-  const clock = CLOCK_Y - STREET_Y;
-  box(pen, fade(pen, -260, 0, "#e8c6ae", "#ad8a96"), -half, -258, TOWER, 258);
-  for (let i = 0; i < 26; i++) box(pen, "#6a4a6a1c", -half + 4 + noise(i, 7) * (TOWER - 26), -250 + i * 9.4, 17, 6, 1);
-  box(pen, SHADE, half - 7, -258, 7, 258);
-  for (const y of [-262, -168, -100]) box(pen, TRIM, -half - 4, y, TOWER + 8, 7, 2);
-  polygon(pen, "#4f8a8b", [-half - 8, -261], [-20, -292], [0, -338], [20, -292], [half + 8, -261]);
-  polygon(pen, SHADE, [0, -261], [0, -338], [20, -292], [half + 8, -261]);
-  line(pen, LIT, 2, [0, -336], [0, -356]);
-  polygon(pen, "#ff8f80", [1, -356], [20, -351], [1, -346]);
-  glow(pen, 0.55, 0, clock, 70);
-  oval(pen, "#5a4468", 0, clock, 34);
-  oval(pen, "#fff2cf", 0, clock, 30);
-  for (let hour = 0; hour < 12; hour++) {
-    oval(pen, "#5a4468", Math.sin((hour / 12) * TURN) * 25, clock + Math.cos((hour / 12) * TURN) * 25, hour % 3 ? 1 : 2);
-  }
-  for (const x of [-20, 20]) drawWindow(pen, x, -146, 0.5);
-  box(pen, TRIM, -31, -80, 62, 80, [31, 31, 0, 0]);
-  box(pen, "#6b4256", -25, -74, 50, 74, [25, 25, 0, 0]);
-  line(pen, "#472b45", 2, [0, -73], [0, -1]);
-  for (const x of [-6, 6]) oval(pen, LIT, x, -32, 2);
-}
-
-/** The tower shows the server's clock, so its hands move together in every tab. */
-export function drawClockHands(pen: Pen, { width }: Layout, time: Date): void {
-  const hand = (turns: number, length: number, thickness: number, paint: string) => {
-    line(pen, paint, thickness, [width / 2, CLOCK_Y], [width / 2 + Math.sin(turns * TURN) * length, CLOCK_Y - Math.cos(turns * TURN) * length]);
+export function stall(columns: number, seed: number): Sprite {
+  const width = columns * CELL;
+  const paint = (pen: Pen) => {
+    for (const x of [8, width - 8]) line(pen, TIMBER, 5, [x, -4], [x, -70]);
+    box(pen, "#7f5537", 5, -26, width - 10, 26, 3);
+    box(pen, "#b98a5a", 2, -44, width - 4, 24, 3);
+    for (let x = 10, i = 0; x < width - 30; x += 32, i++) {
+      box(pen, TIMBER, x, -41, 28, 17, 3);
+      const goods = pick(["#e8574a", "#f5b942", "#8fc45a", "#b07ad1", "#f3e0b5"], noise(seed, i));
+      for (let n = 0; n < 6; n++) oval(pen, goods, x + 6 + (n % 3) * 8, -38 + Math.floor(n / 3) * 7, 4.4);
+    }
+    const colour = pick(["#d9564f", "#3f8fb5", "#e39b35", "#7a62b8"], (seed % 4) / 4);
+    const stripe = width / 9;
+    for (let i = 0; i < 9; i++) {
+      const [x, cloth] = [i * stripe, i % 2 ? "#fff6ea" : colour];
+      polygon(pen, cloth, [x * 0.92 + 6, -96], [(x + stripe) * 0.92 + 6.5, -96], [x + stripe + 0.5, -64], [x, -64]);
+      box(pen, cloth, x, -65, stripe, 13, [0, 0, 8, 8]);
+    }
+    box(pen, "#23284520", 0, -64, width, 4);
   };
-  hand((time.getHours() + time.getMinutes() / 60) / 12, 14, 3.5, "#43335a");
-  hand(time.getMinutes() / 60, 21, 2.5, "#43335a");
-  hand(time.getSeconds() / 60, 23, 1, "#d9534f");
+  return { key: `stall ${columns} ${seed}`, frame: { x: -1, y: -98, width: width + 2, height: 100 }, paint };
 }

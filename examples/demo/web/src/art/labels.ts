@@ -1,8 +1,6 @@
 // Names and speech are drawn in CSS pixels, so that they stay readable at any zoom.
 
-import type { Actor } from "../actor.js";
-import type { XY } from "../walk.js";
-import type { Box } from "./layout.js";
+import { overlap, within, type Box, type XY } from "../geometry.js";
 import { box, polygon, type Pen } from "./shapes.js";
 
 const FACE = "system-ui, sans-serif";
@@ -10,11 +8,18 @@ const BUBBLE_WIDTH = 170;
 const LINE_HEIGHT = 17;
 const MAX_LINES = 4;
 
+const TAGS = {
+  own: { paper: "#ffc875", ink: "#2b2140" },
+  person: { paper: "#7fdcc0", ink: "#2b2140" },
+  bot: { paper: "#2b214090", ink: "#fff" },
+  monster: { paper: "#8f2438d0", ink: "#fff" },
+};
+
 export interface Label {
-  actor: Actor;
   feet: XY;
   headY: number;
-  mine: boolean;
+  tag: { text: string; style: keyof typeof TAGS } | undefined;
+  speech: { text: string; atMs: number } | undefined;
 }
 
 /** `labels` run from the back to the front. */
@@ -22,39 +27,33 @@ export function drawLabels(pen: Pen, labels: Label[], size: XY, nowMs: number): 
   pen.textAlign = "center";
   pen.textBaseline = "middle";
   pen.font = `600 11px ${FACE}`;
-  drawNames(pen, labels);
+  drawTags(pen, labels);
   pen.font = `13px ${FACE}`;
   const taken: Box[] = [];
   for (const label of [...labels].reverse()) {
-    if (label.feet.x > 0 && label.feet.x < size.x) drawSpeech(pen, label, size, nowMs, taken);
+    if (within({ x: 0, y: 0, width: size.x, height: size.y }, label.feet.x, label.headY)) drawSpeech(pen, label, size, nowMs, taken);
   }
 }
 
-/** People's names always show, the visitor's on top. A bot's gives way to any other. */
-function drawNames(pen: Pen, labels: Label[]): void {
-  const rank = ({ mine, actor }: Label) => (mine ? 2 : actor.player.bot ? 1 : 0);
-  const tags = [...labels].sort((a, b) => rank(a) - rank(b)).map(({ actor: { player }, feet, mine }) => {
-    const text = player.away ? `${player.name} · away` : player.name;
-    const width = Math.min(pen.measureText(text).width, BUBBLE_WIDTH) + 14;
-    return { player, mine, text, x: feet.x - width / 2, y: feet.y + 9, width, height: 17 };
+/** People's names always show, the visitor's on top. Any other gives way. */
+function drawTags(pen: Pen, labels: Label[]): void {
+  const tags = labels.flatMap(({ tag, feet }) => {
+    if (!tag) return [];
+    const width = Math.min(pen.measureText(tag.text).width, BUBBLE_WIDTH) + 14;
+    return { ...tag, yields: tag.style === "bot" || tag.style === "monster", x: feet.x - width / 2, y: feet.y + 7, width, height: 17 };
   });
-  const taken = tags.filter((tag) => !tag.player.bot);
-  for (const tag of tags) {
-    const { player, mine, text, x, y, width, height } = tag;
-    if (player.bot && taken.some((other) => overlap(tag, other))) continue;
+  const taken = tags.filter((tag) => !tag.yields);
+  for (const tag of tags.sort((a, b) => Number(a.style === "own") - Number(b.style === "own"))) {
+    const { style, text, x, y, width, height } = tag;
+    if (tag.yields && taken.some((other) => overlap(tag, other))) continue;
     taken.push(tag);
-    const faint = player.bot || player.away;
-    box(pen, mine ? "#ffc875" : faint ? "#2b214090" : "#7fdcc0", x, y, width, height, height / 2);
-    pen.fillStyle = faint ? "#fff" : "#2b2140";
+    box(pen, TAGS[style].paper, x, y, width, height, height / 2);
+    pen.fillStyle = TAGS[style].ink;
     pen.fillText(text, x + width / 2, y + 9, BUBBLE_WIDTH);
   }
 }
 
-function overlap(a: Box, b: Box): boolean {
-  return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
-}
-
-function drawSpeech(pen: Pen, { actor: { speech }, feet, headY }: Label, size: XY, nowMs: number, taken: Box[]): void {
+function drawSpeech(pen: Pen, { speech, feet, headY }: Label, size: XY, nowMs: number, taken: Box[]): void {
   if (!speech) return;
   const age = nowMs - speech.atMs;
   const shown = Math.min(1, age / 150, (4500 + speech.text.length * 40 - age) / 400);

@@ -10,3 +10,16 @@ export function noise(a: number, b: number): number {
 export function pick<T>(choices: readonly [T, ...T[]], chance: number): T {
   return choices[Math.floor(chance * choices.length)] ?? choices[0];
 }
+
+/** `noise` for a cell. Another `salt` gives unrelated numbers. */
+export function noiseAt(x: number, y: number, salt: number): number {
+  return noise(x * 8191 + y, salt);
+}
+
+/** Noise that changes gently, over about `size` cells. */
+export function drift(x: number, y: number, size: number, salt: number): number {
+  const [left, top] = [Math.floor(x / size), Math.floor(y / size)];
+  const [across, down] = [x / size - left, y / size - top];
+  const row = (at: number) => noiseAt(left, at, salt) * (1 - across) + noiseAt(left + 1, at, salt) * across;
+  return row(top) * (1 - down) + row(top + 1) * down;
+}

@@ -2,9 +2,10 @@ import { noise, pick } from "./noise.js";
 
 /** A character's colours and style, from the seed that the server gave it. */
 export function outfit(look: number) {
-  const hue = Math.floor(noise(look, 0) * 360);
+  const hue = Math.floor(noise(look, 0) * 12) * 30;
   return {
-    coat: `hsl(${hue} 50% 56%)`,
+    hue,
+    coat: `hsl(${hue} 62% 56%)`,
     sleeve: `hsl(${hue} 44% 45%)`,
     accent: `hsl(${hue + 150} 70% 68%)`,
     /** For the name, on a dark panel. */

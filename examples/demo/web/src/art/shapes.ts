@@ -2,6 +2,8 @@ export type Pen = CanvasRenderingContext2D;
 type Paint = string | CanvasGradient;
 
 export const TURN = Math.PI * 2;
+export const DARK = "#332b4a";
+export const SHADOW = "#23284540";
 
 export function box(pen: Pen, paint: Paint, x: number, y: number, width: number, height: number, radii: number | number[] = 0): void {
   pen.fillStyle = paint;

@@ -1,25 +1,18 @@
-import type { Actor } from "../actor.js";
-import type { XY } from "../walk.js";
-import { project, SLANT } from "./layout.js";
-import { outfit, type Outfit } from "./outfit.js";
-import { box, line, oval, ring, stroke, TURN, type Pen } from "./shapes.js";
+// A hero is painted in two parts, so that a crowd shares few sprites.
 
-const SIZE = 1.15;
-export const CHARACTER_HEIGHT = 64 * SIZE;
-const DARK = "#332b4a";
+import type { XY } from "../geometry.js";
+import type { Outfit } from "./outfit.js";
+import { box, DARK, line, oval, SHADOW, stroke, TURN, type Pen } from "./shapes.js";
+import type { Stance } from "./stance.js";
 
-export function drawCharacter(pen: Pen, actor: Actor, seconds: number): void {
-  const { heading, pace, stride, player } = actor;
-  const clothes = outfit(player.look);
-  const feet = project(actor.position);
-  // Nobody breathes or blinks in step.
-  const own = seconds + (player.look % 97);
-  pen.save();
-  pen.globalAlpha = actor.opacity;
-  pen.translate(feet.x, feet.y);
-  pen.scale(SIZE, SIZE);
-  oval(pen, "#3a245040", 1, 0, 15, 5.5);
+/** Where the middle of the head is. */
+export function headOffset({ heading, pace, stride }: Stance): XY {
+  return { x: heading.x * pace * 2.5, y: -43 - Math.abs(Math.cos(stride)) * 2.2 * pace };
+}
 
+/** The origin is between the feet. */
+export function paintBody(pen: Pen, clothes: Outfit, { heading, pace, stride }: Stance): void {
+  oval(pen, SHADOW, 1, 0, 15, 5.5);
   for (const side of [-1, 1]) {
     const swing = Math.sin(stride) * side * pace;
     const x = side * 4.5 * (1 - Math.abs(heading.x) * 0.6);
@@ -27,27 +20,27 @@ export function drawCharacter(pen: Pen, actor: Actor, seconds: number): void {
     line(pen, DARK, 5.5, [x, -14], foot);
     oval(pen, "#fff6ea", foot[0] + heading.x * 1.5, foot[1] + 1, 4, 2.5);
   }
-  pen.translate(0, -Math.abs(Math.cos(stride)) * 2.2 * pace + Math.sin(own * 2.2) * 0.5);
+  pen.save();
+  pen.translate(0, -Math.abs(Math.cos(stride)) * 2.2 * pace);
   pen.rotate(heading.x * pace * 0.06);
-  if (clothes.style === "long") box(pen, clothes.hair, -15 - heading.x * 2, -50, 30, 27, 9);
   box(pen, clothes.coat, -10, -32, 20, 22, [9, 9, 5, 5]);
+  box(pen, "#4b3438", -10, -17, 20, 3);
   for (const side of [-1, 1]) {
     const swing = -Math.sin(stride) * side * pace;
     const x = side * (10 - Math.abs(heading.x) * 2);
     const hand: [number, number] = [x * 1.2 + swing * 5 * heading.x, -16 + swing * 2.5 * heading.y];
     line(pen, clothes.sleeve, 5, [x * 0.9, -27], hand);
-    oval(pen, clothes.skin, hand[0], hand[1] + 1, 2.7);
+    oval(pen, "#fff6ea", hand[0], hand[1] + 1, 2.9);
   }
   box(pen, clothes.accent, -8, -32, 16, 5, 2.5);
-  pen.translate(0, -43);
-  drawHead(pen, clothes, heading, player.away || own % 4 > 3.87);
   pen.restore();
 }
 
-function drawHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfit, heading: XY, eyesShut: boolean): void {
+export function paintHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfit, heading: XY, eyesShut: boolean): void {
   const turn = heading.x * 4.5;
   if (style === "bun") oval(pen, hair, -turn, -15, 6);
   if (style === "bunches") for (const side of [-1, 1]) oval(pen, hair, side * 15 - turn / 2, 1, 5, 7);
+  if (style === "long") for (const side of [-1, 1]) box(pen, hair, side * 11.5 - 4 - turn / 2, -4, 8, 23, 4);
   oval(pen, hair, 0, -1, 14.5, 13.5);
   if (heading.y > -0.6) {
     oval(pen, skin, turn * 0.5, 2, 12.2, 10.8);
@@ -70,15 +63,4 @@ function drawHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfit, headi
     box(pen, "#f4d79b", -10.5, -19, 21, 11, [7, 7, 1, 1]);
     box(pen, sleeve, -10.5, -11.5, 21, 3.5);
   }
-}
-
-/** Rings on the ground: under the visitor's own character, and where it is going. */
-export function drawMarkers(pen: Pen, me: Actor, seconds: number): void {
-  const feet = project(me.position);
-  oval(pen, "#ffe9b060", feet.x, feet.y, 26, 22 * SLANT);
-  ring(pen, "#fff3cf", 2, feet.x, feet.y, 26, 22 * SLANT);
-  if (!me.destination) return;
-  const goal = project(me.destination);
-  const radius = 11 + Math.sin(seconds * 7) * 2;
-  ring(pen, `rgb(255 255 255 / ${(me.pace * 0.9).toFixed(2)})`, 2.5, goal.x, goal.y, radius, radius * SLANT);
 }

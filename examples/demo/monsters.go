@@ -1,0 +1,64 @@
+package demo
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/sim/grid"
+)
+
+// A den is where a monster lives.
+type den struct {
+	kind pb.Kind
+	at   grid.Cell
+}
+
+// habits are how fast each kind goes, how many cells it strays, and how long it rests at most.
+var habits = map[pb.Kind]struct {
+	speed float64
+	roam  int32
+	rest  time.Duration
+}{
+	pb.Kind_KIND_SLIME: {1.4, 3, 5 * time.Second},
+	pb.Kind_KIND_WOLF:  {3.6, 5, 4 * time.Second},
+	pb.Kind_KIND_OGRE:  {1.7, 4, 7 * time.Second},
+}
+
+func (t *town) spawnMonsters() error {
+	for _, den := range t.land.dens {
+		e, err := t.Spawn(middle(den.at), &pb.Being{Kind: den.kind, Look: rand.Uint32N(256)})
+		if err != nil {
+			return err
+		}
+		e.SetSpeed(habits[den.kind].speed)
+		t.wander(e, around(&t.land.cells, den.at, habits[den.kind].roam))
+	}
+	return nil
+}
+
+// wander keeps a monster moving among some cells for as long as it lives.
+func (t *town) wander(e *entity, haunt []grid.Cell) {
+	if e.Removed() {
+		return
+	}
+	from, to := e.Pose().Point, somewhereIn(haunt[rand.N(len(haunt))])
+	wait := between(time.Second, habits[e.State().Kind].rest)
+	if e.WalkTo(to) {
+		wait += walkTime(from, to, e.Speed())
+	}
+	t.Room().After(wait, func() { t.wander(e, haunt) })
+}
+
+// scatterDens puts one of each kind near the start, and others all over ground.
+func scatterDens(ground []grid.Cell) (dens []den) {
+	const cellsEach, nearby = 300, 70
+	kinds := []pb.Kind{pb.Kind_KIND_SLIME, pb.Kind_KIND_WOLF, pb.Kind_KIND_OGRE, pb.Kind_KIND_SLIME}
+	for i, kind := range kinds[:3] {
+		dens = append(dens, den{kind, ground[min((i+1)*nearby, (len(ground)-1)*(i+1)/3)]})
+	}
+	for i := cellsEach; i < len(ground); i += cellsEach {
+		dens = append(dens, den{kinds[len(dens)%len(kinds)], ground[i]})
+	}
+	return dens
+}

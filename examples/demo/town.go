@@ -1,0 +1,87 @@
+package demo
+
+import (
+	"hash/crc32"
+	"math"
+	"math/rand/v2"
+
+	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/world"
+)
+
+const maxName = 20 // characters
+
+type entity = world.Entity[*pb.Being]
+
+// A town is one world's state. Only the world's loop touches it.
+type town struct {
+	world.World[*pb.Being]
+	land      *Land
+	history   []spoken
+	gateTimer *evenstep.Timer
+}
+
+func (t *town) open(land *Land) error {
+	t.land = land
+	if len(land.gate) > 0 {
+		t.timeGate()
+	}
+	return t.spawnMonsters()
+}
+
+func (t *town) join(e *entity) error {
+	var args pb.TownJoin
+	if err := e.Member().Args(&args); err != nil {
+		return err
+	}
+	// From the user's id, so that a guest looks the same on every visit.
+	seed := crc32.ChecksumIEEE([]byte(e.Member().UserID()))
+	hero := e.Edit()
+	hero.Kind, hero.Name, hero.Look, hero.Role = pb.Kind_KIND_HERO, defaultName(seed), seed>>24, pb.Role_ROLE_PERSON
+	if args.Name != "" {
+		var err error
+		if hero.Name, err = cleanText(args.Name, maxName); err != nil {
+			return err
+		}
+	}
+	ground := t.land.ground
+	place := rand.N(min(len(ground), 12))
+	if args.Role == pb.Role_ROLE_RESIDENT || args.Role == pb.Role_ROLE_TESTER {
+		// The power crowds them towards the start.
+		hero.Role, place = args.Role, int(math.Pow(rand.Float64(), 2.2)*float64(len(ground)))
+	} else {
+		e.SetPriority(4)
+	}
+	e.Teleport(middle(ground[place]))
+	return t.sendHistory(e)
+}
+
+func (t *town) back(e *entity, fresh bool) {
+	if e.Edit().Away = false; fresh {
+		_ = t.sendHistory(e) // maxHistory keeps it small
+	}
+}
+
+// visible shows residents only people and themselves. Hundreds of them share
+// the server's process, and watching each other would be most of its work.
+func (t *town) visible(viewer, e *entity) bool {
+	return viewer.State().Role != pb.Role_ROLE_RESIDENT || e == viewer || e.State().Role == pb.Role_ROLE_PERSON
+}
+
+func (t *town) rename(m *evenstep.Member, req *pb.TownRenameReq) (*pb.TownRenameRsp, error) {
+	name, err := cleanText(req.Name, maxName)
+	if err != nil {
+		return nil, err
+	}
+	t.Player(m).Edit().Name = name
+	return &pb.TownRenameRsp{Name: name}, nil
+}
+
+func (t *town) count(*evenstep.Member, *pb.TownCountReq) (*pb.TownCountRsp, error) {
+	return &pb.TownCountRsp{Players: uint32(t.Room().Len())}, nil
+}
+
+func (t *town) scenery(*evenstep.Member, *pb.TownSceneryReq) (*pb.TownSceneryRsp, error) {
+	return &pb.TownSceneryRsp{Letters: t.land.letters, Landmarks: t.land.landmarks}, nil
+}

@@ -1,0 +1,168 @@
+import type { Client } from "@evenstep/client";
+import { boundsOf, drawFigure } from "../art/figure.js";
+import { drawFountain } from "../art/fountain.js";
+import { drawLabels, type Label } from "../art/labels.js";
+import { GATE_HEIGHT, paintGate } from "../art/masonry.js";
+import { oval, ring } from "../art/shapes.js";
+import { element } from "../dom.js";
+import { Feature, Role, TownEffect, TownGateReq, type Landmark } from "../gen/town_evenstep.js";
+import { apart, CELL, grown, overlap, within, type Box, type XY } from "../geometry.js";
+import type { Frame, Scene } from "../stage.js";
+import type { Terrain } from "../terrain/terrain.js";
+import type { Actor } from "./actor.js";
+import { drawDust, drawRoute, Effects } from "./effects.js";
+import { Minimap } from "./minimap.js";
+import { showSkills } from "./skills.js";
+import type { Town } from "./town.js";
+
+const MONSTERS = { slime: "Slime", wolf: "Wolf", ogre: "Ogre" };
+/** Bots and monsters show their names within this many cells of the player. */
+const TAG_REACH = 4;
+const MINIMAP_MS = 100;
+const GATE_MS = 350;
+
+/** The open world. */
+export class TownScene implements Scene {
+  readonly name = "town";
+  readonly key: (code: string) => boolean;
+  /** Runs when the visitor clicks a monster or another player. */
+  onPick = (actor: Actor): void => void this.town.walkTowards(actor.position);
+
+  private readonly effects = new Effects();
+  private readonly minimap: Minimap;
+  private readonly stillness = matchMedia("(prefers-reduced-motion: reduce)");
+  private mappedMs = 0;
+  /** On the canvas, from the back to the front. */
+  private shown: Actor[] = [];
+  private hovered: Actor | undefined;
+  private leading = false;
+  private gateShut = 0;
+
+  constructor(
+    private readonly client: Client,
+    private readonly town: Town,
+  ) {
+    this.minimap = new Minimap(element("minimap", HTMLCanvasElement), town);
+    this.key = showSkills(client, town);
+    client.on(TownEffect, (effect) => this.effects.add(effect));
+  }
+
+  steer({ x, y }: XY): void {
+    this.town.world.steer(x, y);
+  }
+
+  point(at: XY, how: "press" | "drag" | "hover"): void {
+    const { town } = this;
+    const hit = (bounds: Box) => within(bounds, at.x * CELL, at.y * CELL);
+    const actor = this.shown.findLast((other) => other !== town.me && hit(grown(boundsOf(other), -7)));
+    if (how === "hover") {
+      this.hovered = actor;
+    } else if (how === "drag") {
+      if (this.leading) town.walkTowards(at);
+    } else if (town.terrain?.plan.landmarks.some((mark) => mark.feature === Feature.GATE && hit(gateBounds(mark)))) {
+      this.leading = false;
+      town.world.seat?.call(TownGateReq, {}).catch(() => town.walkTowards(at));
+    } else {
+      this.leading = !actor;
+      if (actor) this.onPick(actor);
+      else town.walkTowards(at);
+    }
+  }
+
+  draw(frame: Frame): void {
+    const { pen, camera, nowMs, elapsedMs } = frame;
+    const { terrain, me, actors, world } = this.town;
+    if (!terrain || !me) return;
+    for (const actor of actors.values()) actor.advance(nowMs, elapsedMs);
+    camera.follow({ x: me.position.x, y: me.position.y - 0.5 }, elapsedMs);
+    const { view } = camera;
+    this.shown = [...actors.values()].filter((actor) => overlap(boundsOf(actor), view)).sort((a, b) => a.position.y - b.position.y);
+
+    camera.aim(pen, "pixels");
+    terrain.draw(pen, camera);
+    camera.aim(pen, "art");
+    drawRoute(pen, world.route, nowMs);
+    this.markGround(frame, me);
+    this.drawUpright(frame, terrain, me);
+    camera.aim(pen, "art");
+    this.effects.draw(pen, nowMs);
+
+    camera.aim(pen, "canvas");
+    if (this.client.state !== "connected") {
+      pen.fillStyle = "#1d1a3560";
+      pen.fillRect(0, 0, camera.size.x, camera.size.y);
+    }
+    const labels = this.shown.map((actor): Label => {
+      const feet = camera.toCanvas(actor.position);
+      return { feet, headY: feet.y - 62 * camera.scale, tag: this.tagOf(actor, me), speech: actor.speech };
+    });
+    drawLabels(pen, labels, camera.size, nowMs);
+    if (nowMs - this.mappedMs >= MINIMAP_MS) {
+      this.mappedMs = nowMs;
+      this.minimap.draw(terrain.plan, me.position, view);
+    }
+  }
+
+  private markGround({ pen, nowMs }: Frame, me: Actor): void {
+    for (const actor of this.shown) {
+      const { position, stance, entity } = actor;
+      if (entity.state.sprinting && stance.pace > 0.5) drawDust(pen, position, stance.heading, nowMs);
+      if (actor !== me && actor !== this.hovered) continue;
+      const [x, y, radius] = [position.x * CELL, position.y * CELL, boundsOf(actor).width * 0.2 + 14];
+      oval(pen, "#ffe9b060", x, y, radius, radius / 2);
+      ring(pen, actor === me ? "#ffb640" : "#fff", 2.5, x, y, radius, radius / 2);
+    }
+  }
+
+  /** Draws the actors and the landmarks that move, from the back to the front. */
+  private drawUpright(frame: Frame, terrain: Terrain, me: Actor): void {
+    const { pen, camera } = frame;
+    const waiting = terrain.plan.landmarks.filter(({ feature }) => feature === Feature.FOUNTAIN || feature === Feature.GATE).sort((a, b) => b.y - a.y);
+    const drawUpTo = (y: number) => {
+      for (let next; (next = waiting.at(-1)) && next.y + next.height / 2 < y; waiting.pop()) this.drawLandmark(frame, next);
+    };
+    let hidden = false;
+    camera.aim(pen, "pixels");
+    for (const actor of this.shown) {
+      drawUpTo(actor.position.y);
+      pen.globalAlpha = actor.entity.state.away ? 0.45 : 1;
+      drawFigure(pen, camera.sprites, actor);
+      pen.globalAlpha = 1;
+      if (terrain.cover(pen, camera.sprites, boundsOf(actor), actor.position.y * CELL) && actor === me) hidden = true;
+    }
+    drawUpTo(Infinity);
+    if (!hidden) return;
+    // The player shows through.
+    pen.globalAlpha = 0.45;
+    drawFigure(pen, camera.sprites, me);
+    pen.globalAlpha = 1;
+  }
+
+  private drawLandmark({ pen, camera, nowMs, elapsedMs }: Frame, { feature, x, y, width, height }: Landmark): void {
+    if (feature === Feature.GATE) {
+      const way = this.town.world.map?.open(x, y) ? -1 : 1;
+      this.gateShut = Math.max(0, Math.min(1, this.gateShut + (way * elapsedMs) / GATE_MS));
+    }
+    if (!overlap(grown({ x: x * CELL, y: y * CELL, width: width * CELL, height: height * CELL }, 2 * CELL), camera.view)) return;
+    camera.aim(pen, "art");
+    if (feature === Feature.GATE) {
+      pen.translate(x * CELL, (y + height) * CELL);
+      paintGate(pen, width * CELL, this.gateShut);
+    } else {
+      drawFountain(pen, (x + width / 2) * CELL, (y + height / 2) * CELL, (width / 2) * CELL, this.stillness.matches ? 0 : nowMs / 1000);
+    }
+    camera.aim(pen, "pixels");
+  }
+
+  private tagOf(actor: Actor, me: Actor): Label["tag"] {
+    const { name, role, wins, away } = actor.entity.state;
+    if (role !== Role.PERSON && actor !== this.hovered && apart(actor.position, me.position) > TAG_REACH) return undefined;
+    if (actor.shape !== "hero") return { text: MONSTERS[actor.shape], style: "monster" };
+    const text = `${name}${wins ? ` ★${wins}` : ""}${away ? " · away" : ""}`;
+    return { text, style: actor === me ? "own" : role === Role.PERSON && !away ? "person" : "bot" };
+  }
+}
+
+function gateBounds({ x, y, width, height }: Landmark): Box {
+  return { x: x * CELL, y: (y + height) * CELL - GATE_HEIGHT, width: width * CELL, height: GATE_HEIGHT - 14 };
+}
