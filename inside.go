@@ -1,6 +1,8 @@
 package evenstep
 
 import (
+	"context"
+
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
@@ -21,6 +23,28 @@ func init() {
 
 func (srv *insideServer) Metrics() *metrics.Set  { return srv.metrics }
 func (srv *insideServer) Log() *logsample.Logger { return srv.log }
+
+func (srv *insideServer) Shared(key any, create func() any) any {
+	if value, ok := srv.shared.Load(key); ok {
+		return value
+	}
+	value, _ := srv.shared.LoadOrStore(key, create())
+	return value
+}
+
+func (srv *insideServer) OnStart(work func(context.Context)) { srv.onStart = append(srv.onStart, work) }
+func (srv *insideServer) Go(work func(context.Context))      { srv.work.Go(func() { work(srv.alive) }) }
+func (srv *insideServer) Draining() context.Context          { return srv.draining }
+
+func (srv *insideServer) startWork() {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	if srv.configErr == nil && srv.draining.Err() == nil {
+		for _, work := range srv.onStart {
+			srv.Go(work)
+		}
+	}
+}
 
 func (ir *insideRoom) Post(fn func(state any)) {
 	r := (*Room)(ir)

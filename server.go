@@ -51,6 +51,8 @@ type Server struct {
 	middleware []Middleware
 	data       []dataHooks
 	buckets    int // how many routes have a rate of their own
+	shared     sync.Map
+	onStart    []func(context.Context)
 
 	started   atomic.Bool
 	startOnce sync.Once
@@ -117,6 +119,7 @@ func (srv *Server) start() error {
 		for _, r := range srv.routes {
 			r.wrap(srv.middleware)
 		}
+		(*insideServer)(srv).startWork()
 	})
 	return srv.configErr
 }

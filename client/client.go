@@ -123,6 +123,8 @@ type Client struct {
 	backlog  int // bytes that wait for callbacks
 	stats    Stats
 
+	greetings []*greeting
+
 	porter    *porter.Porter // nil until the first transfer
 	downloads map[wire.ID]*downloadHandler
 }

@@ -186,6 +186,9 @@ func (cn *conn) attach(now time.Duration) {
 	c.porter.Connect()
 	c.link.Probe()
 	c.setState(Connected, nil)
+	for _, g := range c.greetings {
+		c.queueGreeting(g)
+	}
 	cn.findCarrier()
 	c.courier.Call()
 	cn.checkTimes()

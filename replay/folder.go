@@ -81,6 +81,9 @@ func (f *Folder) Get(ctx context.Context, name string) ([]byte, error) { return 
 // List implements [Store].
 func (f *Folder) List(context.Context) ([]string, error) { return f.shelf.List() }
 
+// Delete implements [Store].
+func (f *Folder) Delete(ctx context.Context, name string) error { return f.shelf.Delete(ctx, name) }
+
 func (f *Folder) pruneIfDue() {
 	now, last := time.Now().Unix(), f.pruned.Load()
 	if now-last < 60 || !f.pruning.TryLock() {

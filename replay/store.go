@@ -13,7 +13,7 @@ import (
 	"github.com/evenstep/evenstep/internal/shelf"
 )
 
-// A Store keeps files by name: ID.replay, ID.verdict.json and
+// A Store keeps files by name: ID.replay, ID.verdict.json, ID.result.json and
 // modules/SHA256.wasm, where ID has only letters, digits, "_", "-" and "%". It
 // must be safe for concurrent use. [Folder] is one, and package s3 has another.
 type Store interface {
@@ -25,8 +25,11 @@ type Store interface {
 	Put(ctx context.Context, name string, data []byte) error
 	// Get reads a file. For a missing one the error is fs.ErrNotExist.
 	Get(ctx context.Context, name string) ([]byte, error)
-	// List returns the names of the replays and verdicts.
+	// List returns the names of all finished files but the modules.
 	List(ctx context.Context) ([]string, error)
+	// Delete removes a result that the game has acknowledged. A missing file
+	// is no error.
+	Delete(ctx context.Context, name string) error
 }
 
 func get(ctx context.Context, store Store, id, suffix string) ([]byte, error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/evenstep/evenstep/internal/layout"
+	"github.com/evenstep/evenstep/internal/moments"
 	"github.com/evenstep/evenstep/sim"
 )
 
@@ -21,6 +22,7 @@ const (
 	CutShort Status = "cut_short" // it has no end, and agrees as far as it goes
 	Damaged  Status = "damaged"   // the file was changed, or is no replay
 	Failed   Status = "failed"    // the simulation panicked, trapped or passed a limit
+	Rejected Status = "rejected"  // by the Check of a [Worker]
 )
 
 // A Verdict is what re-simulating a replay showed.
@@ -40,10 +42,11 @@ type Verdict struct {
 	Hashes    int    `json:"hashes"`
 	KeyFrames int    `json:"key_frames"`
 	// Result is the simulation's own, whatever was recorded, or nil if it did
-	// not finish. ResultTick is the tick that gave it.
+	// not finish. ResultTick is the tick that gave it, and ResultHash its hash.
 	Result     *Result `json:"result,omitempty"`
 	ResultText string  `json:"result_text,omitempty"`
 	ResultTick uint64  `json:"result_tick,omitempty"`
+	ResultHash uint64  `json:"result_hash,omitempty,string"`
 	// Divergence has the details of a Mismatch: recorded vs simulated.
 	Divergence *Divergence `json:"divergence,omitempty"`
 }
@@ -67,6 +70,8 @@ func Verify(ctx context.Context, r *Replay, program sim.Program) (Verdict, error
 		return Verdict{}, ctx.Err()
 	case errors.Is(err, ErrDamaged):
 		v.Status, v.Reason = Damaged, err.Error()
+	case errors.Is(err, moments.ErrRejected):
+		v.Status, v.Reason = Rejected, err.Error()
 	case v.Divergence != nil:
 		v.Status, v.Reason = Mismatch, "recorded vs simulated: "+v.Divergence.String()
 	case err != nil:
@@ -121,6 +126,9 @@ func (v *Verdict) simulate(ctx context.Context, r *Replay, program sim.Program) 
 		if i := slices.IndexFunc(events, func(e sim.Event) bool { return e.Final }); i >= 0 && v.Result == nil && tick < r.played() {
 			v.Result, v.ResultTick = &Result{events[i].Kind, bytes.Clone(events[i].Data)}, tick
 			v.ResultText = r.ResultText(v.Result)
+			if v.ResultHash, err = m.Hash(); err != nil {
+				return fmt.Errorf("tick %d: %w", tick, err)
+			}
 		}
 	}
 	if c.found == nil && r.End != nil && r.End.Result != nil {

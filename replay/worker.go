@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/moments"
 	"github.com/evenstep/evenstep/internal/shelf"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -25,6 +26,9 @@ type Worker struct {
 	// called concurrently. module is the one kept beside the replay, checked
 	// against its hash, or nil. ctx ends when the program is no longer needed.
 	Simulation func(ctx context.Context, h *Header, module []byte) (sim.Program, error)
+	// Check, if set, gets each event of the re-simulation, and may be called
+	// concurrently for different replays. An error makes the verdict Rejected.
+	Check func(Moment) error
 	// OnVerdict hears each verdict once it is stored. A crash in between loses
 	// the call, but [LoadVerdict] has it.
 	OnVerdict func(Verdict)
@@ -38,6 +42,18 @@ type Worker struct {
 	Timeout time.Duration
 	// Parallel is how many replays are verified at once. The default is GOMAXPROCS.
 	Parallel int
+}
+
+// A Moment is a confirmed event of a match, for the game to check. It is valid
+// only during the call.
+type Moment struct {
+	// Match is the match's id.
+	Match string
+	// Event is for sim.ReadEvent. Its ID has the tick.
+	Event sim.Event
+	// Machine has the state after that tick. Only read it: with sim.StateOf,
+	// or for a module with Encode.
+	Machine sim.Machine
 }
 
 type retry struct {
@@ -185,6 +201,9 @@ func (w *Worker) verify(ctx context.Context, data []byte) (Verdict, error) {
 	program, err := w.Simulation(ctx, &r.Header, module)
 	if err != nil {
 		return Verdict{}, err
+	}
+	if w.Check != nil {
+		program = moments.Watch(program, func(e sim.Event, m sim.Machine) error { return w.Check(Moment{r.Header.Match, e, m}) })
 	}
 	return Verify(ctx, r, program)
 }

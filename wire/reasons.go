@@ -88,4 +88,9 @@ var (
 var (
 	// ErrWrongBuild means that the client runs another simulation than the match.
 	ErrWrongBuild = NewError(243, Argument, 1, "evenstep.wrong_build")
+	// ErrOutOfStep means that the client's simulation left the server's.
+	ErrOutOfStep = NewError(243, Logic, 1, "evenstep.out_of_step")
 )
+
+// ErrUploadRefused means that the server does not take a client's replay.
+var ErrUploadRefused = NewError(244, Logic, 1, "evenstep.upload_refused")

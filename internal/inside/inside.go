@@ -4,6 +4,7 @@
 package inside
 
 import (
+	"context"
 	"reflect"
 	"time"
 
@@ -35,6 +36,16 @@ type Server interface {
 	// other message, then goes straight to the room, undecoded: past the
 	// session's runner, the middleware and the room's input budget.
 	OnPacket(kind string, typ *wire.Type, route PacketRoute)
+	// Shared returns the server's one value for a key, which create makes the
+	// first time. Call it before serving.
+	Shared(key any, create func() any) any
+	// OnStart registers, before serving, work for Go.
+	OnStart(work func(alive context.Context))
+	// Go runs work that a shutdown waits for, so it must finish soon after
+	// Draining ends. alive ends when the shutdown is out of time. Call it from
+	// a room or from other such work.
+	Go(work func(alive context.Context))
+	Draining() context.Context
 }
 
 // A PacketRoute says what becomes of one type of packet.

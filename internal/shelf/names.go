@@ -13,6 +13,7 @@ import (
 const (
 	Replay  = ".replay"
 	Verdict = ".verdict.json"
+	Result  = ".result.json"
 	Part    = ".part"
 	Draft   = ".draft"
 	Modules = "modules"

@@ -137,6 +137,14 @@ func (s *Shelf) Get(ctx context.Context, name string) (data []byte, err error) {
 	return data, err
 }
 
+// Delete removes a file, if it is there.
+func (s *Shelf) Delete(ctx context.Context, name string) error {
+	if err := s.turn(ctx, name, os.Remove); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
 // MaxSize is the largest file that is read, in bytes.
 const MaxSize = 256 << 20
 

@@ -50,3 +50,50 @@ var wireTypeOfBattleReport = wire.Type{
 
 // WireType returns the message's id and how it travels.
 func (*BattleReport) WireType() *wire.Type { return &wireTypeOfBattleReport }
+
+var wireTypeOfBattleBuild = wire.Type{
+	ID:   0xF3000603,
+	Name: "BattleBuild",
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleBuild) WireType() *wire.Type { return &wireTypeOfBattleBuild }
+
+var wireTypeOfBattleFetchReq = wire.Type{
+	ID:   0xF3000701,
+	Name: "BattleFetchReq",
+	Rate: wire.Rate{PerSecond: 1, Burst: 4},
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleFetchReq) WireType() *wire.Type { return &wireTypeOfBattleFetchReq }
+
+// NewResponse returns an empty response to this request.
+func (*BattleFetchReq) NewResponse() *BattleFetchRsp { return new(BattleFetchRsp) }
+
+var wireTypeOfBattleFetchRsp = wire.Type{
+	ID:   0xF3000702,
+	Name: "BattleFetchRsp",
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleFetchRsp) WireType() *wire.Type { return &wireTypeOfBattleFetchRsp }
+
+var wireTypeOfBattleModule = wire.Type{
+	ID:    0xF3000803,
+	Name:  "BattleModule",
+	Class: wire.Bulk,
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleModule) WireType() *wire.Type { return &wireTypeOfBattleModule }
+
+var wireTypeOfBattleRecording = wire.Type{
+	ID:    0xF3000903,
+	Name:  "BattleRecording",
+	Class: wire.Bulk,
+	Rate:  wire.Rate{PerSecond: 1, Burst: 4},
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleRecording) WireType() *wire.Type { return &wireTypeOfBattleRecording }

@@ -52,7 +52,7 @@ type Options struct {
 // ErrSpoolFull refuses a replay while too much waits for upload.
 var ErrSpoolFull = errors.New("s3: the spool is full of replays that wait for upload")
 
-// A Store is a replay.Store in a bucket. It deletes nothing there: leave
+// A Store is a replay.Store in a bucket. It deletes no replay there: leave
 // retention to the bucket's lifecycle rules.
 type Store struct {
 	options Options
@@ -192,4 +192,17 @@ func (s *Store) List(ctx context.Context) (names []string, err error) {
 		}
 	}
 	return names, ctx.Err()
+}
+
+// Delete implements replay.Store, in the bucket.
+func (s *Store) Delete(ctx context.Context, name string) error {
+	if err := shelf.CheckName(name); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	defer cancel()
+	if err := s.client.RemoveObject(ctx, s.options.Bucket, s.options.Prefix+name, minio.RemoveObjectOptions{}); err != nil {
+		return fmt.Errorf("s3: delete %s: %w", name, err)
+	}
+	return nil
 }

@@ -99,6 +99,11 @@ func TestReplaysReachSeaweedFSAfterAnOutageAndARestart(t *testing.T) {
 		t.Errorf("%q", heard)
 	}
 
+	check(t, errors.Join(remote.Delete(ctx, "after.verdict.json"), remote.Delete(ctx, "after.verdict.json")))
+	if _, err := replay.LoadVerdict(ctx, remote, "after"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a deleted verdict: %v", err)
+	}
+
 	wrongKey, wrongBucket := options, options
 	wrongKey.SecretKey, wrongBucket.Bucket = "wrong", "absent"
 	for _, o := range []s3.Options{wrongKey, wrongBucket} {

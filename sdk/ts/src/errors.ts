@@ -45,6 +45,8 @@ export const Codes = {
   busy: 0xf2020001,
   travelled: 0xf2020002,
   wrong_build: 0xf3010001,
+  out_of_step: 0xf3020001,
+  upload_refused: 0xf4020001,
 } as const;
 
 type Args = Readonly<Record<string, string>>;

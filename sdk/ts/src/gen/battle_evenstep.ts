@@ -2,8 +2,8 @@
 // source: evenstep/battle.proto
 /* eslint-disable */
 
-import { defineNotify } from "../message.js";
-import { BattleStartSchema, BattleTicksSchema, BattleFeedSchema, BattleInputSchema, BattleReportSchema } from "./battle_pb.js";
+import { defineNotify, defineRequest } from "../message.js";
+import { BattleStartSchema, BattleTicksSchema, BattleFeedSchema, BattleInputSchema, BattleReportSchema, BattleBuildSchema, BattleFetchReqSchema, BattleFetchRspSchema, BattleModuleSchema, BattleRecordingSchema } from "./battle_pb.js";
 
 export * from "./battle_pb.js";
 
@@ -21,3 +21,15 @@ export type BattleInput = import("./battle_pb.js").BattleInput;
 
 export const BattleReport = defineNotify(0xF3000503, BattleReportSchema);
 export type BattleReport = import("./battle_pb.js").BattleReport;
+
+export const BattleBuild = defineNotify(0xF3000603, BattleBuildSchema);
+export type BattleBuild = import("./battle_pb.js").BattleBuild;
+
+export const BattleFetchReq = defineRequest(0xF3000701, BattleFetchReqSchema, BattleFetchRspSchema);
+export type BattleFetchReq = import("./battle_pb.js").BattleFetchReq;
+
+export const BattleModule = defineNotify(0xF3000803, BattleModuleSchema, { class: "bulk" });
+export type BattleModule = import("./battle_pb.js").BattleModule;
+
+export const BattleRecording = defineNotify(0xF3000903, BattleRecordingSchema, { class: "bulk" });
+export type BattleRecording = import("./battle_pb.js").BattleRecording;
