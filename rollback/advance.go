@@ -101,7 +101,9 @@ func (e *Engine) step(tick uint64, fresh bool) error {
 	}
 	e.halted = e.note(f, events)
 	if f.hashed = e.halted || lockstep.Hashed(tick, e.config.HashEvery); f.hashed {
-		f.hash, err = e.machine.Hash()
+		if f.hash, err = e.machine.Hash(); err == nil && e.config.OnHashed != nil {
+			err = e.config.OnHashed(tick, e.machine)
+		}
 	}
 	return err
 }

@@ -41,6 +41,10 @@ type Config struct {
 	// OnConfirmed gets each tick once and in order, when it has been simulated
 	// with its confirmed inputs. It runs within Advance and must not use the engine.
 	OnConfirmed func(Confirmation)
+	// OnHashed may read the machine each time that a tick is hashed. A tick's
+	// last call before it is confirmed has its confirmed state. An error stops
+	// the engine.
+	OnHashed func(tick uint64, m sim.Machine) error
 }
 
 // A Confirmation is a tick that will not be simulated differently again.

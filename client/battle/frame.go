@@ -110,4 +110,6 @@ type Stats struct {
 	CommandsRun, CommandsDropped uint64
 	// Malformed counts messages from the server that made no sense.
 	Malformed uint64
+	// Resyncs counts the times that the server replaced a wrong state.
+	Resyncs uint64
 }

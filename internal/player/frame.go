@@ -29,6 +29,9 @@ func (p *Player) Frame(now int64) {
 
 func (p *Player) play(now int64) error {
 	e, c := p.engine, &p.clock
+	if err := p.takeCure(); err != nil {
+		return err
+	}
 	if p.phase == Finished {
 		return e.Advance(0) // which only forgets the last correction
 	}
@@ -37,9 +40,14 @@ func (p *Player) play(now int64) error {
 		if err := e.Confirm(&p.tick.Inputs); err != nil {
 			return err
 		}
-		p.resolve(p.tick)
+		if p.tick.Number >= p.dispute.resolved { // a cure goes back to the confirmed tick
+			p.resolve(p.tick)
+			p.dispute.resolved = p.tick.Number + 1
+		}
 	}
-	p.history.Forget(e.Buffered())
+	if !p.records() {
+		p.history.Forget(e.Buffered())
+	}
 
 	goal := p.keepTime(now)
 	slack := uint64(p.options.MaxPrediction)
@@ -104,6 +112,9 @@ func (p *Player) keepTime(now int64) uint64 {
 func (p *Player) confirmed(c rollback.Confirmation) {
 	if tick := c.Inputs.Number; c.Hashed {
 		p.stats.Hash, p.stats.HashTicks = c.Hash, tick+1
+		if r := &p.dispute.record; p.records() {
+			r.Hashes = append(r.Hashes, Hash{tick, c.Hash})
+		}
 		if p.start.Place != lockstep.Spectator && lockstep.Hashed(tick, p.rules.HashEvery) {
 			p.outbox.addHash(tick, c.Hash, p.rules.HashEvery)
 		}

@@ -88,6 +88,8 @@ func (p *Player) TakeReport() []byte {
 		o.ready = false
 		(&lockstep.Report{Kind: lockstep.KindReady, Identity: p.game.Identity, Have: p.history.End(), Blank: !o.loaded}).Write(&o.writer)
 		o.loaded = true // ticks may be on their way from now on, which a snapshot would cross
+	case len(p.dispute.replies) > 0:
+		p.dispute.writeReply(&o.writer)
 	case len(o.hashes.Hashes) > 0 && (o.now-o.hashedAt >= reportEvery || p.phase >= Finished):
 		o.hashes.Write(&o.writer)
 		o.hashes.Hashes, o.hashedAt = o.hashes.Hashes[:0], o.now

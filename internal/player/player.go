@@ -57,6 +57,7 @@ type Player struct {
 	options Options
 	start   lockstep.Start
 	rules   *lockstep.Rules
+	program sim.Program
 	game    *sim.Description
 	engine  *rollback.Engine // nil if the builds differ
 	offline bool
@@ -74,10 +75,11 @@ type Player struct {
 	skews    []uint16
 	moved    bool // head has, since the last frame
 
-	clock  clock
-	local  local
-	outbox outbox
-	stats  Stats
+	clock   clock
+	local   local
+	outbox  outbox
+	dispute dispute
+	stats   Stats
 }
 
 const unknown = 1 << 62
@@ -121,12 +123,13 @@ func open(program sim.Program, s lockstep.Start, o Options, offline bool) (*Play
 	if o.MaxDelay < o.MinDelay || o.MaxDelay > maxDelay {
 		return nil, errors.New("battle: MaxDelay must be from MinDelay to 60")
 	}
-	p := &Player{options: o, start: s, game: d, offline: offline, last: unknown}
+	p := &Player{options: o, start: s, program: program, game: d, offline: offline, last: unknown}
 	p.rules = &p.start.Rules
 	p.history, p.tick = lockstep.NewHistory(p.rules, 0), p.rules.NewTick()
 	p.clock = newClock(p.rules.Period(), o, s.Place == lockstep.Spectator)
 	p.local = local{held: make([]byte, d.InputSize), ring: make([]byte, ringSize*d.InputSize), seq: s.Seq}
 	p.outbox.ready = true
+	p.startRecord(0, nil)
 	if p.err = d.Identity.Check(s.Identity); p.err != nil {
 		p.phase = Over
 		return p, nil
@@ -135,7 +138,7 @@ func open(program sim.Program, s lockstep.Start, o Options, offline bool) (*Play
 		return nil, lockstep.ErrMalformed
 	}
 	p.engine, err = rollback.New(program, p.Setup(), rollback.Config{
-		MaxPrediction: o.MaxPrediction, MaxSteps: o.MaxSteps, HashEvery: p.rules.HashEvery, OnConfirmed: p.confirmed,
+		MaxPrediction: o.MaxPrediction, MaxSteps: o.MaxSteps, HashEvery: p.rules.HashEvery, OnConfirmed: p.confirmed, OnHashed: p.keep,
 	})
 	if err != nil {
 		return nil, err
@@ -221,6 +224,8 @@ type Stats struct {
 	CommandsRun, CommandsDropped uint64
 	// Malformed counts messages that Receive refused.
 	Malformed uint64
+	// Resyncs counts the times that the server replaced a wrong state.
+	Resyncs uint64
 }
 
 // Stats returns the figures so far.

@@ -15,7 +15,9 @@ func (p *Player) Receive(message []byte) (err error) {
 	case lockstep.KindTicks:
 		err = p.receiveTicks(message)
 	case lockstep.KindStart:
-		if _, err = lockstep.ReadStart(message); err == nil {
+		var s lockstep.Start
+		if s, err = lockstep.ReadStart(message); err == nil {
+			p.restarted(&s)
 			// Reliable messages may have been lost, either way.
 			p.snapshot, p.outbox.ready, p.outbox.resultSent = nil, true, false
 		}
@@ -23,7 +25,9 @@ func (p *Player) Receive(message []byte) (err error) {
 		err = p.receivePiece(message)
 	case lockstep.KindEnd:
 		var end lockstep.End
-		if end, err = lockstep.ReadEnd(message); err == nil {
+		if lockstep.IsDispute(message) {
+			err = p.receiveDispute(message)
+		} else if end, err = lockstep.ReadEnd(message); err == nil {
 			p.end, p.last = end, end.Ticks
 		}
 	}
@@ -68,6 +72,9 @@ func (p *Player) receivePiece(message []byte) error {
 	}
 	if err := p.engine.Restore(p.snapshot[held+p.rules.Players:], &p.tick.Inputs); err != nil {
 		p.stop(err)
+	}
+	if p.records() {
+		p.startRecord(piece.Tick, p.snapshot[held+p.rules.Players:])
 	}
 	p.history, p.snapshot = lockstep.NewHistory(p.rules, piece.Tick), nil
 	return nil

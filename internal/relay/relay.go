@@ -99,6 +99,9 @@ func New(config Config) *Relay {
 // Ticks returns how many ticks have closed, which is the number of the open one.
 func (r *Relay) Ticks() uint64 { return r.history.End() }
 
+// History returns the closed ticks, for another goroutine to read.
+func (r *Relay) History() *lockstep.History { return r.history.Clone() }
+
 // HistorySize returns the bytes that all closed ticks take.
 func (r *Relay) HistorySize() int { return r.history.Size(0, r.Ticks()) }
 
