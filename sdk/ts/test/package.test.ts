@@ -53,6 +53,7 @@ test("its types check a game without DOM or Node types", () => {
   writeFileSync(
     join(project, "game.ts"),
     `import { Client, defineRequest, jsonCodec } from "@evenstep/client";
+    import "@evenstep/client/battle";
     import "@evenstep/client/core";
     import "@evenstep/client/sealing";
     import "@evenstep/client/sim";

@@ -16,15 +16,15 @@ export interface GoServer {
   stop(how?: "crash"): Promise<void>;
 }
 
-/** Builds the server in ../server, and returns a function that starts one. */
-export function buildGoServer(): () => Promise<GoServer> {
+/** Builds the server in ../server or another folder there, and returns a function that starts one. */
+export function buildGoServer(name = "server", ...args: string[]): () => Promise<GoServer> {
   const folder = mkdtempSync(join(tmpdir(), "evenstep-fixture-"));
   process.on("exit", () => rmSync(folder, { recursive: true }));
   // Windows needs the suffix, and nothing else minds it.
   const binary = join(folder, "server.exe");
-  execFileSync("go", ["build", "-o", binary, "."], { cwd: fileURLToPath(new URL("../server", import.meta.url)) });
+  execFileSync("go", ["build", "-o", binary, "."], { cwd: fileURLToPath(new URL(`../${name}`, import.meta.url)) });
   return async () => {
-    const child = spawn(binary, { stdio: ["pipe", "pipe", "inherit"] });
+    const child = spawn(binary, args, { stdio: ["pipe", "pipe", "inherit"] });
     const exited = once(child, "exit");
     const stop = async (how?: "crash") => {
       if (how) child.kill("SIGKILL");
