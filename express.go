@@ -52,11 +52,20 @@ func (s *Session) flush() time.Duration {
 		return lane.Never
 	}
 	now := s.srv.now()
-	next := s.link.Flush(now)
+	return courier.Until(s.flushLink(now), now)
+}
+
+// flushHere does the courier's work without a switch of goroutines.
+func (s *Session) flushHere(now time.Duration) {
+	s.expressState().courier.Flushed(s.flushLink(now), now)
+}
+
+func (s *Session) flushLink(now time.Duration) (next time.Duration) {
+	next = s.link.Flush(now)
 	if s.link.HasLatestOutput() {
 		s.wakeWriter()
 	}
-	return courier.Until(next, now)
+	return next
 }
 
 // A sink is the session as its link sees it.

@@ -127,8 +127,12 @@ func (srv *Server) receiveDatagram(packet []byte, from lane.Addr) {
 	if !s.express.datagrams.Allow(&srv.datagramRate, now) {
 		s.endLocked(wire.ErrAbuse.With("limit", "datagrams"))
 	}
-	s.endIfAbusive()
-	s.callCourier()
+	// The courier comes later, so that answers can share a datagram.
+	if s.endIfAbusive(); s.ended != nil || s.express.running || s.link.HasLatestWaiting() {
+		s.callCourier()
+	} else {
+		s.flushHere(now)
+	}
 }
 
 // openLane answers a LaneReq. The caller holds user.mu.

@@ -138,8 +138,9 @@ func (m *insideMember) SendPacket(id wire.ID, body []byte) {
 		return
 	}
 	out := frame.Message{ID: id, Class: wire.Realtime, Keyed: true, Seat: m.seat, Body: body}
-	if s.link.QueueLatest(&out, s.srv.now()) != nil {
+	now := s.srv.now()
+	if s.link.QueueLatest(&out, now) != nil {
 		s.srv.dropped(drop.Unsendable)
 	}
-	s.expressState().courier.Now()
+	s.flushHere(now)
 }

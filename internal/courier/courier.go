@@ -19,6 +19,7 @@ type Courier struct {
 	Flush func() time.Duration
 
 	timer  *time.Timer
+	armed  time.Duration // when timer fires, if Flushed set it last; otherwise 0
 	coming bool
 }
 
@@ -39,8 +40,25 @@ func (c *Courier) Run() {
 }
 
 // Now runs Flush on the caller's goroutine.
-func (c *Courier) Now() {
-	switch wait := c.Flush(); {
+func (c *Courier) Now() { c.arm(c.Flush()) }
+
+// farOff is how distant an early timer must be to be left alone. On a link
+// that is busy at each tick it is then moved now and then, and never fires.
+const farOff = 80 * time.Millisecond
+
+// Flushed is Now for a caller that has just flushed the link itself, which
+// returned next.
+func (c *Courier) Flushed(next, now time.Duration) {
+	if next != lane.Never && next >= c.armed && c.armed > now+farOff {
+		return
+	}
+	if c.arm(Until(next, now)); next != lane.Never {
+		c.armed = next
+	}
+}
+
+func (c *Courier) arm(wait time.Duration) {
+	switch c.armed = 0; {
 	case wait == lane.Never:
 		c.Stop()
 	case c.timer == nil:
@@ -52,7 +70,7 @@ func (c *Courier) Now() {
 
 // Stop cancels the call that Flush last asked for.
 func (c *Courier) Stop() {
-	if c.timer != nil {
+	if c.armed = 0; c.timer != nil {
 		c.timer.Stop()
 	}
 }

@@ -19,6 +19,11 @@ type Filter struct {
 	keyless, sealedKeyless replay.Window
 	newest                 uint64 // of keyed realtime messages
 	floor                  uint64 // newest, when realtime was last emptied
+
+	// A player's packets all share a slot, so the last realtime one to pass is
+	// kept at hand. Its stamp in the table is out of date. hotStamp is 0 for none.
+	hot      Slot
+	hotStamp uint64
 }
 
 // Pass records m and returns "", or returns why m must be dropped.
@@ -39,6 +44,14 @@ func (f *Filter) Pass(m *frame.Message) drop.Reason {
 	}
 	slot, table, floor := SlotOf(m), f.soft, uint64(0)
 	if m.Class == wire.Realtime {
+		if f.hotStamp != 0 && slot == f.hot {
+			if m.Stamp <= f.hotStamp {
+				return drop.Stale
+			}
+			f.hotStamp, f.newest = m.Stamp, max(f.newest, m.Stamp)
+			return ""
+		}
+		f.cool()
 		table, floor = f.realtime, f.floor
 	}
 	last, known := table[slot]
@@ -54,13 +67,20 @@ func (f *Filter) Pass(m *frame.Message) drop.Reason {
 		f.floor = f.newest
 	}
 	if table[slot] = m.Stamp; m.Class == wire.Realtime {
-		f.newest = max(f.newest, m.Stamp)
+		f.hot, f.hotStamp, f.newest = slot, m.Stamp, max(f.newest, m.Stamp)
 	}
 	return ""
 }
 
+func (f *Filter) cool() {
+	if f.hotStamp != 0 {
+		f.realtime[f.hot], f.hotStamp = f.hotStamp, 0
+	}
+}
+
 // ForgetSeat drops a seat's slots.
 func (f *Filter) ForgetSeat(seat uint64) {
+	f.cool()
 	for _, table := range [...]map[Slot]uint64{f.realtime, f.soft} {
 		maps.DeleteFunc(table, func(slot Slot, _ uint64) bool { return slot.Seat == seat })
 	}

@@ -2,6 +2,7 @@ package latest
 
 import (
 	"encoding/binary"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -81,5 +82,45 @@ func TestAnUnsealedCopyDisplacesNoSealedMessage(t *testing.T) {
 		forged.Keyed, real.Keyed, real.Sealed = hasKey, hasKey, true
 		wantPass(t, &f, forged, "")
 		wantPass(t, &f, real, "")
+	}
+}
+
+func TestFilterRemembersEverySlotWhicheverCameLast(t *testing.T) {
+	var f Filter
+	random, newest := rand.New(rand.NewPCG(1, 1)), map[uint64]uint64{}
+	for n := range uint64(2000) {
+		key, stamp, want := random.Uint64N(3), 1+n+random.Uint64N(8), drop.Stale
+		if stamp > newest[key] {
+			newest[key], want = stamp, ""
+		}
+		wantPass(t, &f, keyed(wire.Realtime, key, stamp), want)
+		if n%100 == 0 {
+			f.ForgetSeat(1)
+			clear(newest)
+		}
+	}
+}
+
+func TestAWaitingMessageIsReplacedWhereverItStands(t *testing.T) {
+	var q Queue
+	var keys []uint64
+	random := rand.New(rand.NewPCG(1, 1))
+	for n := range uint64(2000) {
+		if len(keys) > 0 && random.IntN(2) == 0 {
+			if got := q.Front().slot.Key; got != keys[0] {
+				t.Fatalf("step %d: key %d is in front, want %d", n, got, keys[0])
+			}
+			q.Pop()
+			keys = keys[1:]
+			continue
+		}
+		key := random.Uint64N(3)
+		waits := slices.Contains(keys, key)
+		if q.Put(keyed(wire.Realtime, key, n+1), 0) != waits {
+			t.Fatalf("step %d: key %d, with %v waiting", n, key, keys)
+		}
+		if !waits {
+			keys = append(keys, key)
+		}
 	}
 }

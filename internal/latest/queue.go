@@ -34,6 +34,7 @@ type Entry struct {
 	Class  wire.Class
 	slot   Slot
 	keyed  bool
+	listed bool // in bySlot
 }
 
 // entryCost is added to a record's size, so that a bound in bytes also bounds
@@ -45,7 +46,7 @@ const entryCost = 96
 type Queue struct {
 	entries []*Entry
 	head    int
-	bySlot  map[Slot]*Entry
+	bySlot  map[Slot]*Entry // but for one that found the queue empty, as most do
 	free    []*Entry
 	size    int
 }
@@ -57,8 +58,10 @@ func (q *Queue) Size() int { return q.size }
 func (q *Queue) Put(m *frame.Message, now time.Duration) (replaced bool) {
 	slot := SlotOf(m)
 	var e *Entry
-	if m.Keyed {
-		e = q.bySlot[slot]
+	if front := q.Front(); m.Keyed && front != nil {
+		if e = front; !e.keyed || e.slot != slot {
+			e = q.bySlot[slot]
+		}
 	}
 	if replaced = e != nil; replaced {
 		q.size -= len(e.Record)
@@ -76,7 +79,7 @@ func (q *Queue) push(slot Slot, keyed bool) (e *Entry) {
 	} else {
 		e = new(Entry)
 	}
-	if e.slot, e.keyed = slot, keyed; keyed {
+	if e.slot, e.keyed, e.listed = slot, keyed, keyed && q.Front() != nil; e.listed {
 		if q.bySlot == nil {
 			q.bySlot = make(map[Slot]*Entry)
 		}
@@ -104,7 +107,7 @@ func (q *Queue) Pop() {
 	q.entries[q.head] = nil
 	q.head++
 	q.size -= entryCost + len(e.Record)
-	if e.keyed {
+	if e.listed {
 		delete(q.bySlot, e.slot)
 	}
 	// Enough for a busy tick, without a burst pinning its memory for good.

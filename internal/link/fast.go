@@ -187,6 +187,9 @@ func (l *Link) Quality(now time.Duration) wire.Quality {
 	return wire.Quality{RTT: rtt, Weak: !l.connected || rtt > weakRTT || l.Overdue(now)}
 }
 
+// HasLatestWaiting reports whether realtime or soft output waits, for any path.
+func (l *Link) HasLatestWaiting() bool { return l.fast != nil && l.fast.sender.Waiting() }
+
 // HasLatestOutput reports whether Flush has left output for the stream.
 func (l *Link) HasLatestOutput() bool {
 	return l.fast != nil && l.fast.path == byStream && l.fast.sender.Waiting()
