@@ -122,7 +122,7 @@ func New(program sim.Program, setup sim.Setup, config Config) (*Engine, error) {
 	for i := range e.frames {
 		e.frames[i] = frame{
 			given: e.newInputs(), used: e.newInputs(), known: make([]bool, e.players),
-			events: make([]told, 0, 4), bytes: make([]byte, 0, 64),
+			events: make([]told, 0, 8), bytes: make([]byte, 0, 64),
 		}
 	}
 	e.startAt(0)
