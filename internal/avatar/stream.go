@@ -121,9 +121,10 @@ func (w *Walker) step(t float64) (to motion.Spot, rest motion.Point, facing moti
 		return motion.Settle(w.nav, w.place.Point), rest, motion.FacingOf(w.place.Facing)
 	}
 	// Distance that the server has yet to grant, as after a slow-down, is paid off at half speed.
+	// A claim that was only rounded up is no debt.
 	reading := w.body.Pace.Reading(t)
 	granted := max(reading-w.body.Pace.Reading(w.since), 0)
-	cells := min(granted, max(reading-end.Reading-max(motion.Span(motion.Point{}, w.rest)*motion.Unit-1, 0), granted/2)) / motion.Unit
+	cells := min(granted, max(reading+1-end.Reading-max(motion.Span(motion.Point{}, w.rest)*motion.Unit-1, 0), granted/2)) / motion.Unit
 	from, facing := along(end.Point(), w.rest, 1), end.Facing
 	if w.active() {
 		facing = motion.FacingOf(math.Atan2(w.stick.Y, w.stick.X))
