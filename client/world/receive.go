@@ -126,6 +126,7 @@ func (w *World[S]) takeCells(cells *syspb.WorldCells, seat *client.Seat) {
 	default:
 		s.ground.change(cells.Blocked, cells.Opened)
 		s.view.Obstructed(w.now(0))
+		w.flush()
 	}
 }
 

@@ -200,10 +200,20 @@ func (w *Walker) advance(now float64) (next float64) {
 	return min(renewAt, w.advanceStream(now))
 }
 
-// Obstructed ends the body's path at a wall that has just appeared.
+// Obstructed ends the body's path at a wall that has just appeared. It asks for
+// what is left, since the wall may be gone before the server has heard of the path.
 func (w *Walker) Obstructed(now float64) {
-	if w.Placed() && w.body.Cut(w.nav, int64(now)) {
-		w.unfinished = false
+	if !w.Placed() || !w.body.Cut(w.nav, int64(now)) {
+		return
+	}
+	if w.unfinished = false; w.wish.set || w.streaming || w.Held(now) {
+		return
+	}
+	w.wish = wish{set: true}
+	for _, c := range w.body.Track {
+		if c.Reading > w.body.Pace.Reading(now) && len(w.wish.spots) < motion.MaxPoints-1 {
+			w.wish.spots = append(w.wish.spots, c.Spot)
+		}
 	}
 }
 
