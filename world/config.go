@@ -164,6 +164,8 @@ func (c *Config[T, S]) check() error {
 		return errors.New("Movement's Window, Interval and Rewind must be from 10 ms to 10 s")
 	case !within(m.Speed, motion.MaxSpeed/motion.Unit) || !within(m.MaxHeight, farthest) || !within(m.BodyLength, farthest):
 		return errors.New("Movement's Speed, MaxHeight and BodyLength must be positive numbers of cells")
+	case min(m.Speed, m.BodyLength) < 1.0/motion.Unit:
+		return errors.New("Movement's Speed and BodyLength must be at least a 64th of a cell")
 	case !within(in.Hysteresis, 1) || min(in.MaxVisible, in.BytesPerSecond, in.UpdatesPerSecond) < 0:
 		return errors.New("Interest's Hysteresis must be up to 1, and its limits positive")
 	case len(in.Tiers) > worldpack.MaxTiers || in.Tiers[0].Rate == 0:

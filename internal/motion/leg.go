@@ -1,6 +1,9 @@
 package motion
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// MaxLegPoints bounds the spots of a leg.
@@ -95,6 +98,22 @@ func (l *Leg) Pose(t float64) Pose {
 		left -= length
 	}
 	return Pose{l.Spots[len(l.Spots)-1].Point(), facing.Radians(), l.Moving}
+}
+
+// Foretells reports whether a later leg shows the same walk as l, but for rounding.
+func (l *Leg) Foretells(later *Leg) bool {
+	passed := len(l.Spots) - len(later.Spots)
+	if len(later.Spots) < 2 || passed < 0 || l.Faces || later.Faces || l.Speed != later.Speed || l.Time > later.Time {
+		return false
+	}
+	// By distance and by place, since a path may pass one place twice.
+	ahead := float64(l.Speed) * float64(l.Time-later.Time) / 1000
+	for i := range passed + 1 {
+		ahead += Length(l.Spots[i], l.Spots[i+1])
+	}
+	shown, start := l.Pose(float64(later.Time)).Point, later.Spots[0].Point()
+	off := max(Span(shown, start)*Unit, math.Abs(shown.Z-start.Z)*Unit, math.Abs(ahead-Length(later.Spots[0], later.Spots[1])))
+	return off <= offTrack && slices.Equal(l.Spots[passed+1:], later.Spots[1:])
 }
 
 // A Sight names what a viewer showed of a body: the time on its leg, and the

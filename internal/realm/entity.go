@@ -33,7 +33,7 @@ type Entity struct {
 	legTime                            int64
 	ledger                             view.Ledger
 	past                               []pastLeg // oldest first; the last is the newest
-	expires                            int64
+	expires, stunnedUntil              int64
 	stirred, edited                    bool
 	walking                            bool
 	position, bucket, item             int // in the realm's entities, and in the index
@@ -122,16 +122,21 @@ func (r *Realm) advance(e *Entity, now int64) {
 
 func (r *Realm) publish(e *Entity, now int64) {
 	e.Forget(now-2*r.config.Window, now-r.config.Grace())
+	leg, jump := &r.leg, e.jumpTick == r.tick
+	e.expires, e.stirred = e.Leg(leg, now), false
+	// A player who holds the mouse down asks for the same way again and again.
+	if len(e.past) > 0 && !jump && e.past[len(e.past)-1].Foretells(leg) {
+		return
+	}
 	// One leg from before the rewind stays, since it was shown after.
 	var reused []motion.Spot
 	for len(e.past) > 1 && e.past[1].told < now-r.config.Rewind {
-		reused, e.past = e.past[0].Spots, slices.Delete(e.past, 0, 1)
+		reused = e.past[0].Spots
+		e.past = slices.Delete(e.past, 0, 1)
 	}
-	e.past = append(e.past, pastLeg{motion.Leg{Spots: reused}, now, e.jumpTick == r.tick})
-	leg := &e.past[len(e.past)-1].Leg
-	e.expires = e.Leg(leg, now)
+	e.past = append(e.past, pastLeg{*leg, now, jump})
 	e.leg, e.legTime = worldpack.AppendLeg(e.leg[:0], leg), leg.Time
-	e.stirred, e.legTick, e.changed = false, r.tick, r.tick
+	leg.Spots, e.legTick, e.changed = reused, r.tick, r.tick
 }
 
 func (r *Realm) record(e *Entity) {

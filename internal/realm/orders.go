@@ -55,11 +55,19 @@ func (r *Realm) Face(e *Entity, radians float64, now int64) {
 	e.Track[0].Facing = motion.FacingOf(radians)
 }
 
-// Release ends a stun.
+// Release ends a stun. A walk that the game has ordered meanwhile begins.
 func (r *Realm) Release(e *Entity, now int64) {
-	if e.Floor > now {
-		e.Floor = now
-		r.Halt(e, motion.Led, now, now)
+	if e.Floor <= now {
+		return
+	}
+	r.path = r.path[:0]
+	for _, c := range e.Track {
+		r.path = append(r.path, c.Spot)
+	}
+	led := e.Cause == motion.Led
+	e.Floor = now
+	if r.Halt(e, motion.Led, now, now); led {
+		e.Lead(r.path)
 	}
 }
 
@@ -79,14 +87,20 @@ func (r *Realm) SetSpeed(e *Entity, speed int32, now int64) {
 	}
 }
 
-// SetBusy stops e and pauses its viewer, or undoes that. Viewers are told.
+// SetBusy stops e and pauses its viewer, or undoes that. Viewers are told. A
+// stun runs on meanwhile.
 func (r *Realm) SetBusy(e *Entity, busy bool, now int64) {
-	if e.busy, e.busyTick = busy, r.tick; busy {
+	switch {
+	case busy == e.busy:
+		return
+	case busy:
+		e.stunnedUntil = e.Floor
 		r.Halt(e, motion.Stunned, now, motion.Forever)
-	} else {
-		r.Release(e, now)
-		r.moved(e, now)
+	default:
+		e.Floor = e.stunnedUntil
+		r.Halt(e, motion.Led, now, now)
 	}
+	e.busy, e.busyTick = busy, r.tick
 }
 
 // arrives reports whether the end of e's track is that of a path.

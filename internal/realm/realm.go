@@ -101,6 +101,7 @@ type Realm struct {
 	// Scratch.
 	input      worldpack.Input
 	path       []motion.Spot
+	leg        motion.Leg
 	encoded    []byte
 	packet     []byte
 	due        []*sight
