@@ -68,6 +68,11 @@ linters:
             - "${config-path}/internal/seal/**"
             - "${config-path}/internal/ratelimit/**"
             - "${config-path}/internal/view/**"
+            - "${config-path}/internal/avatar/**"
+            - "${config-path}/internal/motion/**"
+            - "${config-path}/internal/realm/**"
+            - "${config-path}/internal/varint/**"
+            - "${config-path}/internal/worldpack/**"
             - "!$test"
           deny:
             - { pkg: net$, desc: &core a core is a state machine; its shell owns I/O and locks }
