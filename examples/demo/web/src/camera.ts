@@ -1,3 +1,4 @@
+import type { Pen } from "./art/shapes.js";
 import { Sprites } from "./art/sprites.js";
 import { apart, CELL, type Box, type XY } from "./geometry.js";
 
@@ -50,7 +51,7 @@ export class Camera {
   }
 
   /** Makes a pen count from the map's corner, in device pixels or in units of art, or from the canvas's in CSS pixels. */
-  aim(pen: CanvasRenderingContext2D, units: "pixels" | "art" | "canvas"): void {
+  aim(pen: Pen, units: "pixels" | "art" | "canvas"): void {
     const { view, density, sprites: { zoom } } = this;
     const scale = units === "art" ? zoom : 1;
     if (units === "canvas") pen.setTransform(density, 0, 0, density, 0, 0);

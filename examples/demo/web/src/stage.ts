@@ -34,7 +34,7 @@ export class Stage {
     private shown: Scene,
   ) {
     this.scene = shown;
-    const pen = penOf(canvas, false);
+    const pen = penOf(canvas);
     let lastMs = 0;
     const frame = (nowMs: number) => {
       requestAnimationFrame(frame);

@@ -92,7 +92,8 @@ suite("the demo in Chromium", { skip }, () => {
   });
 
   test("keys walk, but not while typing", async (t) => {
-    const { ann, bob, noErrors } = await annAndBob(t);
+    // So small that Ann cannot walk out of Bob's picture.
+    const { ann, bob, noErrors } = await annAndBob(t, { flags: ["--map", command.map(Array<string>(11).fill(".".repeat(11)))] });
     const start = await bob.offset("Bob", "Ann");
     await ann.page.keyboard.down("ArrowRight");
     await bob.offset("Bob", "Ann", ({ x, y }) => x > start.x + 1 && Math.abs(y - start.y) < 0.2);
@@ -104,7 +105,7 @@ suite("the demo in Chromium", { skip }, () => {
   });
 
   test("on another map a blink crosses six cells, and then must cool down", async (t) => {
-    // Those who start side by side in a long corridor have no monster within a click.
+    // In a long corridor no monster is near enough to catch a click.
     const { ann, bob, noErrors } = await annAndBob(t, { flags: ["--map", command.map([".".repeat(600)])] });
     const { x } = await bob.offset("Bob", "Ann");
     const way = x < 0 ? 1 : -1;

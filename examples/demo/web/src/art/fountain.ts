@@ -1,14 +1,23 @@
 import { noise } from "./noise.js";
 import { box, fade, glow, oval, ring, stroke, TURN, type Pen } from "./shapes.js";
+import type { Sprite } from "./sprites.js";
 
 const SLANT = 0.55;
 const WALL = 20;
 const JETS = 10;
+/** The water's motion repeats after this many seconds. */
+const LOOP = 1.25;
+const FRAMES = 30;
 
-export function drawFountain(pen: Pen, x: number, y: number, radius: number, seconds: number): void {
+/** The origin is its middle, on the ground. */
+export function fountain(radius: number, seconds: number): Sprite {
+  const step = Math.floor((seconds / LOOP) * FRAMES) % FRAMES;
+  const frame = { x: -radius - 4, y: -130, width: 2 * radius + 8, height: 132 + radius * SLANT };
+  return { key: `fountain ${radius} ${step}`, frame, paint: (pen) => paintFountain(pen, radius, (step / FRAMES) * LOOP) };
+}
+
+function paintFountain(pen: Pen, radius: number, seconds: number): void {
   const depth = radius * SLANT;
-  pen.save();
-  pen.translate(x, y);
   oval(pen, "#a39aa6", 0, 0, radius, depth);
   box(pen, "#a39aa6", -radius, -WALL, radius * 2, WALL);
   pen.translate(0, -WALL);
@@ -17,7 +26,7 @@ export function drawFountain(pen: Pen, x: number, y: number, radius: number, sec
   oval(pen, fade(pen, -depth, depth, "#3f86b8", "#6fd3d6"), 0, 3.5, radius - 14, depth - 12.5);
   glow(pen, 0.35, 0, 6, radius * 0.7, depth * 0.6);
   for (let i = 0; i < 3; i++) {
-    const spread = (seconds * 0.25 + i / 3) % 1;
+    const spread = (seconds / LOOP / 3 + i / 3) % 1;
     const r = 30 + spread * (radius - 52);
     ring(pen, `rgb(255 255 255 / ${(0.45 * Math.sin(spread * Math.PI)).toFixed(2)})`, 1.5, 0, 4, r, r * SLANT * 0.92);
   }
@@ -28,12 +37,11 @@ export function drawFountain(pen: Pen, x: number, y: number, radius: number, sec
   drawBowl(pen, 0, 44, 42);
   drawBowl(pen, -44, 34, 21);
   for (let i = 0; i < 16; i++) {
-    const flight = (seconds * 0.8 + noise(i, 0)) % 1;
+    const flight = (seconds / LOOP + noise(i, 0)) % 1;
     oval(pen, "#e4fbffd8", (noise(i, 1) - 0.5) * 62 * flight, -80 - 125 * flight + 158 * flight ** 2, 2, 2.6);
   }
-  box(pen, "#e4fbffc0", -2, -106 + Math.sin(seconds * 9) * 1.5, 4, 28, 2);
+  box(pen, "#e4fbffc0", -2, -106 + Math.sin(seconds * 10) * 1.5, 4, 28, 2);
   drawJets(pen, seconds, 1);
-  pen.restore();
 }
 
 function drawBowl(pen: Pen, base: number, height: number, radius: number): void {
@@ -59,7 +67,7 @@ function drawJets(pen: Pen, seconds: number, side: number): void {
     pen.quadraticCurveTo(across * 61, -46 + towards * 20, endX, endY);
     stroke(pen, "#c9f4ff70", 3.5);
     pen.setLineDash([5, 11]);
-    pen.lineDashOffset = -(seconds * 55 + i * 7) % 16;
+    pen.lineDashOffset = -((seconds / LOOP) * 64 + i * 7) % 16;
     stroke(pen, "#ffffffc8", 2);
     pen.setLineDash([]);
     oval(pen, "#ffffff90", endX, endY, 6 + Math.sin(seconds * 10 + i * 2), 2.6);

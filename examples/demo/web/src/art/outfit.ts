@@ -1,7 +1,15 @@
 import { noise, pick } from "./noise.js";
 
+const known = new Map<number, Outfit>();
+
 /** A character's colours and style, from the seed that the server gave it. */
-export function outfit(look: number) {
+export function outfit(look: number): Outfit {
+  const found = known.get(look) ?? tailor(look);
+  known.set(look, found);
+  return found;
+}
+
+function tailor(look: number) {
   const hue = Math.floor(noise(look, 0) * 12) * 30;
   return {
     hue,
@@ -16,4 +24,4 @@ export function outfit(look: number) {
   };
 }
 
-export type Outfit = ReturnType<typeof outfit>;
+export type Outfit = ReturnType<typeof tailor>;

@@ -9,22 +9,37 @@ export interface Sprite {
   paint(pen: Pen): void;
 }
 
-export function penOf(canvas: HTMLCanvasElement, alpha = true): Pen {
-  const pen = canvas.getContext("2d", { alpha });
+export function penOf(canvas: HTMLCanvasElement): Pen {
+  return required(canvas.getContext("2d", { alpha: false }));
+}
+
+function required<T>(pen: T | null): T {
   if (!pen) throw new Error("this browser cannot draw on a canvas");
   return pen;
 }
 
-export function blankPen(width: number, height: number, alpha = true): Pen {
-  return penOf(Object.assign(document.createElement("canvas"), { width, height }), alpha);
+/** Returns a function that paints pictures. They share a canvas, since making one costs more than most pictures do. */
+export function easel(alpha: boolean): (width: number, height: number, paint: (pen: Pen) => void) => ImageBitmap {
+  const canvas = new OffscreenCanvas(1, 1);
+  // The hint keeps this off the GPU, where each small picture would be a round trip.
+  const pen = required(canvas.getContext("2d", { alpha, willReadFrequently: true }));
+  return (width, height, paint) => {
+    Object.assign(canvas, { width, height });
+    pen.save();
+    paint(pen);
+    pen.restore();
+    return canvas.transferToImageBitmap();
+  };
 }
+
+const picture = easel(true);
 
 /** Over this the cache starts afresh. A crowd of 200 needs about half. */
 const MAX_SPRITES = 6000;
 
 /** The sprites of one zoom, which is in pixels to a unit of art. */
 export class Sprites {
-  private readonly painted = new Map<string, HTMLCanvasElement>();
+  private readonly painted = new Map<string, ImageBitmap>();
 
   constructor(readonly zoom: number) {}
 
@@ -35,11 +50,12 @@ export class Sprites {
     const top = Math.floor(sprite.frame.y * zoom);
     let image = this.painted.get(sprite.key);
     if (!image) {
-      const own = blankPen(Math.ceil(sprite.frame.width * zoom) + 1, Math.ceil(sprite.frame.height * zoom) + 1);
-      own.setTransform(zoom, 0, 0, zoom, -left, -top);
-      sprite.paint(own);
+      image = picture(Math.ceil(sprite.frame.width * zoom) + 1, Math.ceil(sprite.frame.height * zoom) + 1, (own) => {
+        own.setTransform(zoom, 0, 0, zoom, -left, -top);
+        sprite.paint(own);
+      });
       if (this.painted.size >= MAX_SPRITES) this.painted.clear();
-      this.painted.set(sprite.key, (image = own.canvas));
+      this.painted.set(sprite.key, image);
     }
     pen.drawImage(image, Math.round(x * zoom) + left, Math.round(y * zoom) + top);
   }

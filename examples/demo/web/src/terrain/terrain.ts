@@ -1,5 +1,5 @@
 import type { Pen } from "../art/shapes.js";
-import { blankPen, type Sprites } from "../art/sprites.js";
+import { easel, type Sprites } from "../art/sprites.js";
 import type { Camera } from "../camera.js";
 import { CELL, grown, overlap, type Box } from "../geometry.js";
 import { paintGround } from "./ground.js";
@@ -9,9 +9,10 @@ import { thingsOn, type Thing } from "./things.js";
 /** The side of a chunk, in cells. Painting one must fit in a frame. */
 const SIDE = 6;
 const SPAN = SIDE * CELL;
+const picture = easel(false);
 
 interface Chunk {
-  image: HTMLCanvasElement;
+  image: ImageBitmap;
   things: Thing[];
   bounds: Box;
 }
@@ -25,7 +26,7 @@ export class Terrain {
 
   /** Draws ground and things alike, with a pen that counts in pixels. */
   draw(pen: Pen, { sprites, view }: Camera): void {
-    if (sprites !== this.sprites) this.chunks.clear();
+    if (sprites !== this.sprites) this.forget(() => true);
     this.sprites = sprites;
     const pixels = Math.round(SPAN * sprites.zoom);
     let spare = 1; // chunks to paint before they are needed
@@ -37,7 +38,7 @@ export class Terrain {
       if (chunk && shown) pen.drawImage(chunk.image, column * pixels, row * pixels);
     });
     const kept = grown(view, 2 * SPAN);
-    for (const [key, { bounds }] of this.chunks) if (!overlap(bounds, kept)) this.chunks.delete(key);
+    this.forget(({ bounds }) => !overlap(bounds, kept));
   }
 
   /** Draws again, over what was just drawn in `bounds`, the things that stand south of `depth`. Reports whether there are any. */
@@ -59,17 +60,26 @@ export class Terrain {
     return true;
   }
 
+  private forget(unwanted: (chunk: Chunk) => boolean): void {
+    for (const [key, chunk] of this.chunks) {
+      if (!unwanted(chunk)) continue;
+      chunk.image.close();
+      this.chunks.delete(key);
+    }
+  }
+
   private paint(sprites: Sprites, bounds: Box, pixels: number): Chunk {
     const area = { x: bounds.x / CELL, y: bounds.y / CELL, width: SIDE, height: SIDE };
-    const pen = blankPen(pixels, pixels, false);
-    pen.translate((-area.x / SIDE) * pixels, (-area.y / SIDE) * pixels);
-    pen.save();
-    pen.scale(sprites.zoom, sprites.zoom);
-    paintGround(pen, this.plan, area);
-    pen.restore();
     const things = thingsOn(this.plan, area);
-    for (const { sprite, x, y } of things) sprites.draw(pen, sprite, x, y);
-    return { image: pen.canvas, things, bounds };
+    const image = picture(pixels, pixels, (pen) => {
+      pen.translate((-area.x / SIDE) * pixels, (-area.y / SIDE) * pixels);
+      pen.save();
+      pen.scale(sprites.zoom, sprites.zoom);
+      paintGround(pen, this.plan, area);
+      pen.restore();
+      for (const { sprite, x, y } of things) sprites.draw(pen, sprite, x, y);
+    });
+    return { image, things, bounds };
   }
 }
 

@@ -39,6 +39,6 @@ export class Actor implements Figure {
     stance.pace += (Number(pose.moving) - stance.pace) * ease(70);
     stance.stride += (elapsedMs / 1000) * (pose.moving ? 6 + entity.speed * 2 : 4);
     // Nobody blinks in step.
-    this.eyesShut = entity.state.away || (nowMs + entity.id * 731) % 4000 > 3870;
+    this.eyesShut = entity.state.away || (idle && (nowMs + entity.id * 731) % 4000 > 3870);
   }
 }

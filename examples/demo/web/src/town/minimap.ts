@@ -1,5 +1,5 @@
 import { box, oval, type Pen } from "../art/shapes.js";
-import { blankPen, penOf } from "../art/sprites.js";
+import { easel, penOf } from "../art/sprites.js";
 import { Role } from "../gen/town_evenstep.js";
 import { CELL, type Box, type XY } from "../geometry.js";
 import type { Cover, Plan } from "../terrain/plan.js";
@@ -8,6 +8,7 @@ import type { Town } from "./town.js";
 /** How many cells it is wide and high: as far as the server tells of anyone. */
 const SPAN = 96;
 const TILE = 32;
+const picture = easel(false);
 const COLOURS: Record<Cover, string> = {
   grass: "#7cb35f", paving: "#cdc0b2", track: "#dcc391", bridge: "#a87a4e", water: "#58b0d2",
   tree: "#34714f", house: "#a85c4c", rampart: "#615c75", ruin: "#59645f", crag: "#3d5f4c",
@@ -16,7 +17,7 @@ const COLOURS: Record<Cover, string> = {
 /** The land around the player, with a dot for each entity, however distant. */
 export class Minimap {
   private readonly pen: Pen;
-  private readonly tiles = new Map<string, HTMLCanvasElement>();
+  private readonly tiles = new Map<string, ImageBitmap>();
   private plan: Plan | undefined;
   private corner: XY = { x: 0, y: 0 };
 
@@ -24,7 +25,7 @@ export class Minimap {
     canvas: HTMLCanvasElement,
     private readonly town: Town,
   ) {
-    this.pen = penOf(canvas, false);
+    this.pen = penOf(canvas);
     canvas.addEventListener("pointerdown", ({ offsetX, offsetY }) => {
       const cells = SPAN / canvas.clientWidth;
       town.walkTowards({ x: this.corner.x + offsetX * cells, y: this.corner.y + offsetY * cells });
@@ -56,16 +57,17 @@ export class Minimap {
     oval(pen, "#ffc875", centre.x, centre.y, 1.7);
   }
 
-  private tile(plan: Plan, left: number, top: number): HTMLCanvasElement {
+  private tile(plan: Plan, left: number, top: number): ImageBitmap {
     const key = `${left} ${top}`;
     const known = this.tiles.get(key);
     if (known) return known;
-    const pen = blankPen(TILE, TILE, false);
-    plan.each({ x: left, y: top, width: TILE, height: TILE }, (cover, x, y) => {
-      pen.fillStyle = COLOURS[cover];
-      pen.fillRect(x - left, y - top, 1, 1);
+    const image = picture(TILE, TILE, (pen) => {
+      plan.each({ x: left, y: top, width: TILE, height: TILE }, (cover, x, y) => {
+        pen.fillStyle = COLOURS[cover];
+        pen.fillRect(x - left, y - top, 1, 1);
+      });
     });
-    this.tiles.set(key, pen.canvas);
-    return pen.canvas;
+    this.tiles.set(key, image);
+    return image;
   }
 }

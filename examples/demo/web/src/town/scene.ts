@@ -1,6 +1,6 @@
 import type { Client } from "@evenstep/client";
 import { boundsOf, drawFigure } from "../art/figure.js";
-import { drawFountain } from "../art/fountain.js";
+import { fountain } from "../art/fountain.js";
 import { drawLabels, type Label } from "../art/labels.js";
 import { GATE_HEIGHT, paintGate } from "../art/masonry.js";
 import { oval, ring } from "../art/shapes.js";
@@ -144,14 +144,15 @@ export class TownScene implements Scene {
       this.gateShut = Math.max(0, Math.min(1, this.gateShut + (way * elapsedMs) / GATE_MS));
     }
     if (!overlap(grown({ x: x * CELL, y: y * CELL, width: width * CELL, height: height * CELL }, 2 * CELL), camera.view)) return;
-    camera.aim(pen, "art");
     if (feature === Feature.GATE) {
+      camera.aim(pen, "art");
       pen.translate(x * CELL, (y + height) * CELL);
       paintGate(pen, width * CELL, this.gateShut);
+      camera.aim(pen, "pixels");
     } else {
-      drawFountain(pen, (x + width / 2) * CELL, (y + height / 2) * CELL, (width / 2) * CELL, this.stillness.matches ? 0 : nowMs / 1000);
+      const water = fountain((width / 2) * CELL, this.stillness.matches ? 0 : nowMs / 1000);
+      camera.sprites.draw(pen, water, (x + width / 2) * CELL, (y + height / 2) * CELL);
     }
-    camera.aim(pen, "pixels");
   }
 
   private tagOf(actor: Actor, me: Actor): Label["tag"] {
