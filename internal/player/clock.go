@@ -13,6 +13,8 @@ const (
 	// maxStretch is the most that time is stretched by: one part in so many.
 	maxStretch = 10
 	spare      = 2 * lockstep.Millisecond
+	// slowFrame is the longest time between frames that input leaves early for.
+	slowFrame = lockstep.Second / 10
 )
 
 // A clock says which tick to display and which to take input for.
@@ -100,7 +102,7 @@ func (c *clock) target(now int64) int64 {
 	if c.watching {
 		return now + c.offset - 2*c.period
 	}
-	return now + c.offset + c.period + c.frame + c.caution + spare
+	return now + c.offset + max(c.period, c.frame) + c.frame + c.caution + spare
 }
 
 func (c *clock) elapse(now int64) int64 {
@@ -118,7 +120,7 @@ func (c *clock) advance(now int64, limit uint64, playing bool) {
 		return
 	}
 	if elapsed > 0 {
-		c.frame += (min(elapsed, c.period) - c.frame) / 16
+		c.frame += (min(elapsed, max(c.period, slowFrame)) - c.frame) / 16
 		c.caution = max(0, c.caution-elapsed/500)
 	}
 	target, end := c.target(now), int64(limit)*c.period-1

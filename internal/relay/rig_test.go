@@ -161,6 +161,8 @@ type seat struct {
 	options player.Options
 	poll    func(tick uint64)
 	paused  bool // its frames
+	fps     int64
+	drift   int64 // of its clock, in thousandths
 	gone    bool
 	altered bool
 
@@ -179,7 +181,7 @@ type seat struct {
 }
 
 func (r *rig) add(place int, l link, configure ...func(*seat)) *seat {
-	s := &seat{rig: r, link: l, place: place, game: sumgame.Game, marked: true}
+	s := &seat{rig: r, link: l, place: place, game: sumgame.Game, marked: true, fps: 60}
 	s.poll = s.playLikeAPerson
 	for _, c := range configure {
 		c(s)
@@ -187,7 +189,7 @@ func (r *rig) add(place int, l link, configure ...func(*seat)) *seat {
 	r.seats = append(r.seats, s)
 	s.peer = r.relay.Attach(place, s)
 	r.run(0)
-	r.every(second/60+r.rand.Int64N(1000), s.frame)
+	r.every(second/s.fps+r.rand.Int64N(1000), s.frame)
 	return s
 }
 
@@ -309,7 +311,7 @@ func (s *seat) frame() {
 	if s.paused || s.gone {
 		return
 	}
-	s.core.Frame(s.now - int64(s.place+1)*7777*ms)
+	s.core.Frame(s.now + s.now/1000*s.drift - int64(s.place+1)*7777*ms)
 	for report := s.core.TakeReport(); report != nil; report = s.core.TakeReport() {
 		s.carryReliably(1, report, s.report)
 	}
