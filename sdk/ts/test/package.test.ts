@@ -59,6 +59,7 @@ test("its types check a game without DOM or Node types", () => {
     import "@evenstep/client/sim";
     import "@evenstep/client/snappy";
     import "@evenstep/client/wechat";
+    import "@evenstep/client/world";
     import "@evenstep/client/zstd";
     const Length = defineRequest(0x01000101, jsonCodec<string>(), jsonCodec<number>());
     const client = new Client({ url: "ws://game.test" });

@@ -61,6 +61,7 @@ export class Stay {
     if (this.view) {
       this.map = this.map?.changed(cells.blocked, cells.opened);
       this.view.walker.obstructed(this.now());
+      this.flush();
     } else {
       this.early.push(cells);
     }

@@ -172,7 +172,7 @@ class Watcher<S> implements World<S> {
   private takeUpdate(packed: Uint8Array, stay: Stay | undefined): void {
     if (!stay?.view) return;
     const { view } = stay;
-    const announced = view.placed;
+    const announced = this.placed !== undefined;
     let news: News[] = [];
     try {
       news = view.receive(packed, (atLeast) => stay.now(atLeast));

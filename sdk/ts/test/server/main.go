@@ -45,6 +45,9 @@ func run() error {
 	handleBodies(srv)
 	handleClasses(srv)
 	defineTable(srv)
+	if err := defineWorlds(srv); err != nil {
+		return err
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()

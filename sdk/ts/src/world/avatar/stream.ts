@@ -72,9 +72,10 @@ export class Stream {
     if (this.place) return { to: settle(nav, this.place), rest: ZERO, facing: facingOf(this.place.facing) };
     const { end } = body;
     // Distance that the server has yet to grant, as after a slow-down, is paid off at half speed.
+    // A claim that was only rounded up is no debt.
     const reading = body.reading(t);
     const granted = Math.max(reading - body.reading(this.since), 0);
-    const cells = Math.min(granted, Math.max(reading - end.reading - Math.max(span(ZERO, this.rest) * UNIT - 1, 0), granted / 2)) / UNIT;
+    const cells = Math.min(granted, Math.max(reading + 1 - end.reading - Math.max(span(ZERO, this.rest) * UNIT - 1, 0), granted / 2)) / UNIT;
     const from = along(pointOf(end.spot), this.rest, 1);
     const facing = this.active ? facingOf(Math.atan2(this.stick.y, this.stick.x)) : end.facing;
     const want = along(from, this.stick, cells);

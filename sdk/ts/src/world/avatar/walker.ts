@@ -1,5 +1,5 @@
 import { item } from "../lists.js";
-import { Body, CLAIM_GAP, CLAIM_SPAN, type Move } from "../motion/body.js";
+import { Body, CLAIM_GAP, CLAIM_SPAN, MAX_POINTS, type Move } from "../motion/body.js";
 import { ORIGIN, UNIT, ZERO, isClear, round, samePoint, sameSpot, settle, span } from "../motion/space.js";
 import type { Navigator, Point, Pose } from "../motion/space.js";
 import { CAUSES, type Own } from "../pack/update.js";
@@ -14,7 +14,7 @@ const RENEW_MS = 1000;
 /** How much of the past is kept, for a renderer that is a little behind. */
 const KEPT_MS = 1000;
 /** The time between claims as a share of the server's tick, so that a tick seldom passes without one. */
-const CLAIM_SHARE = 0.6;
+const CLAIM_SHARE = 0.48;
 
 /** The player's own body. It runs the server's arithmetic on its requests, so the two agree unless the server intervenes. */
 export class Walker {
@@ -81,9 +81,14 @@ export class Walker {
     this.drive(ZERO, pose, now);
   }
 
-  /** Ends the path at a wall that has just appeared. */
+  /** Ends the path at a wall that has just appeared. It asks for what is left, since the wall may be gone before the server has heard of the path. */
   obstructed(now: number): void {
-    if (this.body.cut(this.nav, Math.trunc(now))) this.unfinished = false;
+    const { body } = this;
+    if (!body.cut(this.nav, Math.trunc(now))) return;
+    this.unfinished = false;
+    if (this.stream.streaming || now < body.floor) return;
+    const left = body.track.filter((corner) => corner.reading > body.reading(now));
+    this.wish ??= { spots: left.slice(0, MAX_POINTS - 1).map((corner) => corner.spot) };
   }
 
   /** Makes the moves that are due, and returns when the next is. */
