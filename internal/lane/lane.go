@@ -27,8 +27,11 @@ const (
 	// A server waits longer for a packet of its own to carry the acknowledgement,
 	// since in a quiet world lone ones would be a fifth of what it sends. This
 	// must stay under probeGap.
-	serverAckDelay = 200 * time.Millisecond
-	ackPackets     = 16
+	serverAckDelay = 220 * time.Millisecond
+	// That time is rounded down to a multiple of ackGrid, so that the lone ones of
+	// all sessions share a wake-up and a system call.
+	ackGrid    = 20 * time.Millisecond
+	ackPackets = 16
 	// wornAfter is a count of packets far inside AES-GCM's limits.
 	wornAfter = 1 << 24
 )
@@ -172,7 +175,7 @@ func (l *Lane) oweAck(probe bool, now time.Duration) {
 	} else if l.owed == 1 && l.client {
 		l.ackAt = now + ackDelay
 	} else if l.owed == 1 {
-		l.ackAt = now + serverAckDelay
+		l.ackAt = (now + serverAckDelay).Truncate(ackGrid)
 	}
 }
 
