@@ -124,10 +124,15 @@ func (p *party) add(w Players, addr netip.AddrPort, index int) error {
 		return err
 	}
 	p.players = append(p.players, player)
-	if client, connects := player.(Client); connects {
-		return p.connect(Target{addr, func(netip.AddrPort, int) (Client, error) { return client, nil }}, index)
+	client, connects := player.(Client)
+	if !connects {
+		return nil
 	}
-	return nil
+	const atOnce = 20 // logins
+	if err := p.open(addr, client, index); err != nil || index < atOnce {
+		return err
+	}
+	return p.awaitLogin(p.conns[index-atOnce])
 }
 
 func (p *party) closeSockets() {

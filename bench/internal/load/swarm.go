@@ -97,10 +97,17 @@ func (s *swarm) run(t Target, n int, work func()) error {
 
 func (s *swarm) connect(t Target, index int) error {
 	client, err := t.NewClient(t.Addr, index)
+	if err == nil {
+		err = s.open(t.Addr, client, index)
+	}
 	if err != nil {
 		return err
 	}
-	fd, err := dial(t.Addr)
+	return s.awaitLogin(client)
+}
+
+func (s *swarm) open(addr netip.AddrPort, client Client, index int) error {
+	fd, err := dial(addr)
 	if err != nil {
 		return err
 	}
@@ -111,6 +118,10 @@ func (s *swarm) connect(t Target, index int) error {
 		return err
 	}
 	s.flush(c)
+	return nil
+}
+
+func (s *swarm) awaitLogin(c Client) error {
 	if !s.pollUntil(loginTimeout, c.Ready) && s.err == nil {
 		return fmt.Errorf("not logged in after %v", loginTimeout)
 	}
