@@ -143,7 +143,7 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		})
 	}
 	if o.bots > 0 {
-		beside.Go(func() { runDemoBots(ctx, localAddress(game), o.bots, log) })
+		beside.Go(func() { runDemoBots(ctx, localAddress(game), land, o.bots, log) })
 	}
 	return srv.Serve(ctx, game)
 }
@@ -214,13 +214,13 @@ func demoLimits(addr net.Addr, bots int) evenstep.Limits {
 	return evenstep.Limits{Connections: connections, ConnectionsPerAddress: perAddress + bots}
 }
 
-func runDemoBots(ctx context.Context, addr string, count int, log *slog.Logger) {
+func runDemoBots(ctx context.Context, addr string, land *demo.Land, count int, log *slog.Logger) {
 	logged := 0
 	_, err := evensteptest.Bots{
 		Count:  count,
 		Ramp:   time.Duration(count) * loginSpacing,
 		Config: func(int) client.Config { return client.Config{URL: addr} },
-		Play:   demo.Stroll,
+		Play:   land.Stroll,
 		Progress: func(r evensteptest.Report) {
 			if r.Errors > logged && ctx.Err() == nil {
 				logged = r.Errors

@@ -20,9 +20,10 @@ const (
 
 var whims = []pb.Skill{pb.Skill_SKILL_SPRINT, pb.Skill_SKILL_SPRINT, pb.Skill_SKILL_FIREWORK}
 
-// Stroll is a bot that keeps people company: it lingers wherever it arrives.
-func Stroll(ctx context.Context, bot *evensteptest.Bot) error {
-	return play(ctx, bot, pb.Role_ROLE_RESIDENT, func(seat *client.Seat, walk time.Duration) time.Duration {
+// Stroll is a bot that keeps people company: it lingers wherever it arrives. It
+// knows the land, which on a large map saves hundreds of downloads.
+func (l *Land) Stroll(ctx context.Context, bot *evensteptest.Bot) error {
+	return play(ctx, bot, pb.Role_ROLE_RESIDENT, []*grid.Map{&l.cells}, func(seat *client.Seat, walk time.Duration) time.Duration {
 		if n := rand.N(60); n < len(whims) {
 			_, _ = client.Call(ctx, seat, &pb.TownSkillReq{Skill: whims[n]}) // it may not be ready, which costs nothing
 		}
@@ -34,7 +35,7 @@ func Stroll(ctx context.Context, bot *evensteptest.Bot) error {
 // average, whether it has arrived or not. A move has no response, so it measures
 // a request that follows each to the world's loop.
 func Hurry(ctx context.Context, bot *evensteptest.Bot) error {
-	return play(ctx, bot, pb.Role_ROLE_TESTER, func(seat *client.Seat, _ time.Duration) time.Duration {
+	return play(ctx, bot, pb.Role_ROLE_TESTER, nil, func(seat *client.Seat, _ time.Duration) time.Duration {
 		bot.Measure(func(ctx context.Context) error {
 			_, err := client.Call(ctx, seat, &pb.TownCountReq{})
 			return err
@@ -44,10 +45,12 @@ func Hurry(ctx context.Context, bot *evensteptest.Bot) error {
 }
 
 // play calls underway as each walk begins, and waits as long as that says.
-func play(ctx context.Context, bot *evensteptest.Bot, role pb.Role, underway func(*client.Seat, time.Duration) time.Duration) error {
+func play(
+	ctx context.Context, bot *evensteptest.Bot, role pb.Role, maps []*grid.Map, underway func(*client.Seat, time.Duration) time.Duration,
+) error {
 	talk := listen(bot.Client)
 	placed := make(chan struct{}, 1)
-	w := clientworld.Watch(bot.Client, clientworld.Config[*pb.Being]{OnWorld: func(*client.Seat) {
+	w := clientworld.Watch(bot.Client, clientworld.Config[*pb.Being]{Maps: maps, OnWorld: func(*client.Seat) {
 		select {
 		case placed <- struct{}{}:
 		default:

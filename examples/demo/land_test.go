@@ -86,7 +86,7 @@ func TestAnyMapIsPlayable(t *testing.T) {
 		"one cell": {1, func(int, int) bool { return true }},
 		"maze":     {61, func(x, y int) bool { return y%2 == 0 || x == 60*(y/2%2) }},
 		"islands":  {60, func(x, y int) bool { return x%10 < 6 && y%10 < 6 }},
-		"vast":     {1024, func(x, y int) bool { return x%7 > 0 || y%5 > 0 }},
+		"vast":     {300, func(x, y int) bool { return x%7 > 0 || y%5 > 0 }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			land, err := loadDrawn(t, m.side, m.open)

@@ -129,7 +129,7 @@ func TestResidentsKeepTheSquareLivelyAndTalkCalmly(t *testing.T) {
 	inLand(t, vale, func(t *testing.T, server *evensteptest.Server) {
 		ann := visit(t, server, "Ann", "")
 		var near, walking int
-		crowd(t, server, evensteptest.Bots{Count: 60, Duration: 40 * time.Second, Play: Stroll}, func() {
+		crowd(t, server, evensteptest.Bots{Count: 60, Duration: 40 * time.Second, Play: vale.Stroll}, func() {
 			for _, e := range ann.world.Entities() {
 				pose, resident := e.Pose(time.Now()), e.State().Role == pb.Role_ROLE_RESIDENT
 				if resident && apart(pose.Point, ann.at()) < earshot {

@@ -3,7 +3,7 @@ import { boundsOf, drawFigure } from "../art/figure.js";
 import { fountain } from "../art/fountain.js";
 import { drawLabels, type Label } from "../art/labels.js";
 import { GATE_HEIGHT, paintGate } from "../art/masonry.js";
-import { oval, ring } from "../art/shapes.js";
+import { box, oval, ring } from "../art/shapes.js";
 import { element } from "../dom.js";
 import { Feature, Role, TownEffect, TownGateReq, type Landmark } from "../gen/town_evenstep.js";
 import { apart, CELL, grown, overlap, within, type Box, type XY } from "../geometry.js";
@@ -72,7 +72,10 @@ export class TownScene implements Scene {
   draw(frame: Frame): void {
     const { pen, camera, nowMs, elapsedMs } = frame;
     const { terrain, me, actors, world } = this.town;
-    if (!terrain || !me) return;
+    if (!terrain || !me) {
+      drawWait(frame);
+      return;
+    }
     for (const actor of actors.values()) actor.advance(nowMs, elapsedMs);
     camera.follow({ x: me.position.x, y: me.position.y - 0.5 }, elapsedMs);
     const { view } = camera;
@@ -162,6 +165,13 @@ export class TownScene implements Scene {
     const text = `${name}${wins ? ` ★${wins}` : ""}${away ? " · away" : ""}`;
     return { text, style: actor === me ? "own" : role === Role.PERSON && !away ? "person" : "bot" };
   }
+}
+
+function drawWait({ pen, camera }: Frame): void {
+  camera.aim(pen, "canvas");
+  box(pen, "#2f4a45", 0, 0, camera.size.x, camera.size.y);
+  Object.assign(pen, { fillStyle: "#f1edfa", font: "18px system-ui, sans-serif", textAlign: "center" });
+  pen.fillText("Entering the world…", camera.size.x / 2, camera.size.y / 2);
 }
 
 function gateBounds({ x, y, width, height }: Landmark): Box {
