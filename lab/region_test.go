@@ -107,9 +107,13 @@ func courseOf(m *grid.Map, region []grid.Cell) *course {
 	}
 	// Each way has a lane of its own, or to turn round early would count as progress.
 	c := &course{marks: []float64{0}}
-	for _, side := range [...]int32{1, -1} {
-		for _, s := range out {
-			c.corners = append(c.corners, motion.Spot{X: s.X + 3*side, Y: s.Y + 9*side})
+	for range 2 {
+		for i, s := range out {
+			in, on := max(i, 1), min(i+1, len(out)-1)
+			sinIn, cosIn := math.Sincos(motion.Facing(0).Towards(out[in-1], out[in]).Radians())
+			sinOn, cosOn := math.Sincos(motion.Facing(0).Towards(out[on-1], out[on]).Radians())
+			aside := 12 / (1 + sinIn*sinOn + cosIn*cosOn)
+			c.corners = append(c.corners, motion.Spot{X: s.X + int32(aside*(sinIn+sinOn)), Y: s.Y - int32(aside*(cosIn+cosOn))})
 		}
 		slices.Reverse(out)
 	}

@@ -85,7 +85,7 @@ func TestWalk(t *testing.T) {
 	if got.CheatGain > walkWindow.Seconds() {
 		t.Error("a cheat got further ahead than the window")
 	}
-	if linkGiven() {
+	if linkGiven() || *mapFlag != "" {
 		return
 	}
 	if got.Corrections > got.LongStalls || got.ByArrival < 3*max(got.Corrections, 1) {
@@ -96,12 +96,14 @@ func TestWalk(t *testing.T) {
 	}
 }
 
-// tunnels is the default uplink: ample, but for four stalls a minute.
+// tunnels is the default uplink: ample, but for a stall every 15 s, of which
+// one in twelve outlasts the window.
 func tunnels(t *testing.T) *netsim.Trace {
 	var text strings.Builder
-	stalls := map[int]int{5000: 600, 20_000: 1500, 35_000: 900, 50_000: 2800}
-	for ms := 0; ms <= 60_000; ms += 10 + stalls[ms] {
-		fmt.Fprintln(&text, ms)
+	for i, stall := range []int{600, 1500, 900, 400, 1700, 1200, 700, 2800, 1000, 1600, 500, 1300} {
+		for ms := stall; ms <= 15_000; ms += 10 {
+			fmt.Fprintln(&text, 15_000*i+ms)
+		}
 	}
 	trace, err := netsim.ReadTrace(strings.NewReader(text.String()))
 	if err != nil {
@@ -206,7 +208,7 @@ func (w *walk) run(t *testing.T) (got walkReport) {
 			if got.CheatRefusals += j.refused; j.gain > got.CheatGain {
 				got.CheatGain, got.BestCheat = j.gain, name
 			}
-			if j.inWall > 0 || !linkGiven() && walked < w.length.Seconds()/4 {
+			if j.inWall > 0 || !fullLength() && walked < w.length.Seconds()/4 {
 				t.Errorf("%s was in a wall on %d ticks, or hardly walked", name, j.inWall)
 			}
 		}

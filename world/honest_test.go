@@ -35,6 +35,7 @@ func TestHonestPlayRaisesNoSignalAndConverges(t *testing.T) {
 					}
 					time.Sleep(time.Duration(random.ExpFloat64() * float64(150*time.Millisecond)))
 				}
+				time.Sleep(2 * time.Second) // or a last order of the game's could void the stop
 				for _, p := range players {
 					_ = p.Stop()
 				}
