@@ -31,7 +31,11 @@ func TestTheLaneWebSocketAndTCPPlayTogetherOverRealSockets(t *testing.T) {
 	}
 	served := make(chan error, 1)
 	go func() { served <- srv.Serve(ctx, ln) }()
-	t.Cleanup(func() { <-served })
+	t.Cleanup(func() {
+		if err := <-served; err != nil {
+			t.Errorf("shutting down: %v", err)
+		}
+	})
 
 	roster, played, ended := []string{"lane", "ws", "tcp"}, make(chan bool, 3), make(chan play.Stats, 3)
 	for i, scheme := range []string{"tcp://", "ws://", "tcp://"} {
