@@ -90,13 +90,15 @@ func (r *Reader) uint(width int) uint64 {
 	if r.require(r.at+width <= 8*len(r.buf)); r.failed {
 		return 0
 	}
-	rest := r.buf[r.at/8:]
-	if len(rest) < 8 {
+	word := r.buf
+	if len(word) < 8 {
 		var padded [8]byte
-		copy(padded[:], rest)
-		rest = padded[:]
+		copy(padded[:], word)
+		word = padded[:]
 	}
-	v := binary.LittleEndian.Uint64(rest) >> (r.at % 8)
+	// Near the end, the last eight bytes hold the field.
+	start := min(r.at/8, len(word)-8)
+	v := binary.LittleEndian.Uint64(word[start:]) >> (r.at - 8*start)
 	r.at += width
 	return v & (1<<width - 1)
 }
