@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
+	"runtime"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/lockstep"
@@ -30,6 +32,19 @@ const (
 	MaxPlayers = lockstep.MaxPlayers
 	// MaxData is the longest set-up data, in bytes.
 	MaxData = lockstep.MaxData
+)
+
+// A Remedy is what becomes of a player whose state is found wrong.
+type Remedy uint8
+
+// The remedies.
+const (
+	// Resync sends the true state. The fourth time it removes the player.
+	Resync Remedy = iota
+	// Remove takes the seat away, with wire.ErrOutOfStep.
+	Remove
+	// Keep leaves it to OnDesync, which has Match.Resync and Match.Remove.
+	Keep
 )
 
 // Config describes a kind of battle. Every field is optional.
@@ -60,6 +75,14 @@ type Config struct {
 
 	// Trust is how results are established: by Vote unless it is set.
 	Trust Trust
+	// Remedy is Resync unless it is set.
+	Remedy Remedy
+	// Resimulations is how many may run at once: half of GOMAXPROCS.
+	Resimulations int
+	// Check, if set, gets each confirmed event once, and an error from it makes
+	// the match Disputed. With Live it runs on the match's loop. With Vote it
+	// has every match re-simulated. With Deferred, set replay.Worker's instead.
+	Check func(replay.Moment) error
 	// HashEvery is how many ticks lie between compared hashes: a second's worth.
 	HashEvery int
 
@@ -87,13 +110,16 @@ type Config struct {
 	// Uploads, if set, takes the recordings of clients that were out of step.
 	// They are only their word, so it must not be the store of Replays.
 	Uploads replay.Store
+	// UploadBytes, 256 MiB, and UploadBytesPerUser, 4 MiB, bound a day's uploads.
+	UploadBytes, UploadBytesPerUser int64
 
 	// OnResult gets the result of every match again and again, until it
-	// returns nil. Pay out here, once for each Result.Match.
+	// returns nil; with Replays, also after a restart. Pay out here, once for
+	// each Result.Match. Up to 16 calls run at once, for up to 30 s each.
 	OnResult func(context.Context, Result) error
 
 	// OnEnd gets the outcome of every match, once. OnDesync is told of each
-	// player whose state went wrong, and of a match's first tie. Both run on
+	// player whose state went wrong. Both run on
 	// goroutines of their own and may block; a shutdown waits for them.
 	OnEnd    func(*Match, Outcome)
 	OnDesync func(*Match, Desync)
@@ -105,6 +131,8 @@ func (c *Config) complete() error {
 	c.StrictTimeout, c.LoadTimeout = cmp.Or(c.StrictTimeout, 5*time.Second), cmp.Or(c.LoadTimeout, 15*time.Second)
 	c.MaxDuration, c.MaxHistory = cmp.Or(c.MaxDuration, 30*time.Minute), cmp.Or(c.MaxHistory, 16<<20)
 	c.HashEvery, c.Spectators = cmp.Or(c.HashEvery, c.TickRate), cmp.Or(c.Spectators, 100)
+	c.Resimulations = cmp.Or(c.Resimulations, max(1, runtime.GOMAXPROCS(0)/2))
+	c.UploadBytes, c.UploadBytesPerUser = cmp.Or(c.UploadBytes, 256<<20), cmp.Or(c.UploadBytesPerUser, 4<<20)
 
 	times := []time.Duration{c.Repeat, c.Tolerance, c.StrictTimeout, c.LoadTimeout, c.SeatHold, c.MaxDuration, c.SpectatorDelay}
 	for _, d := range times {
@@ -115,6 +143,14 @@ func (c *Config) complete() error {
 	switch {
 	case min(c.TickRate, c.Slots, c.CommandsPerTick, c.CommandBytes, c.HashEvery, c.MaxHistory, c.Spectators) < 0:
 		return errors.New("a setting is negative")
+	case min(int64(c.Resimulations), c.UploadBytes, c.UploadBytesPerUser) < 0 || c.Trust > Deferred || c.Remedy > Keep:
+		return errors.New("a setting is negative, or its Trust or Remedy is unknown")
+	case c.Trust == Deferred && (c.Replays == nil || c.OnResult == nil):
+		return errors.New("its Trust is Deferred, which needs Replays for the worker and OnResult for the verdict")
+	case c.Trust == Deferred && c.Check != nil:
+		return errors.New("its Trust is Deferred, so its Check belongs in the replay.Worker")
+	case c.Uploads != nil && reflect.ValueOf(c.Uploads).Comparable() && c.Uploads == c.Replays:
+		return errors.New("its Uploads are untrusted, and need a store apart from Replays")
 	case c.TickRate > lockstep.MaxRate:
 		return errors.New("its TickRate is over 120")
 	case c.Slots > lockstep.MaxSlots || c.CommandsPerTick > lockstep.MaxCommands:

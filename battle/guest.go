@@ -23,10 +23,17 @@ type guest struct {
 	place  int
 	member *evenstep.Member // nil until seated, as is peer
 	peer   *relay.Peer
+	index  int // of a player, in the room's
+
+	wrong        bool // found out of step, and not cured since
+	cures        int
+	curing       curing
+	cure, unsent lockstep.Piece
+	fetching     bool
 }
 
 func (r *room) expect(user string, place int) {
-	r.guests[user] = &guest{room: r, place: place}
+	r.guests[user] = &guest{room: r, place: place, index: len(r.players)}
 	if place != lockstep.Spectator {
 		r.places[place] = len(r.players)
 		r.players = append(r.players, Player{UserID: user, Place: place})
@@ -44,6 +51,7 @@ func (r *room) reserve(user string, playing bool) (place int, _ error) {
 			return 0, wire.ErrRoomFull
 		}
 		r.relay.Take(place)
+		r.referee.Reset(place, 0)
 	} else {
 		place = lockstep.Spectator
 		watching := 0
@@ -67,14 +75,17 @@ func (r *room) join(m *evenstep.Member) error {
 		return wire.ErrRoomLocked // every member knows the invite code
 	}
 	g.member, r.members[m] = m, g
-	g.peer = r.relay.Attach(g.place, g)
+	if g.peer = r.relay.Attach(g.place, g); g.place != lockstep.Spectator {
+		r.kind.allowUpload(r.match.id, m.UserID(), g.index)
+	}
 	return nil
 }
 
 func (r *room) back(m *evenstep.Member, fresh bool) {
 	defer r.guard()
-	if fresh {
-		r.relay.Restart(r.members[m].peer)
+	if g := r.members[m]; fresh {
+		r.relay.Restart(g.peer)
+		g.unsent = g.cure
 	}
 }
 
@@ -110,8 +121,7 @@ func (r *room) forget(user string) {
 		r.aside(func() { onLeave(r.match, p) })
 	}
 	if !slices.ContainsFunc(r.places, r.taken) {
-		r.settle(true)
-		r.conclude(Outcome{Ending: Abandoned})
+		r.giveUp(Abandoned)
 	}
 }
 
@@ -128,6 +138,7 @@ func (r *room) report(m *evenstep.Member, msg *syspb.BattleReport) error {
 	defer r.guard()
 	g, report := r.members[m], &r.reported
 	switch {
+	case lockstep.IsDispute(msg.Data) && r.hear(g, msg.Data):
 	case report.Read(msg.Data) != nil:
 		r.kind.series.malformed.Inc()
 		return wire.ErrBadBody
@@ -142,14 +153,24 @@ func (r *room) report(m *evenstep.Member, msg *syspb.BattleReport) error {
 		r.referee.Hashes(g.place, report.First, report.Hashes)
 	default:
 		r.relay.Finished(g.peer)
+		if _, again := r.claims[g.index]; !again {
+			r.claims[g.index] = report.Result
+		}
 		r.referee.Claim(g.place, report.Result)
-		r.settle(false)
+		r.settle()
 	}
 	return nil
 }
 
-func (g *guest) Start(message []byte) { g.send(&syspb.BattleStart{Data: message}) }
-func (g *guest) Feed(message []byte)  { g.send(&syspb.BattleFeed{Data: message}) }
+func (g *guest) Start(message []byte) {
+	start := &syspb.BattleStart{Data: message}
+	if b := g.room.build; b.module != nil {
+		start.Module = b.sum[:]
+	}
+	g.send(start)
+}
+
+func (g *guest) Feed(message []byte) { g.send(&syspb.BattleFeed{Data: message}) }
 
 // send fails only if the server's limit on a message is below the battle's needs.
 func (g *guest) send(msg wire.Message) {

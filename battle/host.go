@@ -1,10 +1,13 @@
 // Package battle hosts matches that every client simulates in lockstep, with
-// rollback. The server relays inputs, compares hashes and settles the result.
+// rollback. The server relays inputs, compares hashes, settles the result and
+// records a replay.
 //
 // [Host] defines a kind of battle, and [Kind.Start] seats players in a match of
-// it. They play with package client/battle. docs/battles.md is the guide.
+// it. They play with package client/battle. docs/battles.md is the guide, and
+// docs/trust.md that to results, desyncs and updates.
 //
-// The package builds on the root package and sim, and imports no client.
+// The package builds on the root package, sim and replay. It imports no client
+// and no WebAssembly runtime.
 package battle
 
 import (
@@ -12,8 +15,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"sync"
@@ -26,43 +29,51 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
-// A Kind starts matches of one simulation. It is safe for concurrent use.
+// A Kind starts matches of one game. It is safe for concurrent use.
 type Kind struct {
 	srv     *evenstep.Server
+	inside  inside.Server
 	config  Config
-	build   build
 	rooms   evenstep.RoomKind[room]
 	series  series
 	matches sync.Map // by id, from Start until the outcome
-}
 
-// A build is a program and its description. Each match has its own.
-type build struct {
-	sim.Program
-	*sim.Description
+	clients *clients
+	uploads uploads
+	turns   chan struct{} // of re-simulations
+	calls   chan struct{} // of OnResult
+	results sync.Map      // the ids of those that this process sees to
+
+	mu     sync.Mutex
+	builds []*build // newest first
 }
 
 // Host defines a kind of battle, before the server serves. Like
 // evenstep.DefineRoom it panics on a mistake in the definition.
 func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
-	description, err := program.Describe()
+	b, err := newBuild(program, config.Module)
 	if err == nil {
-		config.Name = cmp.Or(config.Name, description.Identity.Name)
+		config.Name = cmp.Or(config.Name, b.Identity.Name)
 		err = config.complete()
-	}
-	if err == nil && max(len(description.Identity.Name), len(description.Identity.Version)) > 1024 {
-		err = errors.New("the game's Name or Version is over 1,024 bytes")
 	}
 	if err != nil {
 		panic(fmt.Sprintf("battle: cannot host %q: %v", config.Name, err))
 	}
-	k := &Kind{srv: srv, config: config, build: build{program, description}, series: newSeries(srv, config.Name)}
+	k := &Kind{
+		srv: srv, inside: inside.ServerOf(srv), config: config, builds: []*build{b}, series: newSeries(srv, config.Name),
+		turns: make(chan struct{}, config.Resimulations), calls: make(chan struct{}, maxCalls),
+	}
+	k.clients = clientsOf(k)
+	if config.Replays != nil && config.OnResult != nil {
+		k.inside.OnStart(k.recoverResults)
+	}
 	k.rooms = evenstep.DefineRoom(srv, config.Name, evenstep.RoomConfig[room]{
 		New: k.newRoom, Join: (*room).join, Leave: (*room).leave, Back: (*room).back, Tick: (*room).tick, Close: (*room).close,
 		TickRate: config.TickRate, Capacity: MaxPlayers + config.Spectators, SeatHold: config.SeatHold, ServerOnly: true,
 	})
 	evenstep.On(k.rooms, (*room).report)
-	inside.ServerOf(srv).OnPacket(config.Name, (*syspb.BattleInput)(nil).WireType(), inside.PacketRoute{Handle: receiveInput, AtTick: true})
+	evenstep.OnCall(k.rooms, (*room).fetch)
+	k.inside.OnPacket(config.Name, (*syspb.BattleInput)(nil).WireType(), inside.PacketRoute{Handle: receiveInput, AtTick: true})
 	return k
 }
 
@@ -85,13 +96,18 @@ type Options struct {
 // Room.Go.
 //
 // After an error nothing has happened; a user without a session gives
-// wire.ErrNoSession. Otherwise the match will have exactly one outcome, possibly
-// before Start returns. A user who then cannot be seated leaves on tick 0.
+// wire.ErrNoSession, and a roster with no version in common wire.ErrWrongBuild.
+// Otherwise the match will have exactly one outcome, possibly before Start
+// returns. A user who then cannot be seated leaves on tick 0.
 func (k *Kind) Start(ctx context.Context, options Options) (*Match, error) {
 	if err := cmp.Or(ctx.Err(), k.check(options)); err != nil {
 		return nil, err
 	}
-	m, err := k.newMatch(k.build, options)
+	b, err := k.choose(options.Roster)
+	if err != nil {
+		return nil, err
+	}
+	m, err := k.newMatch(b, options)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +150,7 @@ func (k *Kind) check(o Options) error {
 	return nil
 }
 
-func (k *Kind) newMatch(b build, o Options) (*Match, error) {
+func (k *Kind) newMatch(b *build, o Options) (*Match, error) {
 	m := &Match{id: strings.ToLower(rand.Text()[:16]), started: time.Now(), kind: k, done: make(chan struct{})}
 	o.Roster, o.Data = slices.Clone(o.Roster), slices.Clone(o.Data)
 	if o.Seed == 0 {
@@ -152,6 +168,7 @@ func (k *Kind) newRoom(r *evenstep.Room) (*room, error) {
 		return nil, wire.ErrNoRoom // Session.Join by kind opens rooms too
 	}
 	m.room.Room = r
+	m.room.startRecording()
 	return m.room, nil
 }
 
@@ -171,4 +188,8 @@ func (k *Kind) Matches() (running []*Match) {
 	}
 	slices.SortFunc(running, func(a, b *Match) int { return cmp.Or(a.started.Compare(b.started), cmp.Compare(a.id, b.id)) })
 	return running
+}
+
+func (k *Kind) log(level slog.Level, message string, args ...any) {
+	k.inside.Log().Sample(level, message, append(args, "kind", k.config.Name)...)
 }

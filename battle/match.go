@@ -11,6 +11,7 @@ import (
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/sim"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -37,6 +38,9 @@ func (m *Match) Started() time.Time { return m.started }
 
 // Roster returns the roster that the match started with.
 func (m *Match) Roster() []string { return slices.Clone(m.room.options.Roster) }
+
+// Identity returns the version of the simulation that the match runs.
+func (m *Match) Identity() sim.Identity { return m.room.build.Identity }
 
 // Done is closed when the match has its outcome.
 func (m *Match) Done() <-chan struct{} { return m.done }
@@ -116,6 +120,17 @@ func (m *Match) Remove(userID string, reason *wire.Error) {
 	})
 }
 
+// Resync sends the true state to a player who was found out of step, as the
+// [Remedy] of that name does.
+func (m *Match) Resync(userID string) {
+	m.post(func(r *room) {
+		if g := r.guests[userID]; g != nil && g.member != nil && g.wrong && !r.ended {
+			r.resync(g)
+			r.rerunIfDue()
+		}
+	})
+}
+
 // Abort ends the match as Aborted, unless it has ended.
 func (m *Match) Abort() { m.post(func(r *room) { r.conclude(Outcome{Ending: Aborted}) }) }
 
@@ -133,7 +148,7 @@ func (m *Match) call(ctx context.Context, fn func(*room) error) error {
 	}
 	answer := make(chan error, 1)
 	m.post(func(r *room) {
-		if !r.ended {
+		if !r.ended && r.ending == 0 {
 			answer <- fn(r)
 		}
 	})

@@ -1,14 +1,19 @@
 package battle
 
 import (
+	"fmt"
+
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/referee"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
 // An Outcome is how a match ended.
 type Outcome struct {
 	Ending Ending
+	// Provisional is set if a worker has yet to verify it. The [Result] may differ.
+	Provisional bool
 	// Result is the event that the simulation gave to sim.Finish, for
 	// sim.ReadEvent, and Hash is that of its last state. They and Basis are set
 	// only if the match is Finished.
@@ -20,7 +25,7 @@ type Outcome struct {
 	Seed  uint64
 	// Players has everyone who had a place, in the order in which they got it.
 	Players []Player
-	// Err is why a match Failed.
+	// Err is why a match Failed, or why its result was refused.
 	Err error
 }
 
@@ -28,6 +33,8 @@ type Outcome struct {
 type Result struct {
 	// Match is the match's id, and Kind the name of its kind.
 	Match, Kind string
+	// Identity is the version of the simulation that it ran.
+	Identity sim.Identity
 	Outcome
 }
 
@@ -41,13 +48,18 @@ type Player struct {
 	Desynced bool
 }
 
-// A Desync is a disagreement about the state. It may be cheating, or a
-// simulation that is not deterministic.
+// A Desync says that a player's state is not the one that the server simulated.
+// It may be cheating, or a simulation that is not deterministic.
 type Desync struct {
-	// Tick is the first compared one after which the states differed.
-	Tick uint64
-	// Players are those who are wrong. In a tie there are none.
-	Players []Player
+	Player Player
+	// Divergence has the ticks among which it began, and the fields that differ
+	// if the client showed its state. Of two values the client's comes first.
+	replay.Divergence
+}
+
+// String returns a sentence, and then a line for each field.
+func (d Desync) String() string {
+	return fmt.Sprintf("%q vs the server: %v", d.Player.UserID, &d.Divergence)
 }
 
 // An Ending is why a match is over.
@@ -56,7 +68,7 @@ type Ending uint8
 // The endings.
 const (
 	Finished  = Ending(lockstep.Finished)  // the simulation called sim.Finish
-	Disputed  = Ending(lockstep.Disputed)  // the results differ, and none has a majority
+	Disputed  = Ending(lockstep.Disputed)  // no result stands: it was refused, or is a provisional tie
 	Aborted   = Ending(lockstep.Aborted)   // by Match.Abort
 	Abandoned = Ending(lockstep.Abandoned) // every player has left
 	TooLong   = Ending(lockstep.TooLong)   // Config.MaxDuration or MaxHistory
@@ -71,12 +83,17 @@ type Basis uint8
 
 // The bases.
 const (
-	// Unconfirmed is the word of a lone player, or of a minority whom nobody
-	// contradicts. It is not to be trusted with rewards.
+	// Unconfirmed is the word of a lone player. It is only ever provisional.
 	Unconfirmed = Basis(referee.Unconfirmed)
 	Majority    = Basis(referee.Majority)
 	Unanimous   = Basis(referee.Unanimous) // among two or more
 	Simulated   = Basis(referee.Simulated) // by the server
+	Verified    = Simulated + 1            // by a worker, from the replay
 )
 
-func (b Basis) String() string { return referee.Basis(b).String() }
+func (b Basis) String() string {
+	if b == Verified {
+		return "verified"
+	}
+	return referee.Basis(b).String()
+}

@@ -27,6 +27,8 @@ type rig struct {
 	srv  *evenstep.Server
 	net  *evensteptest.Server
 	kind *battle.Kind
+	// options are those of the next bot.
+	options play.Options
 
 	mu       sync.Mutex
 	outcomes []battle.Outcome
@@ -86,7 +88,7 @@ func connect[State, Input any](
 	b := &bot{stop: stop, done: make(chan struct{})}
 	options.Config.Token = user
 	options.Subscribe = func(c *client.Client) {
-		play.Listen(c, game, play.Options{}, func(m *play.Match[State, Input], err error) {
+		play.Listen(c, game, r.options, func(m *play.Match[State, Input], err error) {
 			go func() {
 				defer close(b.done)
 				if b.err = err; err == nil {
@@ -142,4 +144,15 @@ func live(simulate bool) battle.Trust {
 		return battle.Live
 	}
 	return battle.Vote
+}
+
+// next polls, since waiting on a channel from outside the bubble stops its clock.
+func (r *rig) next(results chan battle.Result) battle.Result {
+	r.Helper()
+	for waited := 0; len(results) == 0; waited++ {
+		if time.Sleep(time.Second); waited == 120 {
+			r.Fatal("no result came")
+		}
+	}
+	return <-results
 }

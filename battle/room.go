@@ -1,18 +1,21 @@
 package battle
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep"
-	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/moments"
 	"github.com/evenstep/evenstep/internal/referee"
 	"github.com/evenstep/evenstep/internal/relay"
 	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
@@ -24,18 +27,25 @@ type room struct {
 	*evenstep.Room
 	match   *Match
 	kind    *Kind
-	build   build
+	build   *build
 	options Options
 
 	relay   *relay.Relay
 	referee *referee.Referee
-	machine sim.Machine // nil unless the server simulates
+	program sim.Program // the build's, with the game's Check
+	rules   lockstep.Rules
+	machine sim.Machine // nil unless the server simulates live
 	guests  map[string]*guest
 	members map[*evenstep.Member]*guest
 	players []Player
 	places  []int // the newest of players for each place, or -1
 
-	age     int // ticks since the start, then since the end
+	claims map[int]lockstep.Result // by index in players
+	docket docket
+	record recording
+
+	ending  Ending // what it ends as, unless a re-simulation finds a result
+	age     int    // ticks since the start, then since the end
 	ended   bool
 	closing bool // the Close hook runs
 
@@ -52,11 +62,16 @@ func (r *room) prepare() (err error) {
 		Repeat: c.ticks(c.Repeat), LoadTimeout: c.ticks(c.LoadTimeout), StrictTimeout: c.ticks(c.StrictTimeout),
 		SpectatorDelay: c.ticks(c.SpectatorDelay), CommandBytes: c.CommandBytes, OnTick: r.closed,
 	}
+	if r.rules, r.program = rules, r.build.Program; c.Check != nil {
+		r.program = moments.Watch(r.program, func(e sim.Event, m sim.Machine) error {
+			return c.Check(replay.Moment{Match: r.match.id, Event: e, Machine: m})
+		})
+	}
 	if c.Trust == Live {
-		if r.machine, err = r.build.Open(sim.Setup{Seed: o.Seed, Players: int32(rules.Players), Data: o.Data}); err != nil {
+		if r.machine, err = r.program.Open(r.setup()); err != nil {
 			return fmt.Errorf("battle: starting the simulation: %w", err)
 		}
-		config.Snapshot = r.machine.Encode
+		config.Snapshot = r.snapshot
 	}
 	r.guests, r.members = make(map[string]*guest), make(map[*evenstep.Member]*guest)
 	r.places = slices.Repeat([]int{-1}, rules.Players)
@@ -65,8 +80,22 @@ func (r *room) prepare() (err error) {
 			r.expect(user, place)
 		}
 	}
-	r.relay, r.referee = relay.New(config), referee.New(rules, r.machine, r.desync)
+	r.relay, r.referee = relay.New(config), referee.New(rules, r.machine, r.accuse)
+	r.referee.Provisional, r.referee.Thorough = c.Trust == Deferred, c.Check != nil
+	r.claims = make(map[int]lockstep.Result)
 	return nil
+}
+
+func (r *room) setup() sim.Setup {
+	return sim.Setup{Seed: r.options.Seed, Players: int32(r.rules.Players), Data: r.options.Data}
+}
+
+// snapshot refuses once the machine has stopped, while ticks still close.
+func (r *room) snapshot(buf []byte) ([]byte, error) {
+	if _, finished := r.referee.Known(); finished {
+		return nil, ErrEnded
+	}
+	return r.machine.Encode(buf)
 }
 
 func (r *room) tick(time.Duration) {
@@ -76,50 +105,70 @@ func (r *room) tick(time.Duration) {
 	r.kind.series.add(r.relay.Stats())
 	switch r.age++; {
 	case r.ended:
-		if r.relay.Drained() || r.age > c.ticks(linger) {
+		if len(r.docket.inquiries) > 0 {
+			break
+		}
+		if r.endRecording(); r.relay.Drained() || r.age > c.ticks(linger) {
 			r.Close()
 		}
 	case r.age >= c.ticks(c.MaxDuration) || r.relay.HistorySize() > c.MaxHistory:
-		r.conclude(Outcome{Ending: TooLong})
+		r.giveUp(TooLong)
 	}
+	r.sendCures()
+	r.rerunIfDue()
 }
 
 // closed is the one place that each confirmed tick passes on the server.
 func (r *room) closed(in *sim.Inputs) {
+	r.recordTick(in)
 	if err := r.referee.Tick(in); err != nil {
-		r.conclude(Outcome{Ending: Failed, Err: err})
+		r.fail(err)
 		return
 	}
-	r.settle(false)
+	r.recordLiveState(in.Number)
+	r.settle()
 }
 
-func (r *room) settle(last bool) {
+// fail takes an error of the server's simulation.
+func (r *room) fail(err error) {
+	if errors.Is(err, moments.ErrRejected) {
+		r.conclude(Outcome{Ending: Disputed, Err: err})
+	} else {
+		r.conclude(Outcome{Ending: Failed, Err: err})
+	}
+}
+
+// giveUp stops waiting for the players, who may be hiding that the match is over.
+func (r *room) giveUp(ending Ending) {
+	r.ending = cmp.Or(r.ending, ending)
+	r.settle()
+}
+
+func (r *room) settle() {
 	if r.ended {
 		return
 	}
-	switch v, settled := r.referee.Settle(last); {
+	v, settled := r.referee.Settle(r.ending != 0)
+	o := Outcome{Ending: r.ending, Provisional: r.referee.Provisional}
+	switch {
 	case !settled:
-	case v.Basis == 0:
-		r.conclude(Outcome{Ending: Disputed})
-	default:
-		result := r.build.Event(v.Kind, []byte(v.Data))
-		result.ID.Tick, result.Final = v.Ticks-1, true
-		r.conclude(Outcome{Ending: Finished, Result: result, Hash: v.Hash, Basis: Basis(v.Basis), Ticks: v.Ticks})
+		return
+	case v.Tied:
+		o.Ending = Disputed
+	case v.Basis != 0:
+		o.finish(r.build.Description, v.Result, Basis(v.Basis))
 	}
+	r.conclude(o)
 }
 
-func (r *room) desync(d referee.Desync) {
-	report := Desync{Tick: d.Tick}
-	for _, place := range d.Named {
-		p := &r.players[r.places[place]]
-		p.Desynced = true
-		report.Players = append(report.Players, *p)
-	}
-	r.kind.series.desyncs.Inc()
-	r.log("a battle is out of step", "tick", d.Tick, "places", d.Named)
-	if onDesync := r.kind.config.OnDesync; onDesync != nil {
-		r.aside(func() { onDesync(r.match, report) })
-	}
+func (o *Outcome) finish(d *sim.Description, result lockstep.Result, basis Basis) {
+	o.Ending, o.Hash, o.Basis, o.Ticks = Finished, result.Hash, basis, result.Ticks
+	o.Result = d.Event(result.Kind, []byte(result.Data))
+	o.Result.ID.Tick, o.Result.Final = result.Ticks-1, true
+}
+
+func (o *Outcome) result() lockstep.Result {
+	return lockstep.Result{Ticks: o.Ticks, Hash: o.Hash, Kind: o.Result.Kind, Data: string(o.Result.Data)}
 }
 
 // conclude gives the match its outcome, unless it has one.
@@ -137,8 +186,10 @@ func (r *room) conclude(o Outcome) {
 	close(m.done)
 	r.kind.series.ended.WithLabelValues(r.Kind(), o.Ending.String()).Inc()
 	if o.Err != nil {
-		r.log("a battle failed", "error", o.Err)
+		r.log("a battle failed, or was rejected", "error", o.Err)
 	}
+	r.adjourn()
+	r.deliver(o)
 	r.aside(func() {
 		if onEnd := r.kind.config.OnEnd; onEnd != nil {
 			defer onEnd(m, o) // even if the other panics
@@ -148,8 +199,7 @@ func (r *room) conclude(o Outcome) {
 		}
 	})
 	if !r.closing {
-		result := lockstep.Result{Ticks: o.Ticks, Hash: o.Hash, Kind: o.Result.Kind, Data: string(o.Result.Data)}
-		r.relay.End(lockstep.End{Ending: lockstep.Ending(o.Ending), Result: result})
+		r.relay.End(lockstep.End{Ending: lockstep.Ending(o.Ending), Result: o.result()})
 	}
 }
 
@@ -167,6 +217,7 @@ func (r *room) aside(fn func()) {
 func (r *room) guard() {
 	if v := recover(); v != nil {
 		r.conclude(Outcome{Ending: Failed, Err: fmt.Errorf("battle: the room panicked: %v", v)})
+		r.endRecording()
 		r.closeMachine()
 		panic(v)
 	}
@@ -175,7 +226,9 @@ func (r *room) guard() {
 func (r *room) close(context.Context) error {
 	r.closing = true
 	defer r.closeMachine()
+	defer r.endRecording()
 	r.conclude(Outcome{Ending: Shutdown})
+	r.dropInquiries()
 	return nil
 }
 
@@ -186,5 +239,5 @@ func (r *room) closeMachine() {
 }
 
 func (r *room) log(message string, args ...any) {
-	inside.ServerOf(r.kind.srv).Log().Sample(slog.LevelWarn, message, append(args, "kind", r.kind.config.Name, "match", r.match.id)...)
+	r.kind.log(slog.LevelWarn, message, append(args, "match", r.match.id)...)
 }

@@ -8,7 +8,11 @@ import (
 	"github.com/evenstep/evenstep/internal/relay"
 )
 
-type vectors struct{ ticks, late, dropped, catchUps, refused, desyncs, ended *metrics.Counters }
+type vectors struct {
+	ticks, late, dropped, catchUps, refused, desyncs, ended *metrics.Counters
+	reruns, resyncs, replays, uploads, results              *metrics.Counters
+	pending                                                 *metrics.Gauges
+}
 
 func declare(m metrics.Maker) *vectors {
 	return &vectors{
@@ -17,8 +21,14 @@ func declare(m metrics.Maker) *vectors {
 		dropped:  m.Counter("battle_dropped_commands", "Commands that never ran.", "kind", "reason"),
 		catchUps: m.Counter("battle_catch_ups", "Reliable messages of history, and snapshots.", "kind", "by"),
 		refused:  m.Counter("battle_refused", "Messages and clients that a battle refused.", "kind", "reason"),
-		desyncs:  m.Counter("battle_desyncs", "Disagreements about a state.", "kind"),
+		desyncs:  m.Counter("battle_desyncs", "Players who were found out of step.", "kind"),
 		ended:    m.Counter("battles_ended", "Matches that have an outcome.", "kind", "ending"),
+		reruns:   m.Counter("battle_resimulations", "Times that the server simulated a match's history.", "kind"),
+		resyncs:  m.Counter("battle_resyncs", "True states that were sent to a player who was out of step.", "kind"),
+		replays:  m.Counter("battle_replays", "Recordings that have ended.", "kind", "result"),
+		uploads:  m.Counter("battle_uploads", "Replays that clients offered.", "kind", "result"),
+		results:  m.Counter("battle_results", "Tries at handing a result to the game.", "kind", "result"),
+		pending:  m.Gauge("battle_results_pending", "Results that the game has yet to acknowledge.", "kind"),
 	}
 }
 
@@ -27,13 +37,17 @@ type series struct {
 	ticks, lateInputs, lateCommands, fills, snapshots metrics.Counter
 	malformed, wrongBuilds, desyncs                   metrics.Counter
 	dropped                                           [lockstep.Ended]metrics.Counter
-	ended                                             *metrics.Counters
+	reruns, resyncs                                   metrics.Counter
+	ended, replays, uploads, results                  *metrics.Counters
+	pending                                           *metrics.Gauges
 }
 
 func newSeries(srv *evenstep.Server, kind string) series {
 	v := metrics.Extend(inside.ServerOf(srv).Metrics(), declare)
 	s := series{
 		ticks: v.ticks.WithLabelValues(kind), desyncs: v.desyncs.WithLabelValues(kind), ended: v.ended,
+		reruns: v.reruns.WithLabelValues(kind), resyncs: v.resyncs.WithLabelValues(kind),
+		replays: v.replays, uploads: v.uploads, results: v.results, pending: v.pending,
 		lateInputs: v.late.WithLabelValues(kind, "input"), lateCommands: v.late.WithLabelValues(kind, "command"),
 		fills: v.catchUps.WithLabelValues(kind, "history"), snapshots: v.catchUps.WithLabelValues(kind, "snapshot"),
 		malformed: v.refused.WithLabelValues(kind, "malformed"), wrongBuilds: v.refused.WithLabelValues(kind, "wrong_build"),

@@ -4,7 +4,8 @@
 // game then calls [Match.Frame] from its render loop, and a bot calls
 // [Match.Play]. [Offline] gives the same Match without a server.
 //
-// The package imports client, rollback and sim, never the server.
+// The package imports client, rollback and sim, never the server or a
+// WebAssembly runtime.
 package battle
 
 import (
@@ -13,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/greet"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/player"
 	"github.com/evenstep/evenstep/internal/syspb"
@@ -33,6 +35,19 @@ type Options struct {
 	// Input delay adapts between MinDelay, 1 by default and none if negative,
 	// and MaxDelay, a fifth of a second by default and at most 60.
 	MinDelay, MaxDelay int
+
+	// Load, if set, lets the client play another version of the game that has
+	// the same state, input and events. It gets the match's module, fetched and
+	// checked against its hash, and returns what wasmhost.Load makes of it.
+	Load func(module []byte) (sim.Program, error)
+	// Fetch, if set, is asked for a module first, as from a cache or a CDN. If it
+	// fails, the module comes through the session.
+	Fetch func(ctx context.Context, sha256 [32]byte) ([]byte, error)
+
+	// NoUpload keeps the replay of a match that went out of step from the server.
+	NoUpload bool
+	// OnUpload, if set, hears what became of each upload, on its own goroutine.
+	OnUpload func(match string, err error)
 }
 
 // Listen calls fn for each match of the game that the client is seated in,
@@ -41,10 +56,13 @@ type Options struct {
 //
 // fn is one of the client's callbacks and must not block. It gets an error in
 // place of a match that cannot be played, and the seat is then given up. For
-// another build of the simulation that is wire.ErrWrongBuild.
+// another build of the simulation that is wire.ErrWrongBuild. After a module
+// had to be loaded, fn runs on a goroutine of its own.
 func Listen[State, Input any](
 	c *client.Client, game sim.Game[State, Input], options Options, fn func(*Match[State, Input], error),
 ) (cancel func()) {
+	l := &listener[State, Input]{client: c, game: game, options: options, loader: loader{client: c, options: options}}
+	l.description, l.err = game.Describe()
 	inboxes := make(map[*client.Seat]*inbox) // the callbacks'
 	receive := func(from *client.Seat, data []byte, reliable bool) {
 		if in := inboxes[from]; in != nil {
@@ -59,16 +77,28 @@ func Listen[State, Input any](
 				receive(from, msg.Data, true)
 				return
 			}
-			m, err := join(game, options, from, msg.Data)
-			if err == nil {
-				inboxes[from] = &m.inbox
-				from.OnLeft(func(reason error) {
-					delete(inboxes, from)
-					m.inbox.close(reason)
-				})
+			in := new(inbox)
+			ctx, stop := context.WithCancel(context.Background())
+			inboxes[from] = in
+			battles.Store(from, nil)
+			from.OnLeft(func(reason error) {
+				delete(inboxes, from)
+				battles.Delete(from)
+				in.close(reason)
+				stop()
+			})
+			if l.mustLoad(msg) {
+				go func() { fn(l.loadAndJoin(ctx, from, in, msg)) }()
+			} else {
+				fn(l.join(game, from, in, msg))
 			}
-			fn(m, err)
 		}),
+	}
+	if l.err == nil {
+		id := l.description.Identity
+		cancels = append(cancels, greet.With(c, &syspb.BattleBuild{
+			Kind: options.Kind, Name: id.Name, Version: id.Version, Kit: id.Kit, Layout: id.Layout, Assets: id.Assets, CanFetch: options.Load != nil,
+		}))
 	}
 	return func() {
 		for _, cancel := range cancels {
@@ -85,13 +115,42 @@ func (o Options) takes(game string, seat *client.Seat, start []byte) bool {
 	return seat.Kind() == game || err != nil || s.Identity.Name == game
 }
 
-func join[State, Input any](game sim.Game[State, Input], o Options, seat *client.Seat, start []byte) (*Match[State, Input], error) {
-	m, err := newMatch[State, Input](o, func(o player.Options) (*player.Player, error) { return player.New(game, start, o) })
+// A listener is one call of Listen.
+type listener[State, Input any] struct {
+	client      *client.Client
+	game        sim.Game[State, Input]
+	description *sim.Description
+	err         error // why there is no description
+	options     Options
+	loader      loader
+}
+
+func (l *listener[State, Input]) mustLoad(start *syspb.BattleStart) bool {
+	s, err := lockstep.ReadStart(start.Data)
+	if err != nil || l.err != nil || l.options.Load == nil || len(start.Module) != 32 {
+		return false
+	}
+	own := l.description.Identity
+	return s.Identity != own && s.Identity.Name == own.Name && s.Identity.Layout == own.Layout
+}
+
+func (l *listener[State, Input]) loadAndJoin(ctx context.Context, seat *client.Seat, in *inbox, start *syspb.BattleStart) (*Match[State, Input], error) {
+	program, err := l.loader.load(ctx, seat, [32]byte(start.Module))
+	if err != nil {
+		leave(seat)
+		return nil, fmt.Errorf("%w: the match's module could not be loaded: %w", wire.ErrWrongBuild, err)
+	}
+	return l.join(program, seat, in, start)
+}
+
+func (l *listener[State, Input]) join(program sim.Program, seat *client.Seat, in *inbox, start *syspb.BattleStart) (*Match[State, Input], error) {
+	m, err := newMatch[State, Input](l.options, func(o player.Options) (*player.Player, error) { return player.New(program, start.Data, o) })
 	if err != nil {
 		go leave(seat)
 		return nil, err
 	}
-	m.seat = seat
+	m.client, m.seat, m.inbox = l.client, seat, in
+	copy(m.module[:], start.Module)
 	if err := m.core.Err(); err != nil {
 		m.send() // the server takes the seat away, and so knows why
 		return nil, fmt.Errorf("%w: %w", wire.ErrWrongBuild, err)

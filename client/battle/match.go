@@ -31,13 +31,17 @@ type Match[State, Input any] struct {
 	// OnConfirmed, if set, gets each confirmed tick within Frame, once and in order.
 	OnConfirmed func(rollback.Confirmation)
 
-	core  *player.Player
-	seat  *client.Seat // nil offline
-	inbox inbox
-	born  time.Time
-	left  error
+	core    *player.Player
+	seat    *client.Seat // nil offline
+	client  *client.Client
+	inbox   *inbox
+	options Options
+	module  [32]byte
+	born    time.Time
+	left    error
 
 	plan    *sim.Plan[Input]
+	states  views[State]
 	held    Input
 	encoded []byte
 	frame   Frame[State]
@@ -46,7 +50,7 @@ type Match[State, Input any] struct {
 }
 
 func newMatch[State, Input any](o Options, open func(player.Options) (*player.Player, error)) (_ *Match[State, Input], err error) {
-	m := &Match[State, Input]{born: time.Now()}
+	m := &Match[State, Input]{born: time.Now(), inbox: new(inbox), options: o}
 	if m.plan, err = sim.NewPlan[Input](); err != nil {
 		return nil, err
 	}
@@ -101,7 +105,7 @@ func (m *Match[State, Input]) Command(kind uint16, args ...int64) (id uint64, _ 
 }
 
 func (m *Match[State, Input]) state(at rollback.Moment) *State {
-	return rollback.StateAt[State](m.core.Engine(), at)
+	return m.states.at(m.core.Engine(), at)
 }
 
 // Frame moves the match to the present and returns what to draw, which is valid
@@ -115,6 +119,9 @@ func (m *Match[State, Input]) Frame() *Frame[State] {
 		if m.send(); core.Err() != nil {
 			go leave(m.seat)
 		}
+		if core.Phase() == player.Over {
+			m.uploadIfWrong()
+		}
 	}
 	*f = Frame[State]{
 		Phase: Phase(core.Phase()), Progress: core.Progress(), Tick: core.Engine().Displayed(),
@@ -124,6 +131,9 @@ func (m *Match[State, Input]) Frame() *Frame[State] {
 	}
 	for _, n := range core.TakeNotices() {
 		f.Notices = append(f.Notices, Notice{n.ID, n.Kind, Fate(n.Fate), n.Tick})
+	}
+	if f.Phase == Over {
+		m.states.close(core.Engine())
 	}
 	return f
 }

@@ -8,7 +8,7 @@ type ballot struct {
 	voters, voted set
 	votes         []uint64 // by place
 	truth         uint64
-	decided       bool
+	proven, told  bool // truth is the server's; OnHash has had the tick
 }
 
 func (r *Referee) ballot(tick uint64) *ballot {
@@ -20,7 +20,7 @@ func (r *Referee) openBallot(tick uint64) {
 	*b = ballot{tick: tick, voters: r.present, votes: b.votes}
 	every := r.rules.HashEvery
 	if age := uint64((r.rules.Ticks(patience) + every - 1) / every * every); tick >= age {
-		r.checkTie(r.ballot(tick - age))
+		r.count(r.ballot(tick-age), true)
 	}
 }
 
@@ -30,53 +30,61 @@ func (r *Referee) Hashes(place int, first uint64, hashes []uint64) {
 	if !lockstep.Hashed(first, r.rules.HashEvery) {
 		return
 	}
+	w := &r.witnesses[place]
 	for i, hash := range hashes {
 		tick := first + uint64(i*r.rules.HashEvery)
 		if tick >= r.ticks {
-			return
+			break
 		}
-		r.passed[place] = max(r.passed[place], tick+1)
-		if b := r.ballot(tick); b.tick == tick && b.voters.has(place) {
-			r.vote(b, place, hash)
+		w.passed = max(w.passed, tick+1)
+		if b := r.ballot(tick); tick >= w.since && b.tick == tick && (b.voters &^ b.voted).has(place) {
+			b.voted |= 1 << place
+			b.votes[place] = hash
+			r.count(b, false)
 		}
 	}
+	r.judgeClaims()
 }
 
-func (r *Referee) vote(b *ballot, place int, hash uint64) {
-	if b.decided {
-		if hash != b.truth {
-			r.name(b.tick, 1<<place)
+func (r *Referee) count(b *ballot, overdue bool) {
+	voted := b.voted &^ r.named
+	if voted == 0 {
+		return
+	}
+	hash := b.truth
+	for place := 0; !b.proven; place++ {
+		if hash = b.votes[place]; voted.has(place) {
+			break
 		}
-		return
 	}
-	if b.voted.has(place) {
-		return
+	var agree set
+	for place, vote := range b.votes {
+		if w := &r.witnesses[place]; voted.has(place) && vote == hash {
+			if agree |= 1 << place; b.proven {
+				w.right = max(w.right, b.tick+1)
+			}
+		}
 	}
-	b.voted |= 1 << place
-	b.votes[place] = hash
+	switch {
+	case b.proven:
+		r.name(b.tick, voted&^agree)
+	case agree != voted:
+		r.doubt = max(r.doubt, b.tick+1)
 	// The majority is of all who could vote, since silence is not agreement.
-	if agree := b.agreeing(hash); agree.len() > max(1, b.voters.len()/2) {
-		b.truth, b.decided = hash, true
-		r.name(b.tick, b.voted&^agree)
-	} else if b.voted == b.voters {
-		r.checkTie(b)
+	case !b.told && agree.len() > max(1, b.voters.len()/2) && (overdue || agree == b.voters&^r.named):
+		if b.told = true; r.OnHash != nil {
+			r.OnHash(b.tick, hash)
+		}
 	}
 }
 
-func (b *ballot) agreeing(hash uint64) (agree set) {
-	for place, vote := range b.votes {
-		if b.voted.has(place) && vote == hash {
-			agree |= 1 << place
-		}
+// prove takes the server's own hash of a tick.
+func (r *Referee) prove(tick, hash uint64) {
+	if b := r.ballot(tick); b.tick == tick {
+		b.truth, b.proven = hash, true
+		r.count(b, false)
 	}
-	return agree
-}
-
-func (r *Referee) checkTie(b *ballot) {
-	for place, vote := range b.votes {
-		if !b.decided && !r.tied && b.voted.has(place) && b.agreeing(vote) != b.voted {
-			r.tied = true
-			r.onDesync(Desync{Tick: b.tick})
-		}
+	if r.OnHash != nil {
+		r.OnHash(tick, hash)
 	}
 }

@@ -1,5 +1,6 @@
-// Package referee decides whose simulation of a battle is right, from the
-// players' reports and, where there is one, the server's own run.
+// Package referee decides whose simulation of a battle is right. While the
+// players agree it takes their word. Where they do not, it appeals to the
+// server's own run, and only that ever names a player.
 //
 // It is a state machine. Its time is the count of ticks that it has been given.
 package referee
@@ -12,9 +13,9 @@ import (
 )
 
 const (
-	// patience is how long a vote waits for the silent.
+	// patience is how long a vote on a hash waits for the silent.
 	patience = 5 * lockstep.Second
-	// courtesy is how long a majority waits for the rest.
+	// courtesy is how long a result waits for the rest.
 	courtesy = lockstep.Second
 	// memory is for how long a hash is still compared.
 	memory = 30 * lockstep.Second
@@ -33,39 +34,55 @@ func (s set) list() (places []int) {
 	return places
 }
 
-// A Desync is a disagreement about the state after a tick.
+// A Desync names the places whose state after a tick is not the server's.
 type Desync struct {
-	Tick uint64
-	// Named are the places that are wrong, or none in a tie.
+	Tick  uint64
 	Named []int
+}
+
+// A witness is what one place has reported.
+type witness struct {
+	since  uint64 // the first tick whose hash counts
+	passed uint64 // ticks that it has run
+	right  uint64 // ticks after which its hash was the server's
+	claim  lockstep.Result
 }
 
 // A Referee judges one match. It belongs to one goroutine.
 type Referee struct {
+	// Provisional leaves a lone player's result, a tie and an unfinished match
+	// to a later verdict. Thorough takes no result on the players' word.
+	Provisional, Thorough bool
+	// OnHash, if set, gets the hashes that a vote or the server has established.
+	OnHash func(tick, hash uint64)
+
 	rules    lockstep.Rules
-	machine  sim.Machine // nil if the server does not simulate
+	machine  sim.Machine // nil unless the server simulates live
 	onDesync func(Desync)
 
-	ticks    uint64
-	present  set
-	active   set // present and not away
-	named    set
-	tied     bool
-	ballots  []ballot // a ring
-	passed   []uint64 // by place: the ticks that it has reported to have run
-	claims   []lockstep.Result
-	claimed  set
-	claimAt  uint64 // ticks at the newest claim
+	ticks     uint64
+	present   set
+	active    set // present and not away
+	named     set
+	ballots   []ballot // a ring
+	witnesses []witness
+
+	spoke, claimed set    // have claimed a result; have one that stands
+	heardAt        uint64 // ticks at the newest claim, or when the result became known
+	last           bool   // there will be no more reports
+	lastAt         uint64
+
+	known    uint64 // ticks that the server has simulated
+	doubt    uint64 // ticks that it must
 	official *lockstep.Result
 }
 
 // New returns a referee. machine may be nil. onDesync is told of each player
-// once, and of the first tie.
+// once, until they are cured.
 func New(rules lockstep.Rules, machine sim.Machine, onDesync func(Desync)) *Referee {
 	r := &Referee{
 		rules: rules, machine: machine, onDesync: onDesync,
-		ballots: make([]ballot, rules.Ticks(memory)/rules.HashEvery+2),
-		passed:  make([]uint64, rules.Players), claims: make([]lockstep.Result, rules.Players),
+		ballots: make([]ballot, rules.Ticks(memory)/rules.HashEvery+2), witnesses: make([]witness, rules.Players),
 	}
 	votes := make([]uint64, len(r.ballots)*rules.Players)
 	for i := range r.ballots {
@@ -84,9 +101,6 @@ func (r *Referee) Tick(in *sim.Inputs) error {
 		if presence&lockstep.Lasting == 0 {
 			r.active |= 1 << place
 		}
-		if presence&sim.Joined != 0 {
-			r.named &^= 1 << place
-		}
 	}
 	hashed := lockstep.Hashed(in.Number, r.rules.HashEvery)
 	if hashed {
@@ -95,25 +109,50 @@ func (r *Referee) Tick(in *sim.Inputs) error {
 	if r.machine == nil || r.official != nil {
 		return nil
 	}
-	events, err := r.machine.Step(in)
+	hash, result, err := step(r.machine, in, hashed)
 	if err != nil {
 		return err
 	}
-	for _, e := range events {
-		if e.Final {
-			r.official = &lockstep.Result{Ticks: r.ticks, Kind: e.Kind, Data: string(e.Data)}
-			if r.official.Hash, err = r.machine.Hash(); err != nil {
-				return err
-			}
+	if hashed {
+		r.prove(in.Number, hash)
+	}
+	r.advance(r.ticks, result)
+	return nil
+}
+
+// Appeal reports whether the referee waits for a [Rerun] of the ticks so far.
+func (r *Referee) Appeal() bool { return r.doubt > r.known && r.official == nil }
+
+// Known returns how many ticks the server has simulated, and whether the last
+// of them ended the match.
+func (r *Referee) Known() (ticks uint64, finished bool) { return r.known, r.official != nil }
+
+// Learn takes what a rerun has found.
+func (r *Referee) Learn(f *Findings) {
+	if f.Ticks <= r.known {
+		return
+	}
+	for _, h := range f.Hashes {
+		if h.Tick >= r.known {
+			r.prove(h.Tick, h.Hash)
 		}
 	}
-	if hashed {
-		b := r.ballot(in.Number)
-		b.truth, err = r.machine.Hash()
-		b.decided = true
-	}
-	return err
+	r.advance(f.Ticks, f.Result)
 }
+
+// Reset forgets what a place has reported, for a newcomer or a player who is
+// cured. Its hashes count from the tick since on.
+func (r *Referee) Reset(place int, since uint64) {
+	since, bit := min(since, r.ticks), set(1)<<place
+	r.witnesses[place] = witness{since: since, right: since}
+	r.named, r.spoke, r.claimed = r.named&^bit, r.spoke&^bit, r.claimed&^bit
+	for i := range r.ballots {
+		r.ballots[i].voted &^= bit
+	}
+}
+
+// Right returns for how many ticks a place is known to have been right.
+func (r *Referee) Right(place int) uint64 { return r.witnesses[place].right }
 
 func (r *Referee) name(tick uint64, wrong set) {
 	if wrong &^= r.named; wrong != 0 {

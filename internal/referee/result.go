@@ -7,7 +7,7 @@ type Basis uint8
 
 // The bases, from the weakest.
 const (
-	Unconfirmed Basis = iota + 1 // nobody contradicts it, but no majority of two or more reported it
+	Unconfirmed Basis = iota + 1 // a lone player's word, which is only ever provisional
 	Majority
 	Unanimous
 	Simulated
@@ -17,83 +17,124 @@ func (b Basis) String() string {
 	return [...]string{"none", "unconfirmed", "majority", "unanimous", "simulated"}[b]
 }
 
-// A Verdict is a result, or without a Basis a dispute that no vote can settle.
+// A Verdict is a result. Without a Basis it is a provisional tie if Tied, and
+// otherwise says that the match was not played to its end.
 type Verdict struct {
 	lockstep.Result
 	Basis Basis
+	Tied  bool
 }
 
 // Claim takes a player's result. Only their first counts.
 func (r *Referee) Claim(place int, result lockstep.Result) {
-	switch {
-	case r.claimed.has(place):
-	case result.Ticks == 0 || result.Ticks > r.ticks:
+	if r.spoke.has(place) {
+		return
+	}
+	r.spoke |= 1 << place
+	if result.Ticks == 0 || result.Ticks > r.ticks {
 		r.name(r.ticks-min(r.ticks, 1), 1<<place) // no client can have confirmed that tick
-	case r.machine != nil:
-		if r.official == nil || result != *r.official {
-			r.name(result.Ticks-1, 1<<place)
+		return
+	}
+	r.witnesses[place].claim = result
+	if r.claimed |= 1 << place; r.official == nil {
+		r.heardAt = r.ticks
+	}
+	r.judgeClaims()
+}
+
+// advance takes how far the server has simulated.
+func (r *Referee) advance(ticks uint64, result *lockstep.Result) {
+	if r.known = ticks; result != nil {
+		r.official, r.heardAt = result, r.ticks
+	}
+	r.judgeClaims()
+}
+
+// judgeClaims names whoever has ended where the server did not, or not where it did.
+func (r *Referee) judgeClaims() {
+	if r.claimed == 0 && r.official == nil {
+		return
+	}
+	for place := range r.witnesses {
+		w, bit := &r.witnesses[place], set(1)<<place
+		switch claims := r.claimed.has(place); {
+		case r.official == nil:
+			if claims && w.claim.Ticks <= r.known {
+				r.claimed &^= bit
+				r.name(w.claim.Ticks-1, bit)
+			}
+		case claims && w.claim != *r.official:
+			r.name(min(w.claim.Ticks, r.known)-1, bit)
+		case w.passed > r.known:
+			r.name(r.known-1, bit)
 		}
-	default:
-		r.claims[place], r.claimAt = result, r.ticks
-		r.claimed |= 1 << place
 	}
 }
 
-// Settle returns the verdict, if it is time for one. With last set there will
-// be no more reports.
-//
-// A claim ends nothing while another player has run past its tick and plays on:
-// a loser must not be able to stop a match by lying.
+// Settle returns the verdict, if it is time for one. Otherwise see to Appeal.
+// Once last has been set, there are no more reports to wait for.
 func (r *Referee) Settle(last bool) (_ Verdict, settled bool) {
-	if r.official != nil {
-		return Verdict{*r.official, Simulated}, true
+	if last && !r.last {
+		r.last, r.lastAt = true, r.ticks
 	}
-	if r.claimed == 0 {
-		return Verdict{}, false
+	if r.last && !r.Provisional && r.claimed == 0 {
+		r.doubt = max(r.doubt, r.lastAt) // a loser may have left rather than say so
 	}
-	best, agree := r.leading()
-	var beyond set // have run past the claimed end without claiming one
-	for place, passed := range r.passed {
-		if passed > best.Ticks && !r.claimed.has(place) {
-			beyond |= 1 << place
-		}
-	}
-	voters, against := r.present|r.claimed|beyond, r.claimed&^agree|beyond
-	waited := func(d int64) bool {
-		return last || r.present&^r.claimed == 0 || r.ticks-r.claimAt >= uint64(r.rules.Ticks(d))
-	}
+	heard := r.last || r.ticks-r.heardAt >= uint64(r.rules.Ticks(courtesy))
 	switch {
-	case agree.len() > max(1, voters.len()/2):
-		if agree == voters {
-			return Verdict{best, Unanimous}, true
-		}
-		if !waited(courtesy) {
-			return Verdict{}, false
-		}
-		r.name(best.Ticks-1, against)
-		return Verdict{best, Majority}, true
-	case !waited(patience) || beyond&r.present|r.active&^r.claimed != 0 && !last:
+	case r.official != nil:
+		return Verdict{Result: *r.official, Basis: Simulated}, heard || r.present&^(r.spoke|r.named) == 0
+	case r.Appeal():
 		return Verdict{}, false
-	case against == 0:
-		return Verdict{best, Unconfirmed}, true
+	case r.claimed == 0:
+		return Verdict{}, r.last
+	case !heard && r.present&^r.spoke != 0:
+		return Verdict{}, false
 	}
-	return Verdict{}, true
+	v := r.vote()
+	if v.Basis == 0 && !v.Tied {
+		r.doubt = r.ticks
+		return v, false
+	}
+	return v, true
 }
 
-// leading returns the claim that most have made, and of equals the latest end.
-func (r *Referee) leading() (best lockstep.Result, most set) {
-	for place, claim := range r.claims {
-		if !r.claimed.has(place) {
-			continue
+// vote returns what the claims establish, which may be nothing.
+func (r *Referee) vote() Verdict {
+	best, agree := r.leading()
+	var elsewhere set // end on another tick, or play on
+	for place, w := range r.witnesses {
+		if claims := r.claimed.has(place); claims && w.claim.Ticks != best.Ticks ||
+			!claims && (w.passed > best.Ticks || r.active.has(place) && !r.last) {
+			elsewhere |= 1 << place
 		}
+	}
+	voters := r.present | r.claimed
+	switch majority := agree.len() > max(1, voters.len()/2); {
+	case elsewhere != 0, !r.Provisional && (r.Thorough || !majority || agree != r.claimed):
+	case majority && agree == voters:
+		return Verdict{Result: best, Basis: Unanimous}
+	case majority:
+		return Verdict{Result: best, Basis: Majority}
+	case agree == voters:
+		return Verdict{Result: best, Basis: Unconfirmed}
+	case r.claimed == voters:
+		return Verdict{Tied: true}
+	}
+	return Verdict{}
+}
+
+// leading returns the claim that most have made.
+func (r *Referee) leading() (best lockstep.Result, most set) {
+	for _, place := range r.claimed.list() {
 		var agree set
-		for other := range r.claims {
-			if r.claimed.has(other) && r.claims[other] == claim {
+		for other, w := range r.witnesses {
+			if r.claimed.has(other) && w.claim == r.witnesses[place].claim {
 				agree |= 1 << other
 			}
 		}
-		if agree.len() > most.len() || agree.len() == most.len() && claim.Ticks > best.Ticks {
-			best, most = claim, agree
+		if agree.len() > most.len() {
+			best, most = r.witnesses[place].claim, agree
 		}
 	}
 	return best, most

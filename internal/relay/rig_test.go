@@ -99,6 +99,14 @@ func (r *rig) closed(in *sim.Inputs) {
 	if err := r.referee.Tick(in); err != nil {
 		r.t.Fatal(err)
 	}
+	if r.referee.Appeal() {
+		setup := sim.Setup{Seed: r.config.Seed, Players: int32(r.config.Rules.Players), Data: r.config.Data}
+		found, err := (&referee.Rerun{Program: sumgame.Game, Setup: setup, Rules: r.config.Rules, History: r.relay.History()}).Run()
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		r.referee.Learn(found)
+	}
 	if v, settled := r.referee.Settle(false); settled {
 		r.verdict = &v
 		r.relay.End(lockstep.End{Ending: lockstep.Finished, Result: v.Result})
