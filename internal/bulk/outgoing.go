@@ -130,7 +130,7 @@ func (out *Outgoing) resultOf(done *syspb.BulkDone) *wire.Error {
 	return known(done.Error, wire.ErrInternal, wire.ErrUnknownMessage, wire.ErrBadBody, wire.ErrTooLarge,
 		wire.ErrSealingRequired, wire.ErrRateLimited, wire.ErrAuthFailed, wire.ErrServerFull, wire.ErrShutdown,
 		wire.ErrNoRoom, wire.ErrNoSeat, wire.ErrTransferCorrupt, wire.ErrTransferCancelled,
-		wire.ErrTooManyTransfers, wire.ErrTransferStalled, wire.ErrTransferInterrupted)
+		wire.ErrTooManyTransfers, wire.ErrTransferStalled, wire.ErrTransferInterrupted, wire.ErrUploadRefused)
 }
 
 func (x *Exchange) outgoing(number uint64) *Outgoing {
