@@ -132,6 +132,7 @@ type Client struct {
 	stats    Stats
 
 	serverVersion uint32
+	dialsOnce     bool // for `evenstep call`
 
 	porter    *porter.Porter // nil until the first transfer
 	downloads map[wire.ID]*downloadHandler

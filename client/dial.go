@@ -124,7 +124,11 @@ func (c *Client) attempt(e endpoint) (lasted time.Duration, attached bool) {
 	if err != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.ctx.Err() == nil {
+		switch {
+		case c.ctx.Err() != nil:
+		case c.dialsOnce && c.state == Connecting:
+			c.closeLocked(err)
+		default:
 			c.reason = err
 		}
 		return 0, false

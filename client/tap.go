@@ -8,6 +8,7 @@ import (
 func init() {
 	tap.Later = func(c any, fn func()) { c.(*Client).later(fn) }
 	tap.State = func(c any, version uint32) { c.(*Client).config.Version = version }
+	tap.DialOnce = func(c any) { c.(*Client).dialsOnce = true }
 	tap.On = func(client any, typ *wire.Type, deliver func(body []byte, seat uint64)) {
 		c := client.(*Client)
 		c.mu.Lock()

@@ -142,6 +142,7 @@ func (o *callOptions) run(ctx context.Context, w io.Writer, name string, text []
 	}
 	t := newTalk(messages, w, config)
 	tap.State(t.client, version)
+	tap.DialOnce(t.client)
 	defer t.client.Close()
 
 	sending, cancel := context.WithTimeout(ctx, o.timeout)

@@ -149,7 +149,7 @@ func TestCallTrustsACertificateAndTakesAnInvite(t *testing.T) {
 		{args: []string{"DoReq", "--ca", ca, "--invite", room.InviteCode}, stdout: room.ID},
 		{args: []string{"EchoReq", "--ca", ca, "--addr", "wss://" + addr}, stdout: "EchoRsp"},
 		{args: []string{"DoReq", "--ca", ca, "--invite", "00000000"}, stderr: "no_room"},
-		{args: []string{"EchoReq"}, stderr: "certificate"},
+		{args: []string{"EchoReq", "--timeout", "1h"}, stderr: "certificate"},
 		{args: []string{"EchoReq", "--ca", "call.go"}, stderr: "no PEM certificate"},
 	} {
 		status, stdout, stderr := runCommand(t, append([]string{"call", "--schema", testSchema, "--addr", "tls://" + addr, "--wait", "0"}, c.args...)...)

@@ -11,6 +11,8 @@ var (
 	// State sets the schema version to state at login, even 0, which in a
 	// client.Config means that of the linked schemas. Call it before connecting.
 	State func(client any, version uint32)
+	// DialOnce makes Connect fail as soon as a dial does. Call it before connecting.
+	DialOnce func(client any)
 	// Later runs fn after the callbacks that wait.
 	Later func(client any, fn func())
 )

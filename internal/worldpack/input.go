@@ -55,6 +55,9 @@ func (in *Input) Append(b []byte) []byte {
 
 // Parse reports whether body is well formed. It reuses the input's memory.
 func (in *Input) Parse(body []byte) bool {
+	if len(body) > MaxInput {
+		return false
+	}
 	r := varint.Reader{Rest: body}
 	*in = Input{Generation: r.Byte(), Applied: r.Uint(maxCount), Missing: uint32(r.Uint(math.MaxUint32)), Moves: in.Moves[:0]}
 	if len(r.Rest) > 0 {
