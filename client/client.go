@@ -133,6 +133,7 @@ type Client struct {
 
 	serverVersion uint32
 	dialsOnce     bool // for `evenstep call`
+	greetings     []*greeting
 
 	porter    *porter.Porter // nil until the first transfer
 	downloads map[wire.ID]*downloadHandler

@@ -41,6 +41,10 @@ type Config struct {
 	// OnConfirmed gets each tick once and in order, when it has been simulated
 	// with its confirmed inputs. It runs within Advance and must not use the engine.
 	OnConfirmed func(Confirmation)
+	// OnHashed may read the machine each time that a tick is hashed. A tick's
+	// last call before it is confirmed has its confirmed state. An error stops
+	// the engine.
+	OnHashed func(tick uint64, m sim.Machine) error
 }
 
 // A Confirmation is a tick that will not be simulated differently again.
@@ -118,7 +122,7 @@ func New(program sim.Program, setup sim.Setup, config Config) (*Engine, error) {
 	for i := range e.frames {
 		e.frames[i] = frame{
 			given: e.newInputs(), used: e.newInputs(), known: make([]bool, e.players),
-			events: make([]told, 0, 4), bytes: make([]byte, 0, 64),
+			events: make([]told, 0, 8), bytes: make([]byte, 0, 64),
 		}
 	}
 	e.startAt(0)

@@ -51,4 +51,6 @@ export const Codes = {
   busy: 0xF2020001,
   travelled: 0xF2020002,
   wrong_build: 0xF3010001,
+  out_of_step: 0xF3020001,
+  upload_refused: 0xF4020001,
 } as const;
