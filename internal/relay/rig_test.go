@@ -99,6 +99,14 @@ func (r *rig) closed(in *sim.Inputs) {
 	if err := r.referee.Tick(in); err != nil {
 		r.t.Fatal(err)
 	}
+	if r.referee.Appeal() {
+		setup := sim.Setup{Seed: r.config.Seed, Players: int32(r.config.Rules.Players), Data: r.config.Data}
+		found, err := (&referee.Rerun{Program: sumgame.Game, Setup: setup, Rules: r.config.Rules, History: r.relay.History()}).Run()
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		r.referee.Learn(found)
+	}
 	if v, settled := r.referee.Settle(false); settled {
 		r.verdict = &v
 		r.relay.End(lockstep.End{Ending: lockstep.Finished, Result: v.Result})
@@ -161,6 +169,8 @@ type seat struct {
 	options player.Options
 	poll    func(tick uint64)
 	paused  bool // its frames
+	fps     int64
+	drift   int64 // of its clock, in thousandths
 	gone    bool
 	altered bool
 
@@ -179,7 +189,7 @@ type seat struct {
 }
 
 func (r *rig) add(place int, l link, configure ...func(*seat)) *seat {
-	s := &seat{rig: r, link: l, place: place, game: sumgame.Game, marked: true}
+	s := &seat{rig: r, link: l, place: place, game: sumgame.Game, marked: true, fps: 60}
 	s.poll = s.playLikeAPerson
 	for _, c := range configure {
 		c(s)
@@ -187,7 +197,7 @@ func (r *rig) add(place int, l link, configure ...func(*seat)) *seat {
 	r.seats = append(r.seats, s)
 	s.peer = r.relay.Attach(place, s)
 	r.run(0)
-	r.every(second/60+r.rand.Int64N(1000), s.frame)
+	r.every(second/s.fps+r.rand.Int64N(1000), s.frame)
 	return s
 }
 
@@ -309,7 +319,7 @@ func (s *seat) frame() {
 	if s.paused || s.gone {
 		return
 	}
-	s.core.Frame(s.now - int64(s.place+1)*7777*ms)
+	s.core.Frame(s.now + s.now/1000*s.drift - int64(s.place+1)*7777*ms)
 	for report := s.core.TakeReport(); report != nil; report = s.core.TakeReport() {
 		s.carryReliably(1, report, s.report)
 	}

@@ -47,6 +47,9 @@ func run() error {
 	handleClasses(srv)
 	handleVersions(srv)
 	defineTable(srv)
+	if err := defineWorlds(srv); err != nil {
+		return err
+	}
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
