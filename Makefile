@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: seaweedfs test test-go test-node fuzz lint lint-go lint-node fresh cross sim docs generate
+.PHONY: seaweedfs test test-go test-node fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # Everything. It goes on after a failure, so that one run shows them all.
 test:
 	@rm -f .tools/skipped
-	@$(MAKE) --no-print-directory --keep-going lint fresh docs cross sim test-go fuzz test-node; \
+	@$(MAKE) --no-print-directory --keep-going lint fresh schemas docs cross sim test-go fuzz test-node; \
 		status=$$?; .ci/report-skips && exit $$status
 
 test-go: $(npm) seaweedfs
@@ -46,13 +46,24 @@ lint-node: $(npm) $(npm-bench)
 fresh: $(npm)
 	.ci/check-fresh
 
+schemas:
+	.ci/check-schemas --frozen
+
+lock:
+	.ci/check-schemas --write-lock
+
 docs:
 	.ci/check-docs
 
+# Without the card game, whose SQLite would take half a minute for each target.
+cross-build = export CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) && \
+	packages=$$(go list -f '{{if .GoFiles}}{{.ImportPath}}{{end}}' ./...) && \
+	go build $$(echo "$$packages" | grep -v '/examples/cards$$')
+
 cross:
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
-	CGO_ENABLED=0 GOOS=linux GOARCH=386 go build ./...
+	$(call cross-build,windows,amd64)
+	$(call cross-build,darwin,arm64)
+	$(call cross-build,linux,386)
 
 sim:
 	.ci/check-sim

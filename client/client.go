@@ -5,6 +5,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdh"
 	"crypto/rand"
@@ -44,6 +45,13 @@ type Config struct {
 	// then on; store it and pass it as Token to be the same user next time.
 	OnCredential func(credential string)
 
+	// Version is the schema version that the client states. The default is that
+	// of the generated code that it links.
+	Version uint32
+
+	// ShowError is the hook for localisation. It gets the server's argument and
+	// logic errors: for a call, for a notify, or as the reason for closing.
+	ShowError func(*wire.Error)
 	// OnState gets each change of state, and why the connection or session ended.
 	OnState func(state State, reason error)
 	// OnResync runs when messages may have been lost in either direction.
@@ -123,7 +131,9 @@ type Client struct {
 	backlog  int // bytes that wait for callbacks
 	stats    Stats
 
-	greetings []*greeting
+	serverVersion uint32
+	dialsOnce     bool // for `evenstep call`
+	greetings     []*greeting
 
 	porter    *porter.Porter // nil until the first transfer
 	downloads map[wire.ID]*downloadHandler
@@ -138,6 +148,7 @@ type session struct {
 // New returns a client that is not yet connected. Subscribe with [On] first,
 // so as to miss nothing, then call [Client.Connect].
 func New(config Config) *Client {
+	config.Version = cmp.Or(config.Version, wire.SchemaVersion())
 	c := &Client{
 		config: config, born: time.Now(),
 		wake: make(chan struct{}, 1), loggedIn: make(chan struct{}), stopped: make(chan struct{}),

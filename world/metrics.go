@@ -7,7 +7,6 @@ import (
 	"github.com/evenstep/evenstep/internal/motion"
 	"github.com/evenstep/evenstep/internal/realm"
 	"github.com/evenstep/evenstep/internal/syspb"
-	"github.com/evenstep/evenstep/wire"
 )
 
 // families are the series of all of a server's worlds.
@@ -77,15 +76,11 @@ func (s *series) take(t *realm.Tally) {
 
 // A report is a claim too. These bounds keep one client from swamping the sums.
 const (
-	maxReported  = 32
 	longestStall = 600_000 // ms
 	farthestPull = 4096 * motion.Unit
 )
 
 func (k *kind) takeReport(r *syspb.WorldReport) error {
-	if max(len(r.StallMs), len(r.PullBack)) > maxReported {
-		return wire.ErrTooLarge.With("limit", maxReported)
-	}
 	for _, ms := range r.StallMs {
 		k.series.stalls.Observe(float64(min(ms, longestStall)) / 1000)
 	}

@@ -26,8 +26,11 @@ func newRootCommand() *cobra.Command {
 		Short: "Tools for real-time multiplayer games built on Evenstep",
 	}
 	root.AddCommand(
+		newCallCommand(),
+		newDecodeCommand(),
 		newDemoCommand(),
 		newGenCommand(),
+		newCheckCommand(),
 		newNetsimCommand(),
 		newLoadCommand(),
 		newMapCommand(),

@@ -1,5 +1,5 @@
 // Package gen turns a folder of .proto files into Go and TypeScript, without
-// protoc. Of Evenstep it imports only wire and the embedded options, so that
+// protoc. Of the generated code it imports only wire, so that
 // it builds whatever state the generated code is in.
 package gen
 
@@ -16,6 +16,12 @@ type Config struct {
 	GoOut string
 	// TSOut is the folder for TypeScript. Empty means none.
 	TSOut string
+	// DocOut is the file for the protocol reference. Empty means none.
+	DocOut string
+	// WiresharkOut is the file for the Wireshark dissector. Empty means none.
+	WiresharkOut string
+	// WireOut is the folder of package wire, for the system's errors.
+	WireOut string
 	// System marks the schema as Evenstep's own: it may use the reserved
 	// modules and names, gets reflection-free Go marshalling, and its
 	// TypeScript is part of the SDK.
@@ -29,22 +35,34 @@ func Plan(ctx context.Context, c Config) (Changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	goOut := cmp.Or(c.GoOut, c.Dir)
-	goFiles, err := generateGo(s, goOut)
-	if err != nil {
+	code := s.withoutReasons()
+	var changes Changes
+	for _, output := range []struct {
+		folder, ext string
+		generate    func(folder string) (fileSet, error)
+	}{
+		{cmp.Or(c.GoOut, c.Dir), ".go", func(out string) (fileSet, error) { return generateGo(code, out) }},
+		{c.TSOut, ".ts", func(out string) (fileSet, error) { return generateTypeScript(ctx, code, out) }},
+		{c.WireOut, ".go", func(string) (fileSet, error) { return generateReasons(s) }},
+	} {
+		if output.folder == "" {
+			continue
+		}
+		files, err := output.generate(output.folder)
+		if err != nil {
+			return nil, err
+		}
+		more, err := compare(output.folder, output.ext, files)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, more...)
+	}
+	if changes, err = changes.withDissector(c.WiresharkOut, s); err != nil {
 		return nil, err
 	}
-	changes, err := compare(goOut, ".go", goFiles)
-	if err != nil || c.TSOut == "" {
-		return changes, err
+	if c.DocOut != "" {
+		return changes.with(c.DocOut, generateReference(s))
 	}
-	tsFiles, err := generateTypeScript(ctx, s, c.TSOut)
-	if err != nil {
-		return nil, err
-	}
-	tsChanges, err := compare(c.TSOut, ".ts", tsFiles)
-	if err != nil {
-		return nil, err
-	}
-	return append(changes, tsChanges...), nil
+	return changes, nil
 }

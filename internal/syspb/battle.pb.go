@@ -168,8 +168,9 @@ func (x *BattleFeed) GetData() []byte {
 
 // From a client, once a tick: its unconfirmed inputs and its acknowledgement.
 type BattleInput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Data          []byte                 `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It reaches the room undecoded, so its parser enforces the bound.
+	Data          []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }

@@ -8,8 +8,9 @@ import (
 )
 
 var wireTypeOfBattleStart = wire.Type{
-	ID:   0xF3000103,
-	Name: "BattleStart",
+	ID:        0xF3000103,
+	Name:      "BattleStart",
+	Direction: wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
@@ -20,14 +21,16 @@ var wireTypeOfBattleTicks = wire.Type{
 	Name:        "BattleTicks",
 	Class:       wire.Realtime,
 	Compression: wire.CompressNever,
+	Direction:   wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
 func (*BattleTicks) WireType() *wire.Type { return &wireTypeOfBattleTicks }
 
 var wireTypeOfBattleFeed = wire.Type{
-	ID:   0xF3000303,
-	Name: "BattleFeed",
+	ID:        0xF3000303,
+	Name:      "BattleFeed",
+	Direction: wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
@@ -38,22 +41,25 @@ var wireTypeOfBattleInput = wire.Type{
 	Name:        "BattleInput",
 	Class:       wire.Realtime,
 	Compression: wire.CompressNever,
+	Direction:   wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*BattleInput) WireType() *wire.Type { return &wireTypeOfBattleInput }
 
 var wireTypeOfBattleReport = wire.Type{
-	ID:   0xF3000503,
-	Name: "BattleReport",
+	ID:        0xF3000503,
+	Name:      "BattleReport",
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*BattleReport) WireType() *wire.Type { return &wireTypeOfBattleReport }
 
 var wireTypeOfBattleBuild = wire.Type{
-	ID:   0xF3000603,
-	Name: "BattleBuild",
+	ID:        0xF3000603,
+	Name:      "BattleBuild",
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
@@ -80,20 +86,55 @@ var wireTypeOfBattleFetchRsp = wire.Type{
 func (*BattleFetchRsp) WireType() *wire.Type { return &wireTypeOfBattleFetchRsp }
 
 var wireTypeOfBattleModule = wire.Type{
-	ID:    0xF3000803,
-	Name:  "BattleModule",
-	Class: wire.Bulk,
+	ID:        0xF3000803,
+	Name:      "BattleModule",
+	Class:     wire.Bulk,
+	Direction: wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
 func (*BattleModule) WireType() *wire.Type { return &wireTypeOfBattleModule }
 
 var wireTypeOfBattleRecording = wire.Type{
-	ID:    0xF3000903,
-	Name:  "BattleRecording",
-	Class: wire.Bulk,
-	Rate:  wire.Rate{PerSecond: 1, Burst: 4},
+	ID:        0xF3000903,
+	Name:      "BattleRecording",
+	Class:     wire.Bulk,
+	Rate:      wire.Rate{PerSecond: 1, Burst: 4},
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*BattleRecording) WireType() *wire.Type { return &wireTypeOfBattleRecording }
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *BattleStart) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetModule())) > 32 {
+		return wire.Invalid("module", "max_len", "32")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *BattleInput) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetData())) > 1000 {
+		return wire.Invalid("data", "max_len", "1000")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *BattleModule) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetSha256())) > 32 {
+		return wire.Invalid("sha256", "max_len", "32")
+	}
+	return nil
+}

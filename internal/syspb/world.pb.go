@@ -343,8 +343,9 @@ func (x *WorldUpdate) GetPacked() []byte {
 
 // From the client: acknowledgements and moves.
 type WorldInput struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Packed        []byte                 `protobuf:"bytes,1,opt,name=packed,proto3" json:"packed,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It reaches the room undecoded, so its parser enforces the bound.
+	Packed        []byte `protobuf:"bytes,1,opt,name=packed,proto3" json:"packed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -386,7 +387,7 @@ func (x *WorldInput) GetPacked() []byte {
 	return nil
 }
 
-// What the client saw and the server cannot. Each list has at most 32 entries.
+// What the client saw and the server cannot.
 type WorldReport struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	StallMs []uint32               `protobuf:"varint,1,rep,packed,name=stall_ms,json=stallMs,proto3" json:"stall_ms,omitempty"`

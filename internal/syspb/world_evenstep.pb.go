@@ -8,16 +8,18 @@ import (
 )
 
 var wireTypeOfWorldWelcome = wire.Type{
-	ID:   0xF2000103,
-	Name: "WorldWelcome",
+	ID:        0xF2000103,
+	Name:      "WorldWelcome",
+	Direction: wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
 func (*WorldWelcome) WireType() *wire.Type { return &wireTypeOfWorldWelcome }
 
 var wireTypeOfWorldCells = wire.Type{
-	ID:   0xF2000203,
-	Name: "WorldCells",
+	ID:        0xF2000203,
+	Name:      "WorldCells",
+	Direction: wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
@@ -48,6 +50,7 @@ var wireTypeOfWorldUpdate = wire.Type{
 	Name:        "WorldUpdate",
 	Class:       wire.Realtime,
 	Compression: wire.CompressNever,
+	Direction:   wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
@@ -58,16 +61,54 @@ var wireTypeOfWorldInput = wire.Type{
 	Name:        "WorldInput",
 	Class:       wire.Realtime,
 	Compression: wire.CompressNever,
+	Direction:   wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*WorldInput) WireType() *wire.Type { return &wireTypeOfWorldInput }
 
 var wireTypeOfWorldReport = wire.Type{
-	ID:   0xF2000603,
-	Name: "WorldReport",
-	Rate: wire.Rate{PerSecond: 2, Burst: 10},
+	ID:        0xF2000603,
+	Name:      "WorldReport",
+	Rate:      wire.Rate{PerSecond: 2, Burst: 10},
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*WorldReport) WireType() *wire.Type { return &wireTypeOfWorldReport }
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *WorldMapRsp) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetPiece())) > 32768 {
+		return wire.Invalid("piece", "max_len", "32768")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *WorldInput) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetPacked())) > 1000 {
+		return wire.Invalid("packed", "max_len", "1000")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *WorldReport) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetStallMs())) > 32 {
+		return wire.Invalid("stall_ms", "max_count", "32")
+	}
+	if int64(len(x.GetPullBack())) > 32 {
+		return wire.Invalid("pull_back", "max_count", "32")
+	}
+	return nil
+}

@@ -7,29 +7,29 @@ import { BattleStartSchema, BattleTicksSchema, BattleFeedSchema, BattleInputSche
 
 export * from "./battle_pb.js";
 
-export const BattleStart = defineNotify(0xF3000103, BattleStartSchema);
+export const BattleStart = defineNotify(0xF3000103, BattleStartSchema, { direction: "toClient" });
 export type BattleStart = import("./battle_pb.js").BattleStart;
 
-export const BattleTicks = defineNotify(0xF3000203, BattleTicksSchema, { class: "realtime", compression: "never" });
+export const BattleTicks = defineNotify(0xF3000203, BattleTicksSchema, { class: "realtime", compression: "never", direction: "toClient" });
 export type BattleTicks = import("./battle_pb.js").BattleTicks;
 
-export const BattleFeed = defineNotify(0xF3000303, BattleFeedSchema);
+export const BattleFeed = defineNotify(0xF3000303, BattleFeedSchema, { direction: "toClient" });
 export type BattleFeed = import("./battle_pb.js").BattleFeed;
 
-export const BattleInput = defineNotify(0xF3000403, BattleInputSchema, { class: "realtime", compression: "never" });
+export const BattleInput = defineNotify(0xF3000403, BattleInputSchema, { class: "realtime", compression: "never", direction: "toServer" });
 export type BattleInput = import("./battle_pb.js").BattleInput;
 
-export const BattleReport = defineNotify(0xF3000503, BattleReportSchema);
+export const BattleReport = defineNotify(0xF3000503, BattleReportSchema, { direction: "toServer" });
 export type BattleReport = import("./battle_pb.js").BattleReport;
 
-export const BattleBuild = defineNotify(0xF3000603, BattleBuildSchema);
+export const BattleBuild = defineNotify(0xF3000603, BattleBuildSchema, { direction: "toServer" });
 export type BattleBuild = import("./battle_pb.js").BattleBuild;
 
 export const BattleFetchReq = defineRequest(0xF3000701, BattleFetchReqSchema, BattleFetchRspSchema);
 export type BattleFetchReq = import("./battle_pb.js").BattleFetchReq;
 
-export const BattleModule = defineNotify(0xF3000803, BattleModuleSchema, { class: "bulk" });
+export const BattleModule = defineNotify(0xF3000803, BattleModuleSchema, { class: "bulk", direction: "toClient" });
 export type BattleModule = import("./battle_pb.js").BattleModule;
 
-export const BattleRecording = defineNotify(0xF3000903, BattleRecordingSchema, { class: "bulk" });
+export const BattleRecording = defineNotify(0xF3000903, BattleRecordingSchema, { class: "bulk", direction: "toServer" });
 export type BattleRecording = import("./battle_pb.js").BattleRecording;

@@ -88,6 +88,8 @@ export const BattleFeedSchema: GenMessage<BattleFeed> = /*@__PURE__*/
  */
 export type BattleInput = Message<"evenstep.BattleInput"> & {
   /**
+   * It reaches the room undecoded, so its parser enforces the bound.
+   *
    * @generated from field: bytes data = 1;
    */
   data: Uint8Array;

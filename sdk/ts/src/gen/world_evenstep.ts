@@ -7,20 +7,20 @@ import { WorldWelcomeSchema, WorldCellsSchema, WorldMapReqSchema, WorldMapRspSch
 
 export * from "./world_pb.js";
 
-export const WorldWelcome = defineNotify(0xF2000103, WorldWelcomeSchema);
+export const WorldWelcome = defineNotify(0xF2000103, WorldWelcomeSchema, { direction: "toClient" });
 export type WorldWelcome = import("./world_pb.js").WorldWelcome;
 
-export const WorldCells = defineNotify(0xF2000203, WorldCellsSchema);
+export const WorldCells = defineNotify(0xF2000203, WorldCellsSchema, { direction: "toClient" });
 export type WorldCells = import("./world_pb.js").WorldCells;
 
 export const WorldMapReq = defineRequest(0xF2000301, WorldMapReqSchema, WorldMapRspSchema);
 export type WorldMapReq = import("./world_pb.js").WorldMapReq;
 
-export const WorldUpdate = defineNotify(0xF2000403, WorldUpdateSchema, { class: "realtime", compression: "never" });
+export const WorldUpdate = defineNotify(0xF2000403, WorldUpdateSchema, { class: "realtime", compression: "never", direction: "toClient" });
 export type WorldUpdate = import("./world_pb.js").WorldUpdate;
 
-export const WorldInput = defineNotify(0xF2000503, WorldInputSchema, { class: "realtime", compression: "never" });
+export const WorldInput = defineNotify(0xF2000503, WorldInputSchema, { class: "realtime", compression: "never", direction: "toServer" });
 export type WorldInput = import("./world_pb.js").WorldInput;
 
-export const WorldReport = defineNotify(0xF2000603, WorldReportSchema);
+export const WorldReport = defineNotify(0xF2000603, WorldReportSchema, { direction: "toServer" });
 export type WorldReport = import("./world_pb.js").WorldReport;

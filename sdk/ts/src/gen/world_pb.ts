@@ -187,6 +187,8 @@ export const WorldUpdateSchema: GenMessage<WorldUpdate> = /*@__PURE__*/
  */
 export type WorldInput = Message<"evenstep.WorldInput"> & {
   /**
+   * It reaches the room undecoded, so its parser enforces the bound.
+   *
    * @generated from field: bytes packed = 1;
    */
   packed: Uint8Array;
@@ -200,7 +202,7 @@ export const WorldInputSchema: GenMessage<WorldInput> = /*@__PURE__*/
   messageDesc(file_evenstep_world, 5);
 
 /**
- * What the client saw and the server cannot. Each list has at most 32 entries.
+ * What the client saw and the server cannot.
  *
  * @generated from message evenstep.WorldReport
  */
