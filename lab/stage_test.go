@@ -5,6 +5,7 @@ import (
 	"flag"
 	"log/slog"
 	"math/rand/v2"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
@@ -144,7 +145,7 @@ func (s *stage) awaitViews(players []*clientworld.World[costume], entities int) 
 // metric sums the server's series whose names begin with prefix.
 func (s *stage) metric(prefix string) (sum float64) {
 	page := httptest.NewRecorder()
-	s.srv.Admin().ServeHTTP(page, httptest.NewRequest("GET", "/metrics", nil))
+	s.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for line := range strings.Lines(page.Body.String()) {
 		if strings.HasPrefix(line, "evenstep_"+prefix) {
 			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)

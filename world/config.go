@@ -161,20 +161,20 @@ func (c *Config[T, S]) check() error {
 	case c.TickRate < 1 || c.TickRate > 120:
 		return errors.New("TickRate must be from 1 to 120")
 	case min(m.Window, m.Rewind, m.Interval) < motion.ClaimGap*time.Millisecond || max(m.Window, m.Rewind, m.Interval) > longestWindow:
-		return errors.New("Movement's Window, Interval and Rewind must be from 10 ms to 10 s")
+		return errors.New("in Movement, Window, Interval and Rewind must be from 10 ms to 10 s")
 	case !within(m.Speed, motion.MaxSpeed/motion.Unit) || !within(m.MaxHeight, farthest) || !within(m.BodyLength, farthest):
-		return errors.New("Movement's Speed, MaxHeight and BodyLength must be positive numbers of cells")
+		return errors.New("in Movement, Speed, MaxHeight and BodyLength must be positive numbers of cells")
 	case min(m.Speed, m.BodyLength) < 1.0/motion.Unit:
-		return errors.New("Movement's Speed and BodyLength must be at least a 64th of a cell")
+		return errors.New("in Movement, Speed and BodyLength must be at least a 64th of a cell")
 	case !within(in.Hysteresis, 1) || min(in.MaxVisible, in.BytesPerSecond, in.UpdatesPerSecond) < 0:
-		return errors.New("Interest's Hysteresis must be up to 1, and its limits positive")
+		return errors.New("in Interest, Hysteresis must be up to 1, and the limits positive")
 	case len(in.Tiers) > worldpack.MaxTiers || in.Tiers[0].Rate == 0:
 		return fmt.Errorf("there may be %d Tiers at most, and the first needs a Rate", worldpack.MaxTiers)
 	}
 	inner := 0.0
 	for i, tier := range in.Tiers {
 		if !within(tier.Radius, farthest) || tier.Radius <= inner || tier.Rate != 0 && !(tier.Rate >= 0.01) {
-			return fmt.Errorf("Tiers[%d] needs a Radius beyond that of the one before, and a Rate of 0 or at least 0.01", i)
+			return fmt.Errorf("in Interest, Tiers[%d] needs a Radius beyond that of the one before, and a Rate of 0 or at least 0.01", i)
 		}
 		inner = tier.Radius
 	}

@@ -174,7 +174,7 @@ func (h *hooks[T, S, PT]) close(state *T, ctx context.Context) error {
 // dispatch runs the hooks for what has happened, which may cause more.
 func (h *hooks[T, S, PT]) dispatch(state *T) {
 	r := PT(state).world().realm
-	for i := 0; i < len(r.Happenings); i++ {
+	for i := 0; i < len(r.Happenings); i++ { //nolint:intrange // the hooks append to it
 		happened := r.Happenings[i]
 		switch e := outer[S](happened.Entity); {
 		case happened.Kind == realm.Entered && h.Enter != nil:

@@ -52,7 +52,12 @@ func Example() {
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- srv.Serve(ctx, ln) }()
-	defer func() { stop(); <-served }()
+	defer func() {
+		stop()
+		if err := <-served; err != nil {
+			log.Fatal(err)
+		}
+	}()
 
 	c := client.New(client.Config{URL: ln.Addr().String()})
 	defer c.Close()

@@ -1,6 +1,7 @@
 package world_test
 
 import (
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
@@ -98,7 +99,7 @@ func (p *player) overhear() *diary[worldpack.Change] {
 // metric sums the series of worlds that begin with prefix and have all the labels.
 func (r *rig) metric(prefix string, labels ...string) (sum float64) {
 	page := httptest.NewRecorder()
-	r.srv.Admin().ServeHTTP(page, httptest.NewRequest("GET", "/metrics", nil))
+	r.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for line := range strings.Lines(page.Body.String()) {
 		if strings.HasPrefix(line, "evenstep_world_"+prefix) && !slices.ContainsFunc(labels, func(l string) bool { return !strings.Contains(line, l) }) {
 			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)

@@ -31,7 +31,12 @@ func serveMeadow() (addr string, stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- srv.Serve(ctx, ln) }()
-	return ln.Addr().String(), func() { cancel(); <-served }
+	return ln.Addr().String(), func() {
+		cancel()
+		if err := <-served; err != nil {
+			log.Fatal(err)
+		}
+	}
 }
 
 // A player joins a world and walks towards the first thing that it sees. The

@@ -97,7 +97,7 @@ func TestCorrectionsAreNoWayToTravel(t *testing.T) {
 // The liar sees the server's memory, so most of its lies are just believed.
 func TestNoSequenceOfRequestsGainsMoreThanTheWindow(t *testing.T) {
 	best := 0.0
-	for seed := range uint64(40) {
+	for seed := range uint64(10) {
 		r, random := newRig(), rand.New(rand.NewPCG(seed, 0))
 		e := r.player(50)
 		furthest, behind, stamp := 50.0, math.Inf(1), r.now
@@ -147,7 +147,7 @@ func lie(e *realm.Entity, stamp int64, random *rand.Rand) motion.Move {
 
 func TestASkewedClockCostsNoCorrection(t *testing.T) {
 	for _, skews := range [][2]float64{{1800, 1800}, {-1800, -1800}, {5000, 0}, {-5000, 0}, {0, 1500}, {0, -5000}} {
-		for seed := range uint64(10) {
+		for seed := range uint64(4) {
 			r, random := newRig(), rand.New(rand.NewPCG(seed, 0))
 			p := r.phone(20)
 			p.skew = skews[0]

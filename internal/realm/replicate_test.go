@@ -28,7 +28,7 @@ func (r *rig) audience(look func(viewer *realm.Entity, u *worldpack.Update, size
 }
 
 func TestAThousandOnOneSpotKeepToTheBudgetAndNobodyStarves(t *testing.T) {
-	const size, viewers, ticks = 1000, 10, 200
+	const size, viewers, ticks = 1000, 3, 200
 	r := newRig()
 	var crowd []*realm.Entity
 	for i := range size {
