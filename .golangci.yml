@@ -67,6 +67,7 @@ linters:
             - "${config-path}/internal/replayfile/**"
             - "${config-path}/internal/seal/**"
             - "${config-path}/internal/ratelimit/**"
+            - "${config-path}/internal/testimony/**"
             - "${config-path}/internal/view/**"
             - "${config-path}/internal/avatar/**"
             - "${config-path}/internal/motion/**"
