@@ -16,6 +16,10 @@ import (
 
 const (
 	batchSize = 64
+	// batchesPerTurn is a few milliseconds of reading. A room that is behind
+	// keeps a lone core for 10 ms at a turn, and with much less the socket would
+	// back up until honest moves were too old.
+	batchesPerTurn = 32
 	// slotSize is one byte more than a packet may have, to notice one that has.
 	slotSize = lane.MaxPacket + 1
 )
@@ -80,8 +84,10 @@ func (b *batcher) receive(receive Receiver) error {
 		return n == batchSize
 	}
 	for {
-		if err := b.raw.Read(read); err != nil {
-			return err
+		for range batchesPerTurn {
+			if err := b.raw.Read(read); err != nil {
+				return err
+			}
 		}
 		runtime.Gosched() // let the handlers of what was read have their turn
 	}
