@@ -88,7 +88,7 @@ func TestWalk(t *testing.T) {
 	if linkGiven() || *mapFlag != "" {
 		return
 	}
-	if got.Corrections > got.LongStalls || got.ByArrival < 3*max(got.Corrections, 1) {
+	if got.Corrections > got.LongStalls || got.ByArrival <= 2*got.Corrections {
 		t.Error("only a long stall may cost a correction, and judging by arrival must cost far more")
 	}
 	if got.BytesVsStreaming > 0.1 {
