@@ -7,9 +7,8 @@ import (
 )
 
 const (
-	maxLine    = 200 // characters
-	maxHistory = 30  // lines
-	earshot    = 24  // cells
+	maxHistory = 30 // lines
+	earshot    = 24 // cells
 )
 
 type spoken struct {
@@ -18,7 +17,7 @@ type spoken struct {
 }
 
 func (t *town) say(m *evenstep.Member, msg *pb.ChatSay) error {
-	text, err := cleanText(msg.Text, maxLine)
+	text, err := cleanText(msg.Text)
 	if err != nil {
 		return err
 	}

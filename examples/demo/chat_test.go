@@ -17,9 +17,9 @@ import (
 func TestChatIsBoundedInLengthRateAndHistory(t *testing.T) {
 	inLand(t, vale, func(t *testing.T, server *evensteptest.Server) {
 		ann := visit(t, server, "Ann", "")
-		ann.say(t, strings.Repeat("é", maxLine+1))
+		ann.say(t, strings.Repeat("é", 201))
 		settle()
-		if refusals := heard[*wire.Error](ann); len(refusals) != 1 || !errors.Is(refusals[0], errTooLong) {
+		if refusals := heard[*wire.Error](ann); len(refusals) != 1 || !errors.Is(refusals[0], wire.ErrInvalidField) {
 			t.Errorf("a long line: %v", refusals)
 		}
 		const burst, total = 15, 45

@@ -5,7 +5,6 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/examples/demo/pb"
-	"github.com/evenstep/evenstep/wire"
 )
 
 const (
@@ -13,8 +12,6 @@ const (
 	gateShutFor = 8 * time.Second
 	gateReach   = 12 // cells
 )
-
-var errNoGate = wire.NewError(9, wire.Argument, 1, "demo.no_gate_in_reach")
 
 func (t *town) gateOpen() bool { return t.Map().Open(t.land.gate[0]) }
 
@@ -34,7 +31,7 @@ func (t *town) moveGate() {
 func (t *town) workGate(m *evenstep.Member, _ *pb.TownGateReq) (*pb.TownGateRsp, error) {
 	gate := t.land.gate
 	if len(gate) == 0 || apart(t.Player(m).Pose().Point, middle(gate[len(gate)/2])) > gateReach {
-		return nil, errNoGate
+		return nil, pb.ErrTownNoGate
 	}
 	t.gateTimer.Stop()
 	t.moveGate()

@@ -37,7 +37,7 @@ func enter(ctx context.Context, s *evenstep.Session, req *pb.TownEnterReq) (*pb.
 func (t *town) walk(m *evenstep.Member, req *pb.TownWalkReq) (*pb.TownWalkRsp, error) {
 	e, to := t.Player(m), grid.Cell{X: req.X, Y: req.Y}
 	if !slices.Contains(around(t.Map(), cellOf(e.Pose().Point), maxLedWalk), to) || !e.WalkTo(middle(to)) {
-		return nil, errNoWay
+		return nil, pb.ErrTownNoWay
 	}
 	return &pb.TownWalkRsp{}, nil
 }

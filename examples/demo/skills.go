@@ -6,7 +6,6 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/examples/demo/pb"
-	"github.com/evenstep/evenstep/wire"
 	"github.com/evenstep/evenstep/world"
 )
 
@@ -18,12 +17,6 @@ const (
 	sprintCooldown   = 8 * time.Second
 	blinkCooldown    = 3 * time.Second
 	fireworkCooldown = 2 * time.Second
-)
-
-var (
-	errNoSkill  = wire.NewError(9, wire.Argument, 2, "demo.no_such_skill")
-	errNotReady = wire.NewError(9, wire.Argument, 3, "demo.not_ready")
-	errNoWay    = wire.NewError(9, wire.Argument, 4, "demo.no_way")
 )
 
 func (t *town) useSkill(m *evenstep.Member, req *pb.TownSkillReq) (*pb.TownSkillRsp, error) {
@@ -42,14 +35,14 @@ func (t *town) useSkill(m *evenstep.Member, req *pb.TownSkillReq) (*pb.TownSkill
 	case pb.Skill_SKILL_FIREWORK:
 		ready, cooldown = &hero.Cooldowns.FireworkMs, fireworkCooldown
 	default:
-		return nil, errNoSkill
+		return nil, pb.ErrTownNoSkill
 	}
 	if e.Busy() || now.UnixMilli() < *ready {
-		return nil, errNotReady
+		return nil, pb.ErrTownNotReady
 	}
 	from := e.Pose().Point
 	if req.Skill == pb.Skill_SKILL_BLINK && !t.blink(e, float64(req.Degrees)*math.Pi/180) {
-		return nil, errNoWay
+		return nil, pb.ErrTownNoWay
 	}
 	*ready = now.Add(cooldown).UnixMilli()
 	if req.Skill == pb.Skill_SKILL_SPRINT {

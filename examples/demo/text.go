@@ -3,26 +3,17 @@ package demo
 import (
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"github.com/evenstep/evenstep/wire"
+	"github.com/evenstep/evenstep/examples/demo/pb"
 )
 
 // maxMarks is how many combining marks may follow each other. No script needs
 // more, and a tall stack of them covers other people's lines.
 const maxMarks = 4
 
-var (
-	errBlank   = wire.NewError(4, wire.Argument, 1, "demo.blank")
-	errTooLong = wire.NewError(4, wire.Argument, 2, "demo.too_long")
-)
-
 // cleanText returns what a player typed as one line that cannot disturb the text
 // around it. Markup stays as it is: the page never parses it.
-func cleanText(typed string, limit int) (string, error) {
-	if utf8.RuneCountInString(typed) > limit {
-		return "", errTooLong.With("limit", limit)
-	}
+func cleanText(typed string) (string, error) {
 	marks, visible := 0, false
 	text := strings.Map(func(r rune) rune {
 		const drop = -1
@@ -43,7 +34,7 @@ func cleanText(typed string, limit int) (string, error) {
 		return r
 	}, typed)
 	if !visible {
-		return "", errBlank
+		return "", pb.ErrChatBlank
 	}
 	return strings.Join(strings.Fields(text), " "), nil
 }

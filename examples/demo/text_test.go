@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"github.com/evenstep/evenstep/examples/demo/pb"
 )
 
 func TestTextIsCleanedButNotRewritten(t *testing.T) {
@@ -18,12 +20,10 @@ func TestTextIsCleanedButNotRewritten(t *testing.T) {
 		{name: "right to left", typed: "שלום", want: "שלום"},
 		{name: "joined emoji", typed: "👩\u200d🚀", want: "👩\u200d🚀"},
 		{name: "stacked marks", typed: "a" + strings.Repeat("\u0301", 15), want: "a" + strings.Repeat("\u0301", maxMarks)},
-		{name: "at the limit", typed: strings.Repeat("語", 20), want: strings.Repeat("語", 20)},
-		{name: "over the limit", typed: strings.Repeat("a", 21), err: errTooLong},
-		{name: "empty", err: errBlank},
-		{name: "invisible", typed: "\u200b \u3164\u200d", err: errBlank},
+		{name: "empty", err: pb.ErrChatBlank},
+		{name: "invisible", typed: "\u200b \u3164\u200d", err: pb.ErrChatBlank},
 	} {
-		if got, err := cleanText(c.typed, 20); got != c.want || !errors.Is(err, c.err) {
+		if got, err := cleanText(c.typed); got != c.want || !errors.Is(err, c.err) {
 			t.Errorf("%s: got %q, %v", c.name, got, err)
 		}
 	}

@@ -10,8 +10,6 @@ import (
 	"github.com/evenstep/evenstep/world"
 )
 
-const maxName = 20 // characters
-
 type entity = world.Entity[*pb.Being]
 
 // A town is one world's state. Only the world's loop touches it.
@@ -41,7 +39,7 @@ func (t *town) join(e *entity) error {
 	hero.Kind, hero.Name, hero.Look, hero.Role = pb.Kind_KIND_HERO, defaultName(seed), seed>>24, pb.Role_ROLE_PERSON
 	if args.Name != "" {
 		var err error
-		if hero.Name, err = cleanText(args.Name, maxName); err != nil {
+		if hero.Name, err = cleanText(args.Name); err != nil {
 			return err
 		}
 	}
@@ -70,7 +68,7 @@ func (t *town) visible(viewer, e *entity) bool {
 }
 
 func (t *town) rename(m *evenstep.Member, req *pb.TownRenameReq) (*pb.TownRenameRsp, error) {
-	name, err := cleanText(req.Name, maxName)
+	name, err := cleanText(req.Name)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	clientworld "github.com/evenstep/evenstep/client/world"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/wire"
 	"github.com/evenstep/evenstep/world"
 )
 
@@ -24,7 +25,7 @@ func TestPlayersSeeEachOtherComeWalkChangeNameAndGo(t *testing.T) {
 		if state := seen.State(); state.Name != "Bob" || state.Kind != pb.Kind_KIND_HERO || state.Role != pb.Role_ROLE_PERSON {
 			t.Errorf("Ann sees %v", state)
 		}
-		if _, err := client.Call(t.Context(), bob.seat, &pb.TownRenameReq{Name: strings.Repeat("b", maxName+1)}); !errors.Is(err, errTooLong) {
+		if _, err := client.Call(t.Context(), bob.seat, &pb.TownRenameReq{Name: strings.Repeat("b", 21)}); !errors.Is(err, wire.ErrInvalidField) {
 			t.Errorf("a long name: %v", err)
 		}
 		if _, err := client.Call(t.Context(), bob.seat, &pb.TownRenameReq{Name: "Rob"}); err != nil {
@@ -77,7 +78,7 @@ func TestTheGateStopsAWalkerAndOpensByItself(t *testing.T) {
 			t.Error("the gate stays shut")
 		}
 		ann.walk(t, 70, 80)
-		if _, err := client.Call(t.Context(), ann.seat, &pb.TownGateReq{}); !errors.Is(err, errNoGate) {
+		if _, err := client.Call(t.Context(), ann.seat, &pb.TownGateReq{}); !errors.Is(err, pb.ErrTownNoGate) {
 			t.Errorf("from afar: %v", err)
 		}
 	})
@@ -95,14 +96,14 @@ func TestASprintIsFasterForAWhileAndItsCooldownIsPrivate(t *testing.T) {
 			t.Errorf("Ann is %v at speed %v, and to Bob %v", own.State(), own.Speed(), seen.State())
 		}
 		time.Sleep(sprintFor)
-		if err := ann.use(t, pb.Skill_SKILL_SPRINT, 0); !errors.Is(err, errNotReady) || own.Speed() != walkSpeed {
+		if err := ann.use(t, pb.Skill_SKILL_SPRINT, 0); !errors.Is(err, pb.ErrTownNotReady) || own.Speed() != walkSpeed {
 			t.Errorf("afterwards: %v, speed %v", err, own.Speed())
 		}
 		time.Sleep(sprintCooldown)
 		if err := ann.use(t, pb.Skill_SKILL_SPRINT, 0); err != nil {
 			t.Errorf("after the cooldown: %v", err)
 		}
-		if err := ann.use(t, 99, 0); !errors.Is(err, errNoSkill) {
+		if err := ann.use(t, 99, 0); !errors.Is(err, pb.ErrTownNoSkill) {
 			t.Errorf("skill 99: %v", err)
 		}
 	})
@@ -119,7 +120,7 @@ func TestABlinkStopsAtAWallAndOnlookersSeeEffects(t *testing.T) {
 		if effects := heard[*pb.TownEffect](bob); len(effects) != 2 || math.Abs(ann.at().Y-65.75) > 0.05 {
 			t.Errorf("Ann is at %v, and Bob saw %v", ann.at(), effects)
 		}
-		if err := ann.use(t, pb.Skill_SKILL_BLINK, 90); !errors.Is(err, errNoWay) {
+		if err := ann.use(t, pb.Skill_SKILL_BLINK, 90); !errors.Is(err, pb.ErrTownNoWay) {
 			t.Errorf("into the wall: %v", err)
 		}
 	})
@@ -155,7 +156,7 @@ func TestAClientWithoutAnSDKEntersWalksAndLooks(t *testing.T) {
 		settle()
 		seat := c.Seats()[0]
 		for _, to := range []*pb.TownWalkReq{{X: 69, Y: 55}, {X: math.MinInt32, Y: math.MaxInt32}} {
-			if _, err := client.Call(t.Context(), seat, to); !errors.Is(err, errNoWay) {
+			if _, err := client.Call(t.Context(), seat, to); !errors.Is(err, pb.ErrTownNoWay) {
 				t.Errorf("to %v: %v", to, err)
 			}
 		}

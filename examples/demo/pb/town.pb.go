@@ -18,6 +18,108 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type TownError int32
+
+const (
+	TownError_TOWN_ERROR_UNKNOWN   TownError = 0
+	TownError_TOWN_ERROR_NO_GATE   TownError = 1
+	TownError_TOWN_ERROR_NO_SKILL  TownError = 2
+	TownError_TOWN_ERROR_NOT_READY TownError = 3
+	TownError_TOWN_ERROR_NO_WAY    TownError = 4
+)
+
+// Enum value maps for TownError.
+var (
+	TownError_name = map[int32]string{
+		0: "TOWN_ERROR_UNKNOWN",
+		1: "TOWN_ERROR_NO_GATE",
+		2: "TOWN_ERROR_NO_SKILL",
+		3: "TOWN_ERROR_NOT_READY",
+		4: "TOWN_ERROR_NO_WAY",
+	}
+	TownError_value = map[string]int32{
+		"TOWN_ERROR_UNKNOWN":   0,
+		"TOWN_ERROR_NO_GATE":   1,
+		"TOWN_ERROR_NO_SKILL":  2,
+		"TOWN_ERROR_NOT_READY": 3,
+		"TOWN_ERROR_NO_WAY":    4,
+	}
+)
+
+func (x TownError) Enum() *TownError {
+	p := new(TownError)
+	*p = x
+	return p
+}
+
+func (x TownError) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (TownError) Descriptor() protoreflect.EnumDescriptor {
+	return file_town_proto_enumTypes[0].Descriptor()
+}
+
+func (TownError) Type() protoreflect.EnumType {
+	return &file_town_proto_enumTypes[0]
+}
+
+func (x TownError) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use TownError.Descriptor instead.
+func (TownError) EnumDescriptor() ([]byte, []int) {
+	return file_town_proto_rawDescGZIP(), []int{0}
+}
+
+type ChatError int32
+
+const (
+	ChatError_CHAT_ERROR_UNKNOWN ChatError = 0
+	// A line or a name has nothing to show.
+	ChatError_CHAT_ERROR_BLANK ChatError = 1
+)
+
+// Enum value maps for ChatError.
+var (
+	ChatError_name = map[int32]string{
+		0: "CHAT_ERROR_UNKNOWN",
+		1: "CHAT_ERROR_BLANK",
+	}
+	ChatError_value = map[string]int32{
+		"CHAT_ERROR_UNKNOWN": 0,
+		"CHAT_ERROR_BLANK":   1,
+	}
+)
+
+func (x ChatError) Enum() *ChatError {
+	p := new(ChatError)
+	*p = x
+	return p
+}
+
+func (x ChatError) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ChatError) Descriptor() protoreflect.EnumDescriptor {
+	return file_town_proto_enumTypes[1].Descriptor()
+}
+
+func (ChatError) Type() protoreflect.EnumType {
+	return &file_town_proto_enumTypes[1]
+}
+
+func (x ChatError) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ChatError.Descriptor instead.
+func (ChatError) EnumDescriptor() ([]byte, []int) {
+	return file_town_proto_rawDescGZIP(), []int{1}
+}
+
 // Each is one more than the fight's kind of that name.
 type Kind int32
 
@@ -58,11 +160,11 @@ func (x Kind) String() string {
 }
 
 func (Kind) Descriptor() protoreflect.EnumDescriptor {
-	return file_town_proto_enumTypes[0].Descriptor()
+	return file_town_proto_enumTypes[2].Descriptor()
 }
 
 func (Kind) Type() protoreflect.EnumType {
-	return &file_town_proto_enumTypes[0]
+	return &file_town_proto_enumTypes[2]
 }
 
 func (x Kind) Number() protoreflect.EnumNumber {
@@ -71,7 +173,7 @@ func (x Kind) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Kind.Descriptor instead.
 func (Kind) EnumDescriptor() ([]byte, []int) {
-	return file_town_proto_rawDescGZIP(), []int{0}
+	return file_town_proto_rawDescGZIP(), []int{2}
 }
 
 // Who plays a hero. Nothing checks it, and it wins nothing.
@@ -113,11 +215,11 @@ func (x Role) String() string {
 }
 
 func (Role) Descriptor() protoreflect.EnumDescriptor {
-	return file_town_proto_enumTypes[1].Descriptor()
+	return file_town_proto_enumTypes[3].Descriptor()
 }
 
 func (Role) Type() protoreflect.EnumType {
-	return &file_town_proto_enumTypes[1]
+	return &file_town_proto_enumTypes[3]
 }
 
 func (x Role) Number() protoreflect.EnumNumber {
@@ -126,7 +228,7 @@ func (x Role) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Role.Descriptor instead.
 func (Role) EnumDescriptor() ([]byte, []int) {
-	return file_town_proto_rawDescGZIP(), []int{1}
+	return file_town_proto_rawDescGZIP(), []int{3}
 }
 
 type Feature int32
@@ -171,11 +273,11 @@ func (x Feature) String() string {
 }
 
 func (Feature) Descriptor() protoreflect.EnumDescriptor {
-	return file_town_proto_enumTypes[2].Descriptor()
+	return file_town_proto_enumTypes[4].Descriptor()
 }
 
 func (Feature) Type() protoreflect.EnumType {
-	return &file_town_proto_enumTypes[2]
+	return &file_town_proto_enumTypes[4]
 }
 
 func (x Feature) Number() protoreflect.EnumNumber {
@@ -184,7 +286,7 @@ func (x Feature) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Feature.Descriptor instead.
 func (Feature) EnumDescriptor() ([]byte, []int) {
-	return file_town_proto_rawDescGZIP(), []int{2}
+	return file_town_proto_rawDescGZIP(), []int{4}
 }
 
 type Skill int32
@@ -223,11 +325,11 @@ func (x Skill) String() string {
 }
 
 func (Skill) Descriptor() protoreflect.EnumDescriptor {
-	return file_town_proto_enumTypes[3].Descriptor()
+	return file_town_proto_enumTypes[5].Descriptor()
 }
 
 func (Skill) Type() protoreflect.EnumType {
-	return &file_town_proto_enumTypes[3]
+	return &file_town_proto_enumTypes[5]
 }
 
 func (x Skill) Number() protoreflect.EnumNumber {
@@ -236,7 +338,7 @@ func (x Skill) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Skill.Descriptor instead.
 func (Skill) EnumDescriptor() ([]byte, []int) {
-	return file_town_proto_rawDescGZIP(), []int{3}
+	return file_town_proto_rawDescGZIP(), []int{5}
 }
 
 // The state of each entity in the world.
@@ -252,7 +354,9 @@ type Being struct {
 	Away      bool   `protobuf:"varint,6,opt,name=away,proto3" json:"away,omitempty"`
 	Sprinting bool   `protobuf:"varint,7,opt,name=sprinting,proto3" json:"sprinting,omitempty"`
 	// Only its owner is sent this.
-	Cooldowns     *Cooldowns `protobuf:"bytes,8,opt,name=cooldowns,proto3" json:"cooldowns,omitempty"`
+	Cooldowns *Cooldowns `protobuf:"bytes,8,opt,name=cooldowns,proto3" json:"cooldowns,omitempty"`
+	// From beaten monsters and won duels.
+	Gold          uint32 `protobuf:"varint,9,opt,name=gold,proto3" json:"gold,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -341,6 +445,13 @@ func (x *Being) GetCooldowns() *Cooldowns {
 		return x.Cooldowns
 	}
 	return nil
+}
+
+func (x *Being) GetGold() uint32 {
+	if x != nil {
+		return x.Gold
+	}
+	return 0
 }
 
 // When each skill is ready again: on the server's clock, since the Unix epoch.
@@ -1521,6 +1632,7 @@ func (x *ChatLine) GetText() string {
 }
 
 // The newest lines spoken nearby, oldest first. It comes on joining and after a resync.
+// evenstep:allow budget: it goes to one member, never to a room.
 type ChatHistory struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Lines         []*ChatLine            `protobuf:"bytes,1,rep,name=lines,proto3" json:"lines,omitempty"`
@@ -1570,7 +1682,7 @@ var File_town_proto protoreflect.FileDescriptor
 const file_town_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"town.proto\x12\revenstep_demo\"\xff\x01\n" +
+	"town.proto\x12\revenstep_demo\"\x93\x02\n" +
 	"\x05Being\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.evenstep_demo.KindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1579,7 +1691,8 @@ const file_town_proto_rawDesc = "" +
 	"\x04role\x18\x05 \x01(\x0e2\x13.evenstep_demo.RoleR\x04role\x12\x12\n" +
 	"\x04away\x18\x06 \x01(\bR\x04away\x12\x1c\n" +
 	"\tsprinting\x18\a \x01(\bR\tsprinting\x126\n" +
-	"\tcooldowns\x18\b \x01(\v2\x18.evenstep_demo.CooldownsR\tcooldowns\"d\n" +
+	"\tcooldowns\x18\b \x01(\v2\x18.evenstep_demo.CooldownsR\tcooldowns\x12\x12\n" +
+	"\x04gold\x18\t \x01(\rR\x04gold\"d\n" +
 	"\tCooldowns\x12\x1b\n" +
 	"\tsprint_ms\x18\x01 \x01(\x03R\bsprintMs\x12\x19\n" +
 	"\bblink_ms\x18\x02 \x01(\x03R\ablinkMs\x12\x1f\n" +
@@ -1644,7 +1757,16 @@ const file_town_proto_rawDesc = "" +
 	"\x04role\x18\x04 \x01(\x0e2\x13.evenstep_demo.RoleR\x04role\x12\x12\n" +
 	"\x04text\x18\x05 \x01(\tR\x04text\"<\n" +
 	"\vChatHistory\x12-\n" +
-	"\x05lines\x18\x01 \x03(\v2\x17.evenstep_demo.ChatLineR\x05lines*U\n" +
+	"\x05lines\x18\x01 \x03(\v2\x17.evenstep_demo.ChatLineR\x05lines*\x85\x01\n" +
+	"\tTownError\x12\x16\n" +
+	"\x12TOWN_ERROR_UNKNOWN\x10\x00\x12\x16\n" +
+	"\x12TOWN_ERROR_NO_GATE\x10\x01\x12\x17\n" +
+	"\x13TOWN_ERROR_NO_SKILL\x10\x02\x12\x18\n" +
+	"\x14TOWN_ERROR_NOT_READY\x10\x03\x12\x15\n" +
+	"\x11TOWN_ERROR_NO_WAY\x10\x04*9\n" +
+	"\tChatError\x12\x16\n" +
+	"\x12CHAT_ERROR_UNKNOWN\x10\x00\x12\x14\n" +
+	"\x10CHAT_ERROR_BLANK\x10\x01*U\n" +
 	"\x04Kind\x12\x10\n" +
 	"\fKIND_UNKNOWN\x10\x00\x12\r\n" +
 	"\tKIND_HERO\x10\x01\x12\x0e\n" +
@@ -1682,56 +1804,58 @@ func file_town_proto_rawDescGZIP() []byte {
 	return file_town_proto_rawDescData
 }
 
-var file_town_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_town_proto_enumTypes = make([]protoimpl.EnumInfo, 6)
 var file_town_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_town_proto_goTypes = []any{
-	(Kind)(0),              // 0: evenstep_demo.Kind
-	(Role)(0),              // 1: evenstep_demo.Role
-	(Feature)(0),           // 2: evenstep_demo.Feature
-	(Skill)(0),             // 3: evenstep_demo.Skill
-	(*Being)(nil),          // 4: evenstep_demo.Being
-	(*Cooldowns)(nil),      // 5: evenstep_demo.Cooldowns
-	(*TownJoin)(nil),       // 6: evenstep_demo.TownJoin
-	(*TownRenameReq)(nil),  // 7: evenstep_demo.TownRenameReq
-	(*TownRenameRsp)(nil),  // 8: evenstep_demo.TownRenameRsp
-	(*TownCountReq)(nil),   // 9: evenstep_demo.TownCountReq
-	(*TownCountRsp)(nil),   // 10: evenstep_demo.TownCountRsp
-	(*TownSceneryReq)(nil), // 11: evenstep_demo.TownSceneryReq
-	(*TownSceneryRsp)(nil), // 12: evenstep_demo.TownSceneryRsp
-	(*Landmark)(nil),       // 13: evenstep_demo.Landmark
-	(*TownGateReq)(nil),    // 14: evenstep_demo.TownGateReq
-	(*TownGateRsp)(nil),    // 15: evenstep_demo.TownGateRsp
-	(*TownSkillReq)(nil),   // 16: evenstep_demo.TownSkillReq
-	(*TownSkillRsp)(nil),   // 17: evenstep_demo.TownSkillRsp
-	(*TownEffect)(nil),     // 18: evenstep_demo.TownEffect
-	(*Place)(nil),          // 19: evenstep_demo.Place
-	(*TownEnterReq)(nil),   // 20: evenstep_demo.TownEnterReq
-	(*TownEnterRsp)(nil),   // 21: evenstep_demo.TownEnterRsp
-	(*TownWalkReq)(nil),    // 22: evenstep_demo.TownWalkReq
-	(*TownWalkRsp)(nil),    // 23: evenstep_demo.TownWalkRsp
-	(*TownLookReq)(nil),    // 24: evenstep_demo.TownLookReq
-	(*TownLookRsp)(nil),    // 25: evenstep_demo.TownLookRsp
-	(*Sighting)(nil),       // 26: evenstep_demo.Sighting
-	(*ChatSay)(nil),        // 27: evenstep_demo.ChatSay
-	(*ChatLine)(nil),       // 28: evenstep_demo.ChatLine
-	(*ChatHistory)(nil),    // 29: evenstep_demo.ChatHistory
+	(TownError)(0),         // 0: evenstep_demo.TownError
+	(ChatError)(0),         // 1: evenstep_demo.ChatError
+	(Kind)(0),              // 2: evenstep_demo.Kind
+	(Role)(0),              // 3: evenstep_demo.Role
+	(Feature)(0),           // 4: evenstep_demo.Feature
+	(Skill)(0),             // 5: evenstep_demo.Skill
+	(*Being)(nil),          // 6: evenstep_demo.Being
+	(*Cooldowns)(nil),      // 7: evenstep_demo.Cooldowns
+	(*TownJoin)(nil),       // 8: evenstep_demo.TownJoin
+	(*TownRenameReq)(nil),  // 9: evenstep_demo.TownRenameReq
+	(*TownRenameRsp)(nil),  // 10: evenstep_demo.TownRenameRsp
+	(*TownCountReq)(nil),   // 11: evenstep_demo.TownCountReq
+	(*TownCountRsp)(nil),   // 12: evenstep_demo.TownCountRsp
+	(*TownSceneryReq)(nil), // 13: evenstep_demo.TownSceneryReq
+	(*TownSceneryRsp)(nil), // 14: evenstep_demo.TownSceneryRsp
+	(*Landmark)(nil),       // 15: evenstep_demo.Landmark
+	(*TownGateReq)(nil),    // 16: evenstep_demo.TownGateReq
+	(*TownGateRsp)(nil),    // 17: evenstep_demo.TownGateRsp
+	(*TownSkillReq)(nil),   // 18: evenstep_demo.TownSkillReq
+	(*TownSkillRsp)(nil),   // 19: evenstep_demo.TownSkillRsp
+	(*TownEffect)(nil),     // 20: evenstep_demo.TownEffect
+	(*Place)(nil),          // 21: evenstep_demo.Place
+	(*TownEnterReq)(nil),   // 22: evenstep_demo.TownEnterReq
+	(*TownEnterRsp)(nil),   // 23: evenstep_demo.TownEnterRsp
+	(*TownWalkReq)(nil),    // 24: evenstep_demo.TownWalkReq
+	(*TownWalkRsp)(nil),    // 25: evenstep_demo.TownWalkRsp
+	(*TownLookReq)(nil),    // 26: evenstep_demo.TownLookReq
+	(*TownLookRsp)(nil),    // 27: evenstep_demo.TownLookRsp
+	(*Sighting)(nil),       // 28: evenstep_demo.Sighting
+	(*ChatSay)(nil),        // 29: evenstep_demo.ChatSay
+	(*ChatLine)(nil),       // 30: evenstep_demo.ChatLine
+	(*ChatHistory)(nil),    // 31: evenstep_demo.ChatHistory
 }
 var file_town_proto_depIdxs = []int32{
-	0,  // 0: evenstep_demo.Being.kind:type_name -> evenstep_demo.Kind
-	1,  // 1: evenstep_demo.Being.role:type_name -> evenstep_demo.Role
-	5,  // 2: evenstep_demo.Being.cooldowns:type_name -> evenstep_demo.Cooldowns
-	1,  // 3: evenstep_demo.TownJoin.role:type_name -> evenstep_demo.Role
-	13, // 4: evenstep_demo.TownSceneryRsp.landmarks:type_name -> evenstep_demo.Landmark
-	2,  // 5: evenstep_demo.Landmark.feature:type_name -> evenstep_demo.Feature
-	3,  // 6: evenstep_demo.TownSkillReq.skill:type_name -> evenstep_demo.Skill
-	3,  // 7: evenstep_demo.TownEffect.skill:type_name -> evenstep_demo.Skill
-	19, // 8: evenstep_demo.TownEffect.from:type_name -> evenstep_demo.Place
-	19, // 9: evenstep_demo.TownEffect.to:type_name -> evenstep_demo.Place
-	26, // 10: evenstep_demo.TownLookRsp.sightings:type_name -> evenstep_demo.Sighting
-	0,  // 11: evenstep_demo.Sighting.kind:type_name -> evenstep_demo.Kind
-	19, // 12: evenstep_demo.Sighting.place:type_name -> evenstep_demo.Place
-	1,  // 13: evenstep_demo.ChatLine.role:type_name -> evenstep_demo.Role
-	28, // 14: evenstep_demo.ChatHistory.lines:type_name -> evenstep_demo.ChatLine
+	2,  // 0: evenstep_demo.Being.kind:type_name -> evenstep_demo.Kind
+	3,  // 1: evenstep_demo.Being.role:type_name -> evenstep_demo.Role
+	7,  // 2: evenstep_demo.Being.cooldowns:type_name -> evenstep_demo.Cooldowns
+	3,  // 3: evenstep_demo.TownJoin.role:type_name -> evenstep_demo.Role
+	15, // 4: evenstep_demo.TownSceneryRsp.landmarks:type_name -> evenstep_demo.Landmark
+	4,  // 5: evenstep_demo.Landmark.feature:type_name -> evenstep_demo.Feature
+	5,  // 6: evenstep_demo.TownSkillReq.skill:type_name -> evenstep_demo.Skill
+	5,  // 7: evenstep_demo.TownEffect.skill:type_name -> evenstep_demo.Skill
+	21, // 8: evenstep_demo.TownEffect.from:type_name -> evenstep_demo.Place
+	21, // 9: evenstep_demo.TownEffect.to:type_name -> evenstep_demo.Place
+	28, // 10: evenstep_demo.TownLookRsp.sightings:type_name -> evenstep_demo.Sighting
+	2,  // 11: evenstep_demo.Sighting.kind:type_name -> evenstep_demo.Kind
+	21, // 12: evenstep_demo.Sighting.place:type_name -> evenstep_demo.Place
+	3,  // 13: evenstep_demo.ChatLine.role:type_name -> evenstep_demo.Role
+	30, // 14: evenstep_demo.ChatHistory.lines:type_name -> evenstep_demo.ChatLine
 	15, // [15:15] is the sub-list for method output_type
 	15, // [15:15] is the sub-list for method input_type
 	15, // [15:15] is the sub-list for extension type_name
@@ -1749,7 +1873,7 @@ func file_town_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_town_proto_rawDesc), len(file_town_proto_rawDesc)),
-			NumEnums:      4,
+			NumEnums:      6,
 			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,

@@ -5,11 +5,39 @@ package pb
 
 import (
 	wire "github.com/evenstep/evenstep/wire"
+	math "math"
+	utf8 "unicode/utf8"
 )
 
+var (
+	ErrTownNoGate   = wire.NewError(9, wire.Logic, 1, "demo.no_gate_in_reach")
+	ErrTownNoSkill  = wire.NewError(9, wire.Argument, 2, "demo.no_such_skill")
+	ErrTownNotReady = wire.NewError(9, wire.Logic, 3, "demo.not_ready")
+	ErrTownNoWay    = wire.NewError(9, wire.Logic, 4, "demo.no_way")
+)
+
+// TownErrorTable lists the errors above, for checking that each has a text.
+var TownErrorTable = []*wire.Error{
+	ErrTownNoGate,
+	ErrTownNoSkill,
+	ErrTownNotReady,
+	ErrTownNoWay,
+}
+
+var (
+	// A line or a name has nothing to show.
+	ErrChatBlank = wire.NewError(4, wire.Argument, 1, "demo.blank")
+)
+
+// ChatErrorTable lists the errors above, for checking that each has a text.
+var ChatErrorTable = []*wire.Error{
+	ErrChatBlank,
+}
+
 var wireTypeOfTownJoin = wire.Type{
-	ID:   0x09000103,
-	Name: "TownJoin",
+	ID:        0x09000103,
+	Name:      "TownJoin",
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
@@ -36,8 +64,9 @@ var wireTypeOfTownRenameRsp = wire.Type{
 func (*TownRenameRsp) WireType() *wire.Type { return &wireTypeOfTownRenameRsp }
 
 var wireTypeOfTownCountReq = wire.Type{
-	ID:   0x09000301,
-	Name: "TownCountReq",
+	ID:         0x09000301,
+	Name:       "TownCountReq",
+	Idempotent: true,
 }
 
 // WireType returns the message's id and how it travels.
@@ -115,10 +144,12 @@ var wireTypeOfTownSkillRsp = wire.Type{
 func (*TownSkillRsp) WireType() *wire.Type { return &wireTypeOfTownSkillRsp }
 
 var wireTypeOfTownEffect = wire.Type{
-	ID:      0x09000703,
-	Name:    "TownEffect",
-	Class:   wire.Realtime,
-	Keyless: true,
+	ID:        0x09000703,
+	Name:      "TownEffect",
+	Class:     wire.Realtime,
+	Keyless:   true,
+	Direction: wire.ToClient,
+	Budget:    wire.Budget{MaxBytes: 48, PerSecond: 2, PerSender: true},
 }
 
 // WireType returns the message's id and how it travels.
@@ -185,26 +216,160 @@ var wireTypeOfTownLookRsp = wire.Type{
 func (*TownLookRsp) WireType() *wire.Type { return &wireTypeOfTownLookRsp }
 
 var wireTypeOfChatSay = wire.Type{
-	ID:   0x04000103,
-	Name: "ChatSay",
-	Rate: wire.Rate{PerSecond: 2, Burst: 8},
+	ID:        0x04000103,
+	Name:      "ChatSay",
+	Rate:      wire.Rate{PerSecond: 2, Burst: 8},
+	Direction: wire.ToServer,
 }
 
 // WireType returns the message's id and how it travels.
 func (*ChatSay) WireType() *wire.Type { return &wireTypeOfChatSay }
 
 var wireTypeOfChatLine = wire.Type{
-	ID:   0x04000203,
-	Name: "ChatLine",
+	ID:        0x04000203,
+	Name:      "ChatLine",
+	Direction: wire.ToClient,
+	Budget:    wire.Budget{MaxBytes: 920, PerSecond: 2, PerSender: true},
 }
 
 // WireType returns the message's id and how it travels.
 func (*ChatLine) WireType() *wire.Type { return &wireTypeOfChatLine }
 
 var wireTypeOfChatHistory = wire.Type{
-	ID:   0x04000303,
-	Name: "ChatHistory",
+	ID:        0x04000303,
+	Name:      "ChatHistory",
+	Direction: wire.ToClient,
 }
 
 // WireType returns the message's id and how it travels.
 func (*ChatHistory) WireType() *wire.Type { return &wireTypeOfChatHistory }
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownJoin) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(utf8.RuneCountInString(x.GetName())) > 20 {
+		return wire.Invalid("name", "max_chars", "20")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownRenameReq) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(utf8.RuneCountInString(x.GetName())) > 20 {
+		return wire.Invalid("name", "max_chars", "20")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownSkillReq) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if x.GetDegrees() < -360 {
+		return wire.Invalid("degrees", "min", "-360")
+	}
+	if x.GetDegrees() > 360 {
+		return wire.Invalid("degrees", "max", "360")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownEffect) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetFrom().WireCheck(); err != nil {
+		return wire.InvalidIn("from", nil, err)
+	}
+	if err := x.GetTo().WireCheck(); err != nil {
+		return wire.InvalidIn("to", nil, err)
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Place) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if f := float64(x.GetX()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("x", "finite", "")
+	}
+	if f := float64(x.GetY()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("y", "finite", "")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownEnterReq) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(utf8.RuneCountInString(x.GetName())) > 20 {
+		return wire.Invalid("name", "max_chars", "20")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownWalkReq) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if x.GetX() < 0 {
+		return wire.Invalid("x", "min", "0")
+	}
+	if x.GetX() > 262144 {
+		return wire.Invalid("x", "max", "262144")
+	}
+	if x.GetY() < 0 {
+		return wire.Invalid("y", "min", "0")
+	}
+	if x.GetY() > 262144 {
+		return wire.Invalid("y", "max", "262144")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *TownLookRsp) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	for i, v := range x.GetSightings() {
+		if err := v.WireCheck(); err != nil {
+			return wire.InvalidIn("sightings", i, err)
+		}
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *Sighting) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if err := x.GetPlace().WireCheck(); err != nil {
+		return wire.InvalidIn("place", nil, err)
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *ChatSay) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(utf8.RuneCountInString(x.GetText())) > 200 {
+		return wire.Invalid("text", "max_chars", "200")
+	}
+	return nil
+}

@@ -2,18 +2,18 @@
 // source: town.proto
 /* eslint-disable */
 
-import { defineNotify, defineRequest } from "@evenstep/client";
+import { declareVersion, defineNotify, defineRequest } from "@evenstep/client";
 import { TownJoinSchema, TownRenameReqSchema, TownRenameRspSchema, TownCountReqSchema, TownCountRspSchema, TownSceneryReqSchema, TownSceneryRspSchema, TownGateReqSchema, TownGateRspSchema, TownSkillReqSchema, TownSkillRspSchema, TownEffectSchema, TownEnterReqSchema, TownEnterRspSchema, TownWalkReqSchema, TownWalkRspSchema, TownLookReqSchema, TownLookRspSchema, ChatSaySchema, ChatLineSchema, ChatHistorySchema } from "./town_pb.js";
 
 export * from "./town_pb.js";
 
-export const TownJoin = defineNotify(0x09000103, TownJoinSchema);
+export const TownJoin = defineNotify(0x09000103, TownJoinSchema, { direction: "toServer" });
 export type TownJoin = import("./town_pb.js").TownJoin;
 
 export const TownRenameReq = defineRequest(0x09000201, TownRenameReqSchema, TownRenameRspSchema);
 export type TownRenameReq = import("./town_pb.js").TownRenameReq;
 
-export const TownCountReq = defineRequest(0x09000301, TownCountReqSchema, TownCountRspSchema);
+export const TownCountReq = defineRequest(0x09000301, TownCountReqSchema, TownCountRspSchema, { idempotent: true });
 export type TownCountReq = import("./town_pb.js").TownCountReq;
 
 export const TownSceneryReq = defineRequest(0x09000401, TownSceneryReqSchema, TownSceneryRspSchema);
@@ -25,7 +25,7 @@ export type TownGateReq = import("./town_pb.js").TownGateReq;
 export const TownSkillReq = defineRequest(0x09000601, TownSkillReqSchema, TownSkillRspSchema);
 export type TownSkillReq = import("./town_pb.js").TownSkillReq;
 
-export const TownEffect = defineNotify(0x09000703, TownEffectSchema, { class: "realtime", keyless: true });
+export const TownEffect = defineNotify(0x09000703, TownEffectSchema, { class: "realtime", keyless: true, direction: "toClient" });
 export type TownEffect = import("./town_pb.js").TownEffect;
 
 export const TownEnterReq = defineRequest(0x09000801, TownEnterReqSchema, TownEnterRspSchema);
@@ -37,11 +37,23 @@ export type TownWalkReq = import("./town_pb.js").TownWalkReq;
 export const TownLookReq = defineRequest(0x09000A01, TownLookReqSchema, TownLookRspSchema);
 export type TownLookReq = import("./town_pb.js").TownLookReq;
 
-export const ChatSay = defineNotify(0x04000103, ChatSaySchema);
+export const ChatSay = defineNotify(0x04000103, ChatSaySchema, { direction: "toServer" });
 export type ChatSay = import("./town_pb.js").ChatSay;
 
-export const ChatLine = defineNotify(0x04000203, ChatLineSchema);
+export const ChatLine = defineNotify(0x04000203, ChatLineSchema, { direction: "toClient" });
 export type ChatLine = import("./town_pb.js").ChatLine;
 
-export const ChatHistory = defineNotify(0x04000303, ChatHistorySchema);
+export const ChatHistory = defineNotify(0x04000303, ChatHistorySchema, { direction: "toClient" });
 export type ChatHistory = import("./town_pb.js").ChatHistory;
+
+declareVersion(1);
+
+export const ErrTownNoGate = { code: 0x09020001, key: "demo.no_gate_in_reach" } as const;
+export const ErrTownNoSkill = { code: 0x09010002, key: "demo.no_such_skill" } as const;
+export const ErrTownNotReady = { code: 0x09020003, key: "demo.not_ready" } as const;
+export const ErrTownNoWay = { code: 0x09020004, key: "demo.no_way" } as const;
+export const TownErrorTable = [ErrTownNoGate, ErrTownNoSkill, ErrTownNotReady, ErrTownNoWay] as const;
+
+// A line or a name has nothing to show.
+export const ErrChatBlank = { code: 0x04010001, key: "demo.blank" } as const;
+export const ChatErrorTable = [ErrChatBlank] as const;

@@ -11,7 +11,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file town.proto.
  */
 export const file_town: GenFile = /*@__PURE__*/
-  fileDesc("Cgp0b3duLnByb3RvEg1ldmVuc3RlcF9kZW1vIsUBCgVCZWluZxIhCgRraW5kGAEgASgOMhMuZXZlbnN0ZXBfZGVtby5LaW5kEgwKBG5hbWUYAiABKAkSDAoEbG9vaxgDIAEoDRIMCgR3aW5zGAQgASgNEiEKBHJvbGUYBSABKA4yEy5ldmVuc3RlcF9kZW1vLlJvbGUSDAoEYXdheRgGIAEoCBIRCglzcHJpbnRpbmcYByABKAgSKwoJY29vbGRvd25zGAggASgLMhguZXZlbnN0ZXBfZGVtby5Db29sZG93bnMiRQoJQ29vbGRvd25zEhEKCXNwcmludF9tcxgBIAEoAxIQCghibGlua19tcxgCIAEoAxITCgtmaXJld29ya19tcxgDIAEoAyI7CghUb3duSm9pbhIMCgRuYW1lGAEgASgJEiEKBHJvbGUYAiABKA4yEy5ldmVuc3RlcF9kZW1vLlJvbGUiHQoNVG93blJlbmFtZVJlcRIMCgRuYW1lGAEgASgJIh0KDVRvd25SZW5hbWVSc3ASDAoEbmFtZRgBIAEoCSIOCgxUb3duQ291bnRSZXEiHwoMVG93bkNvdW50UnNwEg8KB3BsYXllcnMYASABKA0iEAoOVG93blNjZW5lcnlSZXEiTQoOVG93blNjZW5lcnlSc3ASDwoHbGV0dGVycxgBIAEoCRIqCglsYW5kbWFya3MYAiADKAsyFy5ldmVuc3RlcF9kZW1vLkxhbmRtYXJrImgKCExhbmRtYXJrEicKB2ZlYXR1cmUYASABKA4yFi5ldmVuc3RlcF9kZW1vLkZlYXR1cmUSCQoBeBgCIAEoBRIJCgF5GAMgASgFEg0KBXdpZHRoGAQgASgFEg4KBmhlaWdodBgFIAEoBSINCgtUb3duR2F0ZVJlcSIbCgtUb3duR2F0ZVJzcBIMCgRvcGVuGAEgASgIIkQKDFRvd25Ta2lsbFJlcRIjCgVza2lsbBgBIAEoDjIULmV2ZW5zdGVwX2RlbW8uU2tpbGwSDwoHZGVncmVlcxgCIAEoESIOCgxUb3duU2tpbGxSc3AihQEKClRvd25FZmZlY3QSIwoFc2tpbGwYASABKA4yFC5ldmVuc3RlcF9kZW1vLlNraWxsEgwKBGxvb2sYAiABKA0SIgoEZnJvbRgDIAEoCzIULmV2ZW5zdGVwX2RlbW8uUGxhY2USIAoCdG8YBCABKAsyFC5ldmVuc3RlcF9kZW1vLlBsYWNlIh0KBVBsYWNlEgkKAXgYASABKAISCQoBeRgCIAEoAiIcCgxUb3duRW50ZXJSZXESDAoEbmFtZRgBIAEoCSIOCgxUb3duRW50ZXJSc3AiIwoLVG93bldhbGtSZXESCQoBeBgBIAEoBRIJCgF5GAIgASgFIg0KC1Rvd25XYWxrUnNwIg0KC1Rvd25Mb29rUmVxIjkKC1Rvd25Mb29rUnNwEioKCXNpZ2h0aW5ncxgBIAMoCzIXLmV2ZW5zdGVwX2RlbW8uU2lnaHRpbmciYgoIU2lnaHRpbmcSDgoGZW50aXR5GAEgASgEEiEKBGtpbmQYAiABKA4yEy5ldmVuc3RlcF9kZW1vLktpbmQSIwoFcGxhY2UYAyABKAsyFC5ldmVuc3RlcF9kZW1vLlBsYWNlIhcKB0NoYXRTYXkSDAoEdGV4dBgBIAEoCSJnCghDaGF0TGluZRIOCgZlbnRpdHkYASABKAQSDAoEbmFtZRgCIAEoCRIMCgRsb29rGAMgASgNEiEKBHJvbGUYBCABKA4yEy5ldmVuc3RlcF9kZW1vLlJvbGUSDAoEdGV4dBgFIAEoCSI1CgtDaGF0SGlzdG9yeRImCgVsaW5lcxgBIAMoCzIXLmV2ZW5zdGVwX2RlbW8uQ2hhdExpbmUqVQoES2luZBIQCgxLSU5EX1VOS05PV04QABINCglLSU5EX0hFUk8QARIOCgpLSU5EX1NMSU1FEAISDQoJS0lORF9XT0xGEAMSDQoJS0lORF9PR1JFEAQqTQoEUm9sZRIQCgxST0xFX1VOS05PV04QABIPCgtST0xFX1BFUlNPThABEhEKDVJPTEVfUkVTSURFTlQQAhIPCgtST0xFX1RFU1RFUhADKn8KB0ZlYXR1cmUSEwoPRkVBVFVSRV9VTktOT1dOEAASFAoQRkVBVFVSRV9GT1VOVEFJThABEhAKDEZFQVRVUkVfR0FURRACEhAKDEZFQVRVUkVfTEFNUBADEhEKDUZFQVRVUkVfUlVJTlMQBBISCg5GRUFUVVJFX0JSSURHRRAFKlEKBVNraWxsEhEKDVNLSUxMX1VOS05PV04QABIQCgxTS0lMTF9TUFJJTlQQARIPCgtTS0lMTF9CTElOSxACEhIKDlNLSUxMX0ZJUkVXT1JLEANiBnByb3RvMw");
+  fileDesc("Cgp0b3duLnByb3RvEg1ldmVuc3RlcF9kZW1vItMBCgVCZWluZxIhCgRraW5kGAEgASgOMhMuZXZlbnN0ZXBfZGVtby5LaW5kEgwKBG5hbWUYAiABKAkSDAoEbG9vaxgDIAEoDRIMCgR3aW5zGAQgASgNEiEKBHJvbGUYBSABKA4yEy5ldmVuc3RlcF9kZW1vLlJvbGUSDAoEYXdheRgGIAEoCBIRCglzcHJpbnRpbmcYByABKAgSKwoJY29vbGRvd25zGAggASgLMhguZXZlbnN0ZXBfZGVtby5Db29sZG93bnMSDAoEZ29sZBgJIAEoDSJFCglDb29sZG93bnMSEQoJc3ByaW50X21zGAEgASgDEhAKCGJsaW5rX21zGAIgASgDEhMKC2ZpcmV3b3JrX21zGAMgASgDIjsKCFRvd25Kb2luEgwKBG5hbWUYASABKAkSIQoEcm9sZRgCIAEoDjITLmV2ZW5zdGVwX2RlbW8uUm9sZSIdCg1Ub3duUmVuYW1lUmVxEgwKBG5hbWUYASABKAkiHQoNVG93blJlbmFtZVJzcBIMCgRuYW1lGAEgASgJIg4KDFRvd25Db3VudFJlcSIfCgxUb3duQ291bnRSc3ASDwoHcGxheWVycxgBIAEoDSIQCg5Ub3duU2NlbmVyeVJlcSJNCg5Ub3duU2NlbmVyeVJzcBIPCgdsZXR0ZXJzGAEgASgJEioKCWxhbmRtYXJrcxgCIAMoCzIXLmV2ZW5zdGVwX2RlbW8uTGFuZG1hcmsiaAoITGFuZG1hcmsSJwoHZmVhdHVyZRgBIAEoDjIWLmV2ZW5zdGVwX2RlbW8uRmVhdHVyZRIJCgF4GAIgASgFEgkKAXkYAyABKAUSDQoFd2lkdGgYBCABKAUSDgoGaGVpZ2h0GAUgASgFIg0KC1Rvd25HYXRlUmVxIhsKC1Rvd25HYXRlUnNwEgwKBG9wZW4YASABKAgiRAoMVG93blNraWxsUmVxEiMKBXNraWxsGAEgASgOMhQuZXZlbnN0ZXBfZGVtby5Ta2lsbBIPCgdkZWdyZWVzGAIgASgRIg4KDFRvd25Ta2lsbFJzcCKFAQoKVG93bkVmZmVjdBIjCgVza2lsbBgBIAEoDjIULmV2ZW5zdGVwX2RlbW8uU2tpbGwSDAoEbG9vaxgCIAEoDRIiCgRmcm9tGAMgASgLMhQuZXZlbnN0ZXBfZGVtby5QbGFjZRIgCgJ0bxgEIAEoCzIULmV2ZW5zdGVwX2RlbW8uUGxhY2UiHQoFUGxhY2USCQoBeBgBIAEoAhIJCgF5GAIgASgCIhwKDFRvd25FbnRlclJlcRIMCgRuYW1lGAEgASgJIg4KDFRvd25FbnRlclJzcCIjCgtUb3duV2Fsa1JlcRIJCgF4GAEgASgFEgkKAXkYAiABKAUiDQoLVG93bldhbGtSc3AiDQoLVG93bkxvb2tSZXEiOQoLVG93bkxvb2tSc3ASKgoJc2lnaHRpbmdzGAEgAygLMhcuZXZlbnN0ZXBfZGVtby5TaWdodGluZyJiCghTaWdodGluZxIOCgZlbnRpdHkYASABKAQSIQoEa2luZBgCIAEoDjITLmV2ZW5zdGVwX2RlbW8uS2luZBIjCgVwbGFjZRgDIAEoCzIULmV2ZW5zdGVwX2RlbW8uUGxhY2UiFwoHQ2hhdFNheRIMCgR0ZXh0GAEgASgJImcKCENoYXRMaW5lEg4KBmVudGl0eRgBIAEoBBIMCgRuYW1lGAIgASgJEgwKBGxvb2sYAyABKA0SIQoEcm9sZRgEIAEoDjITLmV2ZW5zdGVwX2RlbW8uUm9sZRIMCgR0ZXh0GAUgASgJIjUKC0NoYXRIaXN0b3J5EiYKBWxpbmVzGAEgAygLMhcuZXZlbnN0ZXBfZGVtby5DaGF0TGluZSqFAQoJVG93bkVycm9yEhYKElRPV05fRVJST1JfVU5LTk9XThAAEhYKElRPV05fRVJST1JfTk9fR0FURRABEhcKE1RPV05fRVJST1JfTk9fU0tJTEwQAhIYChRUT1dOX0VSUk9SX05PVF9SRUFEWRADEhUKEVRPV05fRVJST1JfTk9fV0FZEAQqOQoJQ2hhdEVycm9yEhYKEkNIQVRfRVJST1JfVU5LTk9XThAAEhQKEENIQVRfRVJST1JfQkxBTksQASpVCgRLaW5kEhAKDEtJTkRfVU5LTk9XThAAEg0KCUtJTkRfSEVSTxABEg4KCktJTkRfU0xJTUUQAhINCglLSU5EX1dPTEYQAxINCglLSU5EX09HUkUQBCpNCgRSb2xlEhAKDFJPTEVfVU5LTk9XThAAEg8KC1JPTEVfUEVSU09OEAESEQoNUk9MRV9SRVNJREVOVBACEg8KC1JPTEVfVEVTVEVSEAMqfwoHRmVhdHVyZRITCg9GRUFUVVJFX1VOS05PV04QABIUChBGRUFUVVJFX0ZPVU5UQUlOEAESEAoMRkVBVFVSRV9HQVRFEAISEAoMRkVBVFVSRV9MQU1QEAMSEQoNRkVBVFVSRV9SVUlOUxAEEhIKDkZFQVRVUkVfQlJJREdFEAUqUQoFU2tpbGwSEQoNU0tJTExfVU5LTk9XThAAEhAKDFNLSUxMX1NQUklOVBABEg8KC1NLSUxMX0JMSU5LEAISEgoOU0tJTExfRklSRVdPUksQA2IGcHJvdG8z");
 
 /**
  * The state of each entity in the world.
@@ -64,6 +64,13 @@ export type Being = Message<"evenstep_demo.Being"> & {
    * @generated from field: evenstep_demo.Cooldowns cooldowns = 8;
    */
   cooldowns?: Cooldowns | undefined;
+
+  /**
+   * From beaten monsters and won duels.
+   *
+   * @generated from field: uint32 gold = 9;
+   */
+  gold: number;
 };
 
 /**
@@ -588,6 +595,7 @@ export const ChatLineSchema: GenMessage<ChatLine> = /*@__PURE__*/
 
 /**
  * The newest lines spoken nearby, oldest first. It comes on joining and after a resync.
+ * evenstep:allow budget: it goes to one member, never to a room.
  *
  * @generated from message evenstep_demo.ChatHistory
  */
@@ -604,6 +612,65 @@ export type ChatHistory = Message<"evenstep_demo.ChatHistory"> & {
  */
 export const ChatHistorySchema: GenMessage<ChatHistory> = /*@__PURE__*/
   messageDesc(file_town, 25);
+
+/**
+ * @generated from enum evenstep_demo.TownError
+ */
+export enum TownError {
+  /**
+   * @generated from enum value: TOWN_ERROR_UNKNOWN = 0;
+   */
+  UNKNOWN = 0,
+
+  /**
+   * @generated from enum value: TOWN_ERROR_NO_GATE = 1;
+   */
+  NO_GATE = 1,
+
+  /**
+   * @generated from enum value: TOWN_ERROR_NO_SKILL = 2;
+   */
+  NO_SKILL = 2,
+
+  /**
+   * @generated from enum value: TOWN_ERROR_NOT_READY = 3;
+   */
+  NOT_READY = 3,
+
+  /**
+   * @generated from enum value: TOWN_ERROR_NO_WAY = 4;
+   */
+  NO_WAY = 4,
+}
+
+/**
+ * Describes the enum evenstep_demo.TownError.
+ */
+export const TownErrorSchema: GenEnum<TownError> = /*@__PURE__*/
+  enumDesc(file_town, 0);
+
+/**
+ * @generated from enum evenstep_demo.ChatError
+ */
+export enum ChatError {
+  /**
+   * @generated from enum value: CHAT_ERROR_UNKNOWN = 0;
+   */
+  UNKNOWN = 0,
+
+  /**
+   * A line or a name has nothing to show.
+   *
+   * @generated from enum value: CHAT_ERROR_BLANK = 1;
+   */
+  BLANK = 1,
+}
+
+/**
+ * Describes the enum evenstep_demo.ChatError.
+ */
+export const ChatErrorSchema: GenEnum<ChatError> = /*@__PURE__*/
+  enumDesc(file_town, 1);
 
 /**
  * Each is one more than the fight's kind of that name.
@@ -641,7 +708,7 @@ export enum Kind {
  * Describes the enum evenstep_demo.Kind.
  */
 export const KindSchema: GenEnum<Kind> = /*@__PURE__*/
-  enumDesc(file_town, 0);
+  enumDesc(file_town, 2);
 
 /**
  * Who plays a hero. Nothing checks it, and it wins nothing.
@@ -678,7 +745,7 @@ export enum Role {
  * Describes the enum evenstep_demo.Role.
  */
 export const RoleSchema: GenEnum<Role> = /*@__PURE__*/
-  enumDesc(file_town, 1);
+  enumDesc(file_town, 3);
 
 /**
  * @generated from enum evenstep_demo.Feature
@@ -719,7 +786,7 @@ export enum Feature {
  * Describes the enum evenstep_demo.Feature.
  */
 export const FeatureSchema: GenEnum<Feature> = /*@__PURE__*/
-  enumDesc(file_town, 2);
+  enumDesc(file_town, 4);
 
 /**
  * @generated from enum evenstep_demo.Skill
@@ -750,5 +817,5 @@ export enum Skill {
  * Describes the enum evenstep_demo.Skill.
  */
 export const SkillSchema: GenEnum<Skill> = /*@__PURE__*/
-  enumDesc(file_town, 3);
+  enumDesc(file_town, 5);
 

@@ -1,0 +1,5 @@
+package demo
+
+// The page's typed readers of the fight. The module itself is not committed.
+//
+//go:generate go run github.com/evenstep/evenstep/cmd/evenstep build ./fight -o ../../.tools/fight.wasm --ts web/src/gen/fight_sim.ts
