@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/battle"
+	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/internal/sumgame"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/netsim"
@@ -116,7 +117,7 @@ func TestAResultComesUntilItIsAcknowledgedAlsoAfterARestart(t *testing.T) {
 			})
 		}
 		var sum sumgame.Result
-		if got := <-results; !sim.ReadEvent(got.Outcome.Result, &sum) || got.Hash != outcome.Hash || got.Basis < battle.Simulated || got.Players[0] != outcome.Players[0] {
+		if got := <-results; !sim.ReadEvent(got.Result, &sum) || got.Hash != outcome.Hash || got.Basis < battle.Simulated || got.Players[0] != outcome.Players[0] {
 			t.Errorf("trust %d: got %+v, want %+v", trust, got, outcome)
 		}
 	}
@@ -128,7 +129,7 @@ func TestAWorkerRefusesAnEndThatNeverCame(t *testing.T) {
 		r.cast("X", endingAt(20))
 		r.ended(r.start(300, "X"), battle.Finished)
 		_ = worker(store).Once(r.Context())
-		if got := r.next(results); got.Ending != battle.Disputed || got.Err == nil || got.Outcome.Result.Data != nil || desynced(got.Players) != "X" {
+		if got := r.next(results); got.Ending != battle.Disputed || got.Err == nil || got.Result.Data != nil || desynced(got.Players) != "X" {
 			r.Errorf("%+v", got)
 		}
 	})
@@ -143,7 +144,7 @@ func TestUploadsAreOnlyForOnesOwnMatchesAndWithinTheQuotas(t *testing.T) {
 		try := func(b *bot, size int, want string) {
 			r.Helper()
 			err := b.Transfer(r.Context(), &syspb.BattleRecording{Match: m.ID()}, bytes.NewReader(make([]byte, size)), wire.TransferOptions{Size: int64(size)})
-			if (err == nil) != (want == "") || err != nil && !(errors.Is(err, wire.ErrUploadRefused) && strings.Contains(err.Error(), want)) {
+			if (err == nil) != (want == "") || err != nil && (!errors.Is(err, wire.ErrUploadRefused) || !strings.Contains(err.Error(), want)) {
 				r.Errorf("got %v, want %q", err, want)
 			}
 		}
@@ -158,4 +159,26 @@ func TestUploadsAreOnlyForOnesOwnMatchesAndWithinTheQuotas(t *testing.T) {
 			r.Errorf("uploads %v", ids)
 		}
 	})
+}
+
+func TestALatecomerWithALargeStateIsCuredThroughAReconnect(t *testing.T) {
+	for padding, fields := range map[int]int{70 << 10: 1, 300 << 10: 0} {
+		replays, uploads := folder(t), folder(t)
+		run(t, sumgame.Game, battle.Config{Trust: battle.Live, Replays: replays, Uploads: uploads}, func(r *rig) {
+			link := evensteptest.ClientOptions{Link: netsim.Profile{RTT: 40 * time.Millisecond}}
+			idle := func(*bot, *sumMatch) {}
+			a, late := connect(r, "a", sumgame.Game, link, idle), connect(r, "late", sumgame.Altered(200), link, idle)
+			m := must(r.kind.Start(r.Context(), battle.Options{Roster: []string{"a", ""}, Data: sumgame.Data(330, padding)}))
+			time.Sleep(5 * time.Second)
+			must(m.Join(r.Context(), "late"))
+			time.Sleep(2900 * time.Millisecond)
+			late.Link.Cut()
+			r.agree(r.ended(m, battle.Finished), a, late)
+			theirs := r.load(uploads, m.ID()+"-1")
+			d := must(replay.Diff(r.load(replays, m.ID()), theirs))
+			if len(r.desyncs) != 1 || len(r.desyncs[0].Fields) != fields || theirs.Header.FirstTick < 128 || d.From != 180 || d.Fields[0].Field != "Sum" {
+				r.Errorf("%d bytes: desyncs %v; from tick %d: %v", padding, r.desyncs, theirs.Header.FirstTick, d)
+			}
+		})
+	}
 }

@@ -211,7 +211,7 @@ func TestAForgedResultNeverStands(t *testing.T) {
 				}
 				got, truth := r.next(results), must(replay.LoadVerdict(r.Context(), store, m.ID()))
 				if got.Match != m.ID() || got.Provisional || got.Basis != c.basis || got.Ticks != 50 || got.Hash != truth.ResultHash ||
-					!slices.Equal(got.Outcome.Result.Data, truth.Result.Data) || desynced(got.Players) != named {
+					!slices.Equal(got.Result.Data, truth.Result.Data) || desynced(got.Players) != named {
 					r.Errorf("the result is %+v; the verdict is %+v", got, truth)
 				}
 			})
