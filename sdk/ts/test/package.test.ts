@@ -55,6 +55,7 @@ test("its types check a game without DOM or Node types", () => {
     `import { Client, defineRequest, jsonCodec } from "@evenstep/client";
     import "@evenstep/client/battle";
     import "@evenstep/client/core";
+    import "@evenstep/client/replay";
     import "@evenstep/client/sealing";
     import "@evenstep/client/sim";
     import "@evenstep/client/snappy";

@@ -4,7 +4,7 @@ import type { Instance } from "../sim/instance.js";
 import { writeArgs, writeSetup, type Setup } from "../sim/machine.js";
 import { Reader } from "../sim/reader.js";
 import { Writer } from "../sim/writer.js";
-import { ENDINGS, FATES, PHASES, REFUSALS, STATUSES } from "./frame.js";
+import { ENDINGS, FATES, PHASES, REFUSALS, STATUSES, eventKey } from "./frame.js";
 import type { BattleEvent, Given, Notice, Outcome, Phase, Stats } from "./frame.js";
 
 /** In ticks. 0 is the default. */
@@ -153,8 +153,7 @@ export class Core<State, Input, Event> {
     const [phase, progress, blend] = [named(PHASES, r.uint8()), r.num(), r.num()];
     const events = r.array(r.count(), () => {
       const event = readEmitted(this.game, r);
-      const { tick, hash, ordinal } = event.id;
-      return Object.assign(event, { status: named(STATUSES, r.uint8()), key: `${tick}/${hash.toString(16)}/${ordinal}` });
+      return Object.assign(event, { status: named(STATUSES, r.uint8()), key: eventKey(event.id) });
     });
     const notices = r.array(r.count(), () => ({ id: r.uint32(), kind: r.uint32(), fate: named(FATES, r.uint32()), tick: r.uint32() }));
     const reports: Uint8Array[] = [];

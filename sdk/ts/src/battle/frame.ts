@@ -19,6 +19,10 @@ export type Ending = (typeof ENDINGS)[number];
 /** Each event comes once as predicted, and once more as confirmed or cancelled, with the same `key`. */
 export type BattleEvent<Event> = Emitted<Event> & { status: Status; key: string };
 
+export function eventKey({ tick, hash, ordinal }: Emitted<unknown>["id"]): string {
+  return `${tick}/${hash.toString(16)}/${ordinal}`;
+}
+
 /** What to draw. Only read its states: frames share them until they change. */
 export interface Frame<State, Event> {
   readonly phase: Phase;

@@ -3,9 +3,9 @@ const table = Uint32Array.from({ length: 256 }, (_, crc) => {
   return crc;
 });
 
-/** CRC-32 (IEEE 802.3). */
-export function crc32(bytes: Uint8Array): number {
-  let crc = -1;
+/** CRC-32 (IEEE 802.3), going on from that of earlier bytes. */
+export function crc32(bytes: Uint8Array, earlier = 0): number {
+  let crc = ~earlier;
   for (const byte of bytes) crc = (table[(crc ^ byte) & 0xff] ?? 0) ^ (crc >>> 8);
   return ~crc >>> 0;
 }
