@@ -2,6 +2,7 @@ package world
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"time"
 
@@ -47,6 +48,9 @@ func (w *World[S]) Steer(x, y float64) error {
 // Call it on every frame. The game must keep to the speed and the walls, and
 // start again from the own entity's Pose after OnDisplaced.
 func (w *World[S]) Place(pose Pose) error {
+	if sum := pose.X + pose.Y + pose.Z + pose.Facing; math.IsNaN(sum) || math.IsInf(sum, 0) {
+		return fmt.Errorf("world: the pose %v is not finite", pose)
+	}
 	return w.order(func(v *avatar.View, now float64) error { v.Place(pose, now); return nil })
 }
 

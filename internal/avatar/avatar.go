@@ -157,6 +157,9 @@ func (v *View) apply(c *worldpack.Change, told int64, now float64, stalled bool)
 		}
 		return
 	}
+	if e == nil && c.Flags&worldpack.Entered == 0 {
+		return // it left earlier in this update
+	}
 	event := Event{Kind: Changed}
 	if e == nil {
 		e, event.Kind = &Entity{ID: c.ID}, Entered

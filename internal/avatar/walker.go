@@ -44,6 +44,7 @@ type Walker struct {
 type wish struct {
 	set    bool
 	route  bool          // to spots[0], by whatever way
+	rest   bool          // of the track, as it is when the request is made
 	spots  []motion.Spot // without the start; none to stop
 	faces  bool
 	facing motion.Facing
@@ -137,6 +138,9 @@ func (w *Walker) request(asked wish, now float64) bool {
 	t := int64(now)
 	shown := w.Pose(now)
 	start, fork := w.fork(t)
+	if asked.rest {
+		asked.spots = w.ahead(now)
+	}
 	path, whole, ok := w.plan(&asked, start)
 	if !ok {
 		return false
@@ -209,12 +213,17 @@ func (w *Walker) Obstructed(now float64) {
 	if w.unfinished = false; w.wish.set || w.streaming || w.Held(now) {
 		return
 	}
-	w.wish = wish{set: true}
+	w.wish = wish{set: true, rest: true}
+}
+
+// ahead returns the corners that the body has yet to pass, as far as one path holds them.
+func (w *Walker) ahead(now float64) (spots []motion.Spot) {
 	for _, c := range w.body.Track {
-		if c.Reading > w.body.Pace.Reading(now) && len(w.wish.spots) < motion.MaxPoints-1 {
-			w.wish.spots = append(w.wish.spots, c.Spot)
+		if c.Reading > w.body.Pace.Reading(now) && len(spots) < motion.MaxPoints-1 {
+			spots = append(spots, c.Spot)
 		}
 	}
+	return spots
 }
 
 // reconcile takes the server's word on the body. It reports whether an epoch

@@ -87,8 +87,13 @@ export class Walker {
     if (!body.cut(this.nav, Math.trunc(now))) return;
     this.unfinished = false;
     if (this.stream.streaming || now < body.floor) return;
-    const left = body.track.filter((corner) => corner.reading > body.reading(now));
-    this.wish ??= { spots: left.slice(0, MAX_POINTS - 1).map((corner) => corner.spot) };
+    this.wish ??= { rest: true };
+  }
+
+  /** The corners that the body has yet to pass, as far as one path holds them. */
+  private ahead(now: number): Wish {
+    const left = this.body.track.filter((corner) => corner.reading > this.body.reading(now));
+    return { spots: left.slice(0, MAX_POINTS - 1).map((corner) => corner.spot) };
   }
 
   /** Makes the moves that are due, and returns when the next is. */
@@ -173,7 +178,7 @@ export class Walker {
     const time = Math.trunc(now);
     const shown = this.pose(now);
     const [start, fork] = (stream.streaming ? undefined : forkNear(body, nav, time)) ?? [body.end.spot, body.endFork];
-    const planned = plan(nav, wish, start);
+    const planned = plan(nav, wish.rest ? this.ahead(now) : wish, start);
     if (!planned) return false;
     const move = { time, spots: planned.path, facing: wish.facing, stream: false, moving: false };
     body.turn(fork, move);

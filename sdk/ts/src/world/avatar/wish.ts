@@ -4,6 +4,8 @@ import { UNIT, ZERO, along, isClear, length, round, route, type Navigator, type 
 
 /** A path that the player has asked for. With no goal and no spots it is a stop. */
 export interface Wish {
+  /** The rest of the track, as it is when the request is made. */
+  readonly rest?: boolean;
   /** To be reached by whatever way. */
   readonly goal?: Spot;
   /** To be walked straight, without the start. */
