@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -40,8 +38,8 @@ func newDemoCommand() *cobra.Command {
 	var options demoOptions
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Serve an open world in which browser tabs and bots walk about and chat",
-		Long: `Serve an open world in which browser tabs and bots walk about and chat.
+		Short: "Serve an open world in which browser tabs and bots walk about, chat and fight",
+		Long: `Serve an open world in which browser tabs and bots walk about, chat and fight.
 
 One TCP port serves the page, WebSocket and raw frames, and the same UDP port the
 datagram lane. Ctrl-C or SIGTERM drains the server.`,
@@ -56,7 +54,7 @@ datagram lane. Ctrl-C or SIGTERM drains the server.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.listen, "listen", defaultDemoAddress, "serve the game on this `address`; port 0 picks a free one")
 	flags.StringVar(&options.admin, "admin", "", "serve /metrics and /healthz on this `address` (default: none)")
-	flags.StringVar(&options.data, "data", "", "keep the guests' key in this `folder` (default: evenstep/demo in your configuration folder)")
+	flags.StringVar(&options.data, "data", "", "keep the guests' key and the replays in this `folder` (default: evenstep/demo in your configuration folder)")
 	flags.StringVar(&options.legacy, "legacy", "", "serve Unity-tutorial clients on this `address` (default: none)")
 	flags.StringVar(&options.legacyCodec, "legacy-codec", "text", "the `codec` of those clients: text or bytes")
 	flags.StringVar(&options.mapFile, "map", "", "play on this Tiled or Moving AI map `file` (default: the demo's own)")
@@ -103,16 +101,17 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 			exposed = tutorial.Addr()
 		}
 	}
-	key, err := o.guestKey()
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+	key, replays, err := o.openData(log)
 	if err != nil {
 		return err
 	}
 
-	log := slog.New(slog.NewTextHandler(stderr, nil))
+	town := demo.New(land, replays)
 	srv := evenstep.NewServer(evenstep.Config{
-		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(exposed, o.bots),
+		Auth: evenstep.Guests(key), HTTP: town.Handler(), Logger: log, Limits: demoLimits(exposed, o.bots),
 	})
-	demo.Host(srv, land)
+	town.Host(srv)
 	if err := srv.ServeLane(lane); err != nil {
 		return err
 	}
@@ -142,6 +141,7 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 			}
 		})
 	}
+	beside.Go(func() { buildDemoModule(ctx, town, log) })
 	if o.bots > 0 {
 		beside.Go(func() { runDemoBots(ctx, localAddress(game), land, o.bots, log) })
 	}
@@ -157,18 +157,6 @@ func (o demoOptions) land() (*demo.Land, error) {
 		return nil, fmt.Errorf("--map: %w", err)
 	}
 	return land, nil
-}
-
-func (o demoOptions) guestKey() ([]byte, error) {
-	dir := o.data
-	if dir == "" {
-		base, err := os.UserConfigDir()
-		if err != nil {
-			return nil, fmt.Errorf("there is no default data folder (%w); name one with --data", err)
-		}
-		dir = filepath.Join(base, "evenstep", "demo")
-	}
-	return loadGuestKey(dir)
 }
 
 func listenForFlag(flag, addr string) (net.Listener, error) {

@@ -29,11 +29,11 @@ type demoProcess struct {
 	game, admin string
 }
 
-func startDemo(t *testing.T, binary, data string) *demoProcess {
+func startDemo(t *testing.T, binary, data string, env ...string) *demoProcess {
 	t.Helper()
 	d := new(demoProcess)
 	d.cmd = exec.CommandContext(t.Context(), binary, "demo", "--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0", "--data", data, "--bots", "3")
-	d.cmd.Stderr = &d.stderr
+	d.cmd.Stderr, d.cmd.Env = &d.stderr, append(os.Environ(), env...)
 	stdout, err := d.cmd.StdoutPipe()
 	if err == nil {
 		err = d.cmd.Start()
@@ -108,7 +108,7 @@ func TestTheBuiltDemo(t *testing.T) {
 
 	t.Run("serves the page under a policy", func(t *testing.T) {
 		page, header := fetch(t, "http://"+d.game)
-		if !strings.Contains(page, "<canvas") || !strings.Contains(header.Get("Content-Security-Policy"), "script-src 'self';") {
+		if !strings.Contains(page, "<canvas") || !strings.Contains(header.Get("Content-Security-Policy"), "script-src 'self' 'wasm-unsafe-eval';") {
 			t.Errorf("header %v, page %s", header, page)
 		}
 	})
@@ -127,10 +127,17 @@ func TestTheBuiltDemo(t *testing.T) {
 			t.Errorf("got %x, %v", got, err)
 		}
 	})
+	t.Run("builds and serves the fight", func(t *testing.T) {
+		if module, header := fetch(t, "http://"+d.game+"/fight.wasm"); !strings.HasPrefix(module, "\x00asm") || header.Get("ETag") == "" {
+			t.Errorf("%d bytes, header %v", len(module), header)
+		}
+	})
+	t.Run("records its bots' fights", func(t *testing.T) { d.checkFirstReplay(t) })
 	// 300 is more than a server lets in from one address by default.
 	for addr, clients := range map[string]int{d.game: 300, "ws://" + d.game: 5} {
 		t.Run("takes a load of "+strconv.Itoa(clients), func(t *testing.T) {
-			load := exec.Command(built, "load", "--addr", addr, "--clients", strconv.Itoa(clients), "--duration", "4s", "--json")
+			load := exec.Command(built, "load", "--addr", addr, "--clients", strconv.Itoa(clients), "--duration", "4s", "--json",
+				"--fight="+strconv.FormatBool(clients < 300))
 			var progress strings.Builder
 			load.Stderr = &progress
 			stdout, err := load.Output()
@@ -159,13 +166,18 @@ func TestTheBuiltDemo(t *testing.T) {
 	t.Run("drains, and knows its guests after a restart", func(t *testing.T) {
 		guest, token := d.newGuest(t)
 		d.terminate(t)
-		d = startDemo(t, built, data)
+		checkReplaysAreWhole(t, built, data)
+		d = startDemo(t, built, data, "PATH=")
+		d.checkWithoutGo(t)
 		again := client.New(client.Config{URL: d.game, Token: token})
 		defer again.Close()
 		if err := again.Connect(t.Context()); err != nil || again.UserID() != guest.UserID() {
 			t.Errorf("%q came back as %q, %v", guest.UserID(), again.UserID(), err)
 		}
 		d.terminate(t)
+		if log := d.stderr.String(); !strings.Contains(log, "browsers cannot fight") {
+			t.Errorf("without Go, the log is:\n%s", log)
+		}
 	})
 }
 

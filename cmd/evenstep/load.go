@@ -20,7 +20,7 @@ type loadOptions struct {
 	addr           string
 	clients        int
 	duration, ramp time.Duration
-	json           bool
+	json, fight    bool
 }
 
 func newLoadCommand() *cobra.Command {
@@ -51,6 +51,7 @@ The command fails only if no bot could connect. Other errors are in the report.`
 	flags.IntVar(&options.clients, "clients", 100, "how many bots play")
 	flags.DurationVar(&options.duration, "duration", 10*time.Second, "the length of the run, ramp included")
 	flags.DurationVar(&options.ramp, "ramp", 0, "the time over which bots start (default: 500 a second, within half the run)")
+	flags.BoolVar(&options.fight, "fight", false, "have every tenth bot fight as well")
 	flags.BoolVar(&options.json, "json", false, "print the report as one JSON object")
 	return cmd
 }
@@ -67,10 +68,14 @@ func (o loadOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	case o.ramp < 0 || o.ramp >= o.duration:
 		return fmt.Errorf("--ramp is %v; it must be from 0 to less than the --duration of %v", o.ramp, o.duration)
 	}
+	play := demo.Hurry
+	if o.fight {
+		play = demo.HurryAndFight
+	}
 	report, err := evensteptest.Bots{
 		Count: o.clients, Ramp: o.ramp, Duration: o.duration,
 		Config:   func(int) client.Config { return client.Config{URL: o.addr} },
-		Play:     demo.Hurry,
+		Play:     play,
 		Progress: func(r evensteptest.Report) { printLoadProgress(stderr, r, o.clients) },
 	}.Run(ctx)
 	if err != nil {

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/client"
@@ -21,9 +22,11 @@ const (
 var whims = []pb.Skill{pb.Skill_SKILL_SPRINT, pb.Skill_SKILL_SPRINT, pb.Skill_SKILL_FIREWORK}
 
 // Stroll is a bot that keeps people company: it lingers wherever it arrives. It
-// knows the land, which on a large map saves hundreds of downloads.
+// knows the land, which on a large map saves hundreds of downloads. It accepts
+// any challenge, and the first few bots of a run look for fights.
 func (l *Land) Stroll(ctx context.Context, bot *evensteptest.Bot) error {
-	return play(ctx, bot, pb.Role_ROLE_RESIDENT, []*grid.Map{&l.cells}, func(seat *client.Seat, walk time.Duration) time.Duration {
+	join := &pb.TownJoin{Role: pb.Role_ROLE_RESIDENT, Brawler: bot.Index < brawlers}
+	return play(ctx, bot, join, []*grid.Map{&l.cells}, func(seat *client.Seat, walk time.Duration) time.Duration {
 		if n := rand.N(60); n < len(whims) {
 			_, _ = client.Call(ctx, seat, &pb.TownSkillReq{Skill: whims[n]}) // it may not be ready, which costs nothing
 		}
@@ -35,7 +38,16 @@ func (l *Land) Stroll(ctx context.Context, bot *evensteptest.Bot) error {
 // average, whether it has arrived or not. A move has no response, so it measures
 // a request that follows each to the world's loop.
 func Hurry(ctx context.Context, bot *evensteptest.Bot) error {
-	return play(ctx, bot, pb.Role_ROLE_TESTER, nil, func(seat *client.Seat, _ time.Duration) time.Duration {
+	return hurry(ctx, bot, false)
+}
+
+// HurryAndFight is [Hurry], except that every tenth bot of a run also looks for fights.
+func HurryAndFight(ctx context.Context, bot *evensteptest.Bot) error {
+	return hurry(ctx, bot, bot.Index%10 == 0)
+}
+
+func hurry(ctx context.Context, bot *evensteptest.Bot, fights bool) error {
+	return play(ctx, bot, &pb.TownJoin{Role: pb.Role_ROLE_TESTER, Brawler: fights}, nil, func(seat *client.Seat, _ time.Duration) time.Duration {
 		bot.Measure(func(ctx context.Context) error {
 			_, err := client.Call(ctx, seat, &pb.TownCountReq{})
 			return err
@@ -46,21 +58,20 @@ func Hurry(ctx context.Context, bot *evensteptest.Bot) error {
 
 // play calls underway as each walk begins, and waits as long as that says.
 func play(
-	ctx context.Context, bot *evensteptest.Bot, role pb.Role, maps []*grid.Map, underway func(*client.Seat, time.Duration) time.Duration,
+	ctx context.Context, bot *evensteptest.Bot, join *pb.TownJoin, maps []*grid.Map, underway func(*client.Seat, time.Duration) time.Duration,
 ) error {
 	talk := listen(bot.Client)
 	placed := make(chan struct{}, 1)
-	w := clientworld.Watch(bot.Client, clientworld.Config[*pb.Being]{Maps: maps, OnWorld: func(*client.Seat) {
-		select {
-		case placed <- struct{}{}:
-		default:
-		}
-	}})
+	w := clientworld.Watch(bot.Client, clientworld.Config[*pb.Being]{Maps: maps, OnWorld: func(*client.Seat) { offer(placed, struct{}{}) }})
+	var fists brawler
+	if join.Brawler || join.Role == pb.Role_ROLE_RESIDENT {
+		fists.listen(bot, w)
+	}
 	var home *world.Point
 	for ctx.Err() == nil {
 		// Not only at first: a long outage or a restart of the server costs the seat.
-		if len(bot.Seats()) == 0 {
-			if _, err := bot.Join(ctx, client.JoinOptions{Kind: worldKind, Args: &pb.TownJoin{Role: role}}); err != nil {
+		if !slices.ContainsFunc(bot.Seats(), func(s *client.Seat) bool { return s.Kind() == worldKind }) {
+			if _, err := bot.Join(ctx, client.JoinOptions{Kind: worldKind, Args: join}); err != nil {
 				return err
 			}
 			home = nil
@@ -71,16 +82,22 @@ func play(
 			if home == nil {
 				home = &from
 			}
-			to := nextGoal(cells, from, *home)
-			_ = w.WalkTo(to) // the gate may have shut meanwhile
-			pause = underway(seat, walkTime(from, to, walkSpeed))
-			if text := talk.next(); text != "" {
-				_ = seat.Send(&pb.ChatSay{Text: text}) // the runner has counted whatever makes this fail
+			if !join.Brawler || !fists.hunt(ctx, seat, self, *home) {
+				to := nextGoal(cells, from, *home)
+				_ = w.WalkTo(to) // the gate may have shut meanwhile
+				pause = underway(seat, walkTime(from, to, walkSpeed))
+				if text := talk.next(); text != "" {
+					_ = seat.Send(&pb.ChatSay{Text: text}) // the runner has counted whatever makes this fail
+				}
 			}
 		}
 		select {
 		case <-ctx.Done():
 		case <-placed:
+		case id := <-fists.challenges:
+			fists.accept(ctx, id)
+		case match := <-fists.matches:
+			fists.fight(ctx, match)
 		case <-time.After(pause):
 		}
 	}

@@ -1,11 +1,13 @@
 // Package demo is the game behind `evenstep demo`: an open world in which
-// players and bots walk about and chat among wandering monsters. It uses only
-// Evenstep's public packages.
+// players and bots walk about, chat, and fight monsters and each other. It uses
+// only Evenstep's public packages.
 package demo
 
 import (
 	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/battle"
 	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/world"
 )
 
@@ -16,12 +18,30 @@ const (
 	walkSpeed = 4.5 // cells a second
 )
 
-// Host adds the game to a server. Serve [Page] as its Config.HTTP.
-func Host(srv *evenstep.Server, land *Land) {
+// A Game is the demo on one server.
+type Game struct {
+	land    *Land
+	replays *archive
+	module  module
+	// A version's module is fixed when it is published, and the demo's is built
+	// while the world runs. So fights are of the early kind until it is there.
+	early, recorded *battle.Kind
+}
+
+// New returns a game that records its fights in replays. Give its Handler to a
+// new server, then call Host, and SetModule when you can.
+func New(land *Land, replays replay.Store) *Game {
+	return &Game{land: land, replays: &archive{Store: replays}, module: module{ready: make(chan struct{})}}
+}
+
+// Host adds the game to a server.
+func (g *Game) Host(srv *evenstep.Server) {
+	g.hostFights(srv)
 	kind := world.Define(srv, worldKind, world.Config[town, *pb.Being]{
-		Map:       &land.cells,
-		Open:      func(t *town) error { return t.open(land) },
+		Map:       &g.land.cells,
+		Open:      func(t *town) error { return t.open(g) },
 		Join:      (*town).join,
+		Leave:     (*town).leave,
 		Away:      func(_ *town, e *entity) { e.Edit().Away = true },
 		Back:      (*town).back,
 		Visible:   (*town).visible,
@@ -37,6 +57,11 @@ func Host(srv *evenstep.Server, land *Land) {
 	evenstep.OnCall(kind, (*town).workGate)
 	evenstep.OnCall(kind, (*town).useSkill)
 	evenstep.On(kind, (*town).say)
+
+	evenstep.OnCall(kind, (*town).startFight)
+	evenstep.OnCall(kind, (*town).answer)
+	evenstep.OnCall(kind, (*town).listFights)
+	evenstep.OnCall(kind, (*town).watchFight)
 
 	evenstep.Handle(srv, enter)
 	evenstep.OnCall(kind, (*town).walk)

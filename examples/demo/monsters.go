@@ -1,11 +1,19 @@
 package demo
 
 import (
+	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/examples/demo/pb"
 	"github.com/evenstep/evenstep/sim/grid"
+)
+
+const (
+	respawnAfter = 20 * time.Second
+	packReach    = 6 // cells
+	maxPack      = 4
 )
 
 // A den is where a monster lives.
@@ -14,27 +22,54 @@ type den struct {
 	at   grid.Cell
 }
 
-// habits are how fast each kind goes, how many cells it strays, and how long it rests at most.
+// habits are how fast each kind goes, how many cells it strays, how long it rests
+// at most, and what beating it pays.
 var habits = map[pb.Kind]struct {
 	speed float64
 	roam  int32
 	rest  time.Duration
+	gold  uint32
 }{
-	pb.Kind_KIND_SLIME: {1.4, 3, 5 * time.Second},
-	pb.Kind_KIND_WOLF:  {3.6, 5, 4 * time.Second},
-	pb.Kind_KIND_OGRE:  {1.7, 4, 7 * time.Second},
+	pb.Kind_KIND_SLIME: {1.4, 3, 5 * time.Second, 5},
+	pb.Kind_KIND_WOLF:  {3.6, 5, 4 * time.Second, 15},
+	pb.Kind_KIND_OGRE:  {1.7, 4, 7 * time.Second, 40},
 }
 
 func (t *town) spawnMonsters() error {
 	for _, den := range t.land.dens {
-		e, err := t.Spawn(middle(den.at), &pb.Being{Kind: den.kind, Look: rand.Uint32N(256)})
-		if err != nil {
+		if err := t.spawn(den); err != nil {
 			return err
 		}
-		e.SetSpeed(habits[den.kind].speed)
-		t.wander(e, around(&t.land.cells, den.at, habits[den.kind].roam))
 	}
 	return nil
+}
+
+func (t *town) spawn(den den) error {
+	e, err := t.Spawn(middle(den.at), &pb.Being{Kind: den.kind, Look: rand.Uint32N(256)})
+	if err != nil {
+		return err
+	}
+	t.dens[e] = den
+	e.SetSpeed(habits[den.kind].speed)
+	t.wander(e, around(&t.land.cells, den.at, habits[den.kind].roam))
+	return nil
+}
+
+// slay takes a beaten monster away, and later puts another in its den.
+func (t *town) slay(e *entity) {
+	den := t.dens[e]
+	delete(t.dens, e)
+	e.Remove()
+	t.Room().After(respawnAfter, func() { _ = t.spawn(den) }) // it has worked there before
+}
+
+// pack returns a monster, and the nearest of its kind that come to its aid.
+func (t *town) pack(leader *entity) []*entity {
+	others := slices.DeleteFunc(slices.Collect(t.Near(leader.Pose().Point, packReach)), func(e *entity) bool {
+		return e == leader || e.Busy() || e.State().Kind != leader.State().Kind
+	})
+	slices.SortFunc(others, func(a, b *entity) int { return cmp.Compare(leader.Distance(a), leader.Distance(b)) })
+	return append([]*entity{leader}, others[:min(len(others), maxPack-1)]...)
 }
 
 // wander keeps a monster moving among some cells for as long as it lives.

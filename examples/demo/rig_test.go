@@ -4,26 +4,39 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
+	clientbattle "github.com/evenstep/evenstep/client/battle"
 	clientworld "github.com/evenstep/evenstep/client/world"
 	"github.com/evenstep/evenstep/evensteptest"
+	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/examples/demo/pb"
 	"github.com/evenstep/evenstep/netsim"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/wire"
 	"github.com/evenstep/evenstep/world"
 )
 
 // inLand runs a test on virtual time.
 func inLand(t *testing.T, land *Land, test func(*testing.T, *evensteptest.Server)) {
+	inGame(t, land, func(t *testing.T, server *evensteptest.Server, _ *Game) { test(t, server) })
+}
+
+func inGame(t *testing.T, land *Land, test func(*testing.T, *evensteptest.Server, *Game)) {
 	synctest.Test(t, func(t *testing.T) {
+		replays, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
+		if err != nil {
+			t.Fatal(err)
+		}
 		srv := evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler)})
-		Host(srv, land)
-		test(t, evensteptest.Serve(t, srv))
+		game := New(land, replays)
+		game.Host(srv)
+		test(t, evensteptest.Serve(t, srv), game)
 	})
 }
 
@@ -36,8 +49,9 @@ func settle() {
 // A visitor keeps all that it is told.
 type visitor struct {
 	*evensteptest.Client
-	seat  *client.Seat
-	world *clientworld.World[*pb.Being]
+	seat    *client.Seat
+	world   *clientworld.World[*pb.Being]
+	passive atomic.Bool // it stands still in fights
 
 	mu    sync.Mutex
 	token string
@@ -65,8 +79,7 @@ func heard[T any](v *visitor) (found []T) {
 	return found
 }
 
-func visit(t *testing.T, server *evensteptest.Server, name, token string) *visitor {
-	t.Helper()
+func connect(t *testing.T, server *evensteptest.Server, token string) *visitor {
 	v := new(visitor)
 	v.Client = server.Connect(evensteptest.ClientOptions{
 		Link: netsim.Profile{RTT: 80 * time.Millisecond},
@@ -80,8 +93,34 @@ func visit(t *testing.T, server *evensteptest.Server, name, token string) *visit
 			watch[pb.ChatHistory](c, v)
 			watch[pb.TownEffect](c, v)
 			watch[pb.ChatLine](c, v)
+			watch[pb.FightChallenged](c, v)
+			watch[pb.FightAnswered](c, v)
+			watch[pb.FightBegan](c, v)
+			watch[pb.FightEnded](c, v)
+			clientbattle.Listen(c, fight.Game, clientbattle.Options{}, func(match *fightSeat, err error) {
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				v.note(match.Seat())
+				go func() {
+					if v.passive.Load() {
+						_, _ = match.Play(t.Context(), nil)
+					} else {
+						playWithBrain(t.Context(), match)
+					}
+					outcome, _ := match.Outcome()
+					v.note(outcome)
+				}()
+			})
 		},
 	})
+	return v
+}
+
+func visit(t *testing.T, server *evensteptest.Server, name, token string) *visitor {
+	t.Helper()
+	v := connect(t, server, token)
 	var err error
 	if v.seat, err = v.Join(t.Context(), client.JoinOptions{Kind: worldKind, Args: &pb.TownJoin{Name: name}}); err != nil {
 		t.Fatal(err)

@@ -18,11 +18,22 @@ type town struct {
 	land      *Land
 	history   []spoken
 	gateTimer *evenstep.Timer
+
+	game          *Game
+	dens          map[*entity]den
+	bouts         []*bout // those that are not over
+	watching      map[*entity]*bout
+	challenges    map[*entity]*challenge // under both of its heroes
+	lastChallenge uint64
+	rebuffed      map[[2]*entity]bool // by challenger and challenged
+	recordings    []*pb.Recording     // the newest first
 }
 
-func (t *town) open(land *Land) error {
-	t.land = land
-	if len(land.gate) > 0 {
+func (t *town) open(g *Game) error {
+	t.game, t.land = g, g.land
+	t.dens, t.watching = make(map[*entity]den), make(map[*entity]*bout)
+	t.challenges, t.rebuffed = make(map[*entity]*challenge), make(map[[2]*entity]bool)
+	if len(t.land.gate) > 0 {
 		t.timeGate()
 	}
 	return t.spawnMonsters()
@@ -48,8 +59,12 @@ func (t *town) join(e *entity) error {
 	if args.Role == pb.Role_ROLE_RESIDENT || args.Role == pb.Role_ROLE_TESTER {
 		// The power crowds them towards the start.
 		hero.Role, place = args.Role, int(math.Pow(rand.Float64(), 2.2)*float64(len(ground)))
+		if hero.Brawler = args.Brawler; hero.Brawler && hero.Role == pb.Role_ROLE_RESIDENT {
+			place = rand.N(min(len(ground), 60))
+		}
 	} else {
 		e.SetPriority(4)
+		hero.Newcomer = true
 	}
 	e.Teleport(middle(ground[place]))
 	return t.sendHistory(e)
@@ -58,13 +73,24 @@ func (t *town) join(e *entity) error {
 func (t *town) back(e *entity, fresh bool) {
 	if e.Edit().Away = false; fresh {
 		_ = t.sendHistory(e) // maxHistory keeps it small
+		t.remind(e)
+	}
+}
+
+func (t *town) leave(e *entity, _ error) {
+	t.disengage(e)
+	if b := t.boutOf(e); b != nil && b.match != nil {
+		b.match.Remove(e.Member().UserID(), nil)
 	}
 }
 
 // visible shows residents only people and themselves. Hundreds of them share
-// the server's process, and watching each other would be most of its work.
+// the server's process, and watching each other would be most of its work. The
+// few brawlers among them also see whom they might fight.
 func (t *town) visible(viewer, e *entity) bool {
-	return viewer.State().Role != pb.Role_ROLE_RESIDENT || e == viewer || e.State().Role == pb.Role_ROLE_PERSON
+	v, seen := viewer.State(), e.State()
+	return v.Role != pb.Role_ROLE_RESIDENT || e == viewer || seen.Role == pb.Role_ROLE_PERSON ||
+		v.Brawler && (seen.Brawler || seen.Kind != pb.Kind_KIND_HERO)
 }
 
 func (t *town) rename(m *evenstep.Member, req *pb.TownRenameReq) (*pb.TownRenameRsp, error) {

@@ -155,7 +155,7 @@ func TestAClientWithoutAnSDKEntersWalksAndLooks(t *testing.T) {
 		}
 		settle()
 		seat := c.Seats()[0]
-		for _, to := range []*pb.TownWalkReq{{X: 69, Y: 55}, {X: math.MinInt32, Y: math.MaxInt32}} {
+		for _, to := range []*pb.TownWalkReq{{X: 69, Y: 55}, {X: 0, Y: 262144}} {
 			if _, err := client.Call(t.Context(), seat, to); !errors.Is(err, pb.ErrTownNoWay) {
 				t.Errorf("to %v: %v", to, err)
 			}

@@ -26,7 +26,7 @@ const (
 	FightError_FIGHT_ERROR_NO_TARGET FightError = 1
 	// The argument "reach" says how near to come, in cells.
 	FightError_FIGHT_ERROR_TOO_FAR FightError = 2
-	// The target is fighting, watching, away or in another challenge.
+	// The target is fighting, away or in another challenge.
 	FightError_FIGHT_ERROR_TARGET_BUSY FightError = 3
 	// The player is in a fight already.
 	FightError_FIGHT_ERROR_BUSY         FightError = 4
@@ -35,7 +35,7 @@ const (
 	FightError_FIGHT_ERROR_NO_FIGHT FightError = 6
 	// Only bots are told this: enough of them are fighting.
 	FightError_FIGHT_ERROR_CROWDED FightError = 7
-	// The player turned down this challenger a moment ago.
+	// The hero turned this challenger down a moment ago, or has had a bot's challenge.
 	FightError_FIGHT_ERROR_TOO_SOON FightError = 8
 )
 

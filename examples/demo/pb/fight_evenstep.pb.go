@@ -17,7 +17,7 @@ var (
 	ErrFightNoTarget = wire.NewError(3, wire.Logic, 1, "fight.no_target")
 	// The argument "reach" says how near to come, in cells.
 	ErrFightTooFar = wire.NewError(3, wire.Logic, 2, "fight.too_far")
-	// The target is fighting, watching, away or in another challenge.
+	// The target is fighting, away or in another challenge.
 	ErrFightTargetBusy = wire.NewError(3, wire.Logic, 3, "fight.target_busy")
 	// The player is in a fight already.
 	ErrFightBusy        = wire.NewError(3, wire.Logic, 4, "fight.busy")
@@ -26,7 +26,7 @@ var (
 	ErrFightNoFight = wire.NewError(3, wire.Logic, 6, "fight.no_fight")
 	// Only bots are told this: enough of them are fighting.
 	ErrFightCrowded = wire.NewError(3, wire.Logic, 7, "fight.crowded")
-	// The player turned down this challenger a moment ago.
+	// The hero turned this challenger down a moment ago, or has had a bot's challenge.
 	ErrFightTooSoon = wire.NewError(3, wire.Logic, 8, "fight.too_soon")
 )
 

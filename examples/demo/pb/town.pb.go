@@ -356,7 +356,11 @@ type Being struct {
 	// Only its owner is sent this.
 	Cooldowns *Cooldowns `protobuf:"bytes,8,opt,name=cooldowns,proto3" json:"cooldowns,omitempty"`
 	// From beaten monsters and won duels.
-	Gold          uint32 `protobuf:"varint,9,opt,name=gold,proto3" json:"gold,omitempty"`
+	Gold uint32 `protobuf:"varint,9,opt,name=gold,proto3" json:"gold,omitempty"`
+	// A bot that looks for fights.
+	Brawler bool `protobuf:"varint,10,opt,name=brawler,proto3" json:"brawler,omitempty"`
+	// A person who has yet to fight or be challenged. A bot may challenge only these.
+	Newcomer      bool `protobuf:"varint,11,opt,name=newcomer,proto3" json:"newcomer,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -454,6 +458,20 @@ func (x *Being) GetGold() uint32 {
 	return 0
 }
 
+func (x *Being) GetBrawler() bool {
+	if x != nil {
+		return x.Brawler
+	}
+	return false
+}
+
+func (x *Being) GetNewcomer() bool {
+	if x != nil {
+		return x.Newcomer
+	}
+	return false
+}
+
 // When each skill is ready again: on the server's clock, since the Unix epoch.
 type Cooldowns struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -519,8 +537,10 @@ func (x *Cooldowns) GetFireworkMs() int64 {
 type TownJoin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty asks the server to pick one.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	Role          Role   `protobuf:"varint,2,opt,name=role,proto3,enum=evenstep_demo.Role" json:"role,omitempty"`
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Role Role   `protobuf:"varint,2,opt,name=role,proto3,enum=evenstep_demo.Role" json:"role,omitempty"`
+	// For a bot: it looks for fights, and so must see monsters and other brawlers.
+	Brawler       bool `protobuf:"varint,3,opt,name=brawler,proto3" json:"brawler,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -567,6 +587,13 @@ func (x *TownJoin) GetRole() Role {
 		return x.Role
 	}
 	return Role_ROLE_UNKNOWN
+}
+
+func (x *TownJoin) GetBrawler() bool {
+	if x != nil {
+		return x.Brawler
+	}
+	return false
 }
 
 type TownRenameReq struct {
@@ -1682,7 +1709,7 @@ var File_town_proto protoreflect.FileDescriptor
 const file_town_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"town.proto\x12\revenstep_demo\"\x93\x02\n" +
+	"town.proto\x12\revenstep_demo\"\xc9\x02\n" +
 	"\x05Being\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.evenstep_demo.KindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1692,15 +1719,19 @@ const file_town_proto_rawDesc = "" +
 	"\x04away\x18\x06 \x01(\bR\x04away\x12\x1c\n" +
 	"\tsprinting\x18\a \x01(\bR\tsprinting\x126\n" +
 	"\tcooldowns\x18\b \x01(\v2\x18.evenstep_demo.CooldownsR\tcooldowns\x12\x12\n" +
-	"\x04gold\x18\t \x01(\rR\x04gold\"d\n" +
+	"\x04gold\x18\t \x01(\rR\x04gold\x12\x18\n" +
+	"\abrawler\x18\n" +
+	" \x01(\bR\abrawler\x12\x1a\n" +
+	"\bnewcomer\x18\v \x01(\bR\bnewcomer\"d\n" +
 	"\tCooldowns\x12\x1b\n" +
 	"\tsprint_ms\x18\x01 \x01(\x03R\bsprintMs\x12\x19\n" +
 	"\bblink_ms\x18\x02 \x01(\x03R\ablinkMs\x12\x1f\n" +
 	"\vfirework_ms\x18\x03 \x01(\x03R\n" +
-	"fireworkMs\"G\n" +
+	"fireworkMs\"a\n" +
 	"\bTownJoin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
-	"\x04role\x18\x02 \x01(\x0e2\x13.evenstep_demo.RoleR\x04role\"#\n" +
+	"\x04role\x18\x02 \x01(\x0e2\x13.evenstep_demo.RoleR\x04role\x12\x18\n" +
+	"\abrawler\x18\x03 \x01(\bR\abrawler\"#\n" +
 	"\rTownRenameReq\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"#\n" +
 	"\rTownRenameRsp\x12\x12\n" +

@@ -37,7 +37,7 @@ declareVersion(1);
 export const ErrFightNoTarget = { code: 0x03020001, key: "fight.no_target" } as const;
 // The argument "reach" says how near to come, in cells.
 export const ErrFightTooFar = { code: 0x03020002, key: "fight.too_far" } as const;
-// The target is fighting, watching, away or in another challenge.
+// The target is fighting, away or in another challenge.
 export const ErrFightTargetBusy = { code: 0x03020003, key: "fight.target_busy" } as const;
 // The player is in a fight already.
 export const ErrFightBusy = { code: 0x03020004, key: "fight.busy" } as const;
@@ -46,6 +46,6 @@ export const ErrFightNoChallenge = { code: 0x03020005, key: "fight.no_challenge"
 export const ErrFightNoFight = { code: 0x03020006, key: "fight.no_fight" } as const;
 // Only bots are told this: enough of them are fighting.
 export const ErrFightCrowded = { code: 0x03020007, key: "fight.crowded" } as const;
-// The player turned down this challenger a moment ago.
+// The hero turned this challenger down a moment ago, or has had a bot's challenge.
 export const ErrFightTooSoon = { code: 0x03020008, key: "fight.too_soon" } as const;
 export const FightErrorTable = [ErrFightNoTarget, ErrFightTooFar, ErrFightTargetBusy, ErrFightBusy, ErrFightNoChallenge, ErrFightNoFight, ErrFightCrowded, ErrFightTooSoon] as const;

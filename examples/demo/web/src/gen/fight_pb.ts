@@ -496,7 +496,7 @@ export enum FightError {
   TOO_FAR = 2,
 
   /**
-   * The target is fighting, watching, away or in another challenge.
+   * The target is fighting, away or in another challenge.
    *
    * @generated from enum value: FIGHT_ERROR_TARGET_BUSY = 3;
    */
@@ -529,7 +529,7 @@ export enum FightError {
   CROWDED = 7,
 
   /**
-   * The player turned down this challenger a moment ago.
+   * The hero turned this challenger down a moment ago, or has had a bot's challenge.
    *
    * @generated from enum value: FIGHT_ERROR_TOO_SOON = 8;
    */
