@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
+	"weak"
 
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/internal/syspb"
@@ -31,9 +33,29 @@ type knownMap struct {
 	cells *grid.Map
 }
 
+// hashes has a *mapHash for the weak pointer of each shipped map, so that the
+// bots of a process pack it once between them.
+var hashes sync.Map
+
+type mapHash struct {
+	once sync.Once
+	hash string
+}
+
+func hashOf(m *grid.Map) string {
+	key := weak.Make(m)
+	found, _ := hashes.LoadOrStore(key, new(mapHash))
+	h := found.(*mapHash)
+	h.once.Do(func() {
+		h.hash = worldpack.MapHash(worldpack.PackMap(m))
+		runtime.AddCleanup(m, func(key weak.Pointer[grid.Map]) { hashes.Delete(key) }, key)
+	})
+	return h.hash
+}
+
 func (a *atlas) find(hash string) *grid.Map {
 	for _, m := range a.shipped {
-		a.known = append(a.known, knownMap{worldpack.MapHash(worldpack.PackMap(m)), m})
+		a.known = append(a.known, knownMap{hashOf(m), m})
 	}
 	a.shipped = nil
 	if i := slices.IndexFunc(a.known, func(k knownMap) bool { return k.hash == hash }); i >= 0 {
