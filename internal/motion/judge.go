@@ -111,7 +111,7 @@ func (m *Mover) checkTime(move *Move, h *Hearing) Refusal {
 }
 
 // worth returns the most distance that so many ms have lately been worth.
-func (m *Mover) worth(ms int64) float64 { return float64(m.Pace.peak())*float64(ms)/1000 + offTrack }
+func (m *Mover) worth(ms int64) float64 { return float64(m.Pace.Peak())*float64(ms)/1000 + offTrack }
 
 // outruns reports whether the body would need longer than the window to catch
 // up with a reading.

@@ -32,8 +32,8 @@ func (p Pace) index(t float64) int {
 // Speed returns the speed that holds from the last change on.
 func (p Pace) Speed() int32 { return p[len(p)-1].Speed }
 
-// peak returns the highest speed that is still remembered.
-func (p Pace) peak() (speed int32) {
+// Peak returns the highest speed that is still remembered.
+func (p Pace) Peak() (speed int32) {
 	for _, s := range p {
 		speed = max(speed, s.Speed)
 	}

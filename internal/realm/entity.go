@@ -10,13 +10,14 @@ import (
 
 // An Entity is a body with a state. Change it only through its realm.
 type Entity struct {
-	// First what every viewer reads on every tick.
-	changed  uint32 // the last tick with news for all
-	x, y     float32
-	removed  bool
-	busy     bool
-	scan     uint64 // the last that found it in view already
-	Priority float32
+	// First what every tick reads.
+	stirred, edited, walking bool
+	removed, busy            bool
+	changed                  uint32 // the last tick with news for all
+	slot                     uint32 // of its mark
+	expires                  int64  // when its leg does, or 0
+	checkAt                  int64  // when the index must next have its position
+	Priority                 float32
 
 	ID uint64
 	// Outer is the shell's.
@@ -33,9 +34,7 @@ type Entity struct {
 	legTime                            int64
 	ledger                             view.Ledger
 	past                               []pastLeg // oldest first; the last is the newest
-	expires, stunnedUntil              int64
-	stirred, edited                    bool
-	walking                            bool
+	stunnedUntil                       int64
 	position, bucket, item             int // in the realm's entities, and in the index
 }
 
@@ -58,6 +57,7 @@ func (e *Entity) Edited() { e.edited = true }
 func (r *Realm) SetOwner(e, owner *Entity) {
 	if owner != e.Owner {
 		e.Owner, e.ownerTick, e.publicTick, e.changed = owner, r.tick, r.tick, r.tick
+		r.stir(e)
 	}
 }
 
@@ -66,6 +66,7 @@ func (r *Realm) Spawn(e *Entity, at motion.Point, speed int32, now int64) {
 	spot, _ := r.Ground(at)
 	r.lastID++
 	e.ID, e.Priority, e.edited, e.bucket, e.position = r.lastID, 1, true, nowhere, len(r.entities)
+	e.slot, e.jumpTick = r.takeSlot(), r.tick
 	e.Begin(motion.Spawned, spot, 0, now)
 	e.SetSpeed(speed, now)
 	r.entities, r.byID[e.ID] = append(r.entities, e), e
@@ -85,6 +86,8 @@ func (r *Realm) Remove(e *Entity) {
 	r.entities[e.position].position = e.position
 	r.entities[last] = nil
 	r.entities, e.removed, e.changed = r.entities[:last], true, r.tick
+	r.stir(e)
+	r.freedSlots = append(r.freedSlots, e.slot)
 	r.index.remove(e)
 	delete(r.byID, e.ID)
 }
@@ -98,14 +101,17 @@ func (r *Realm) moved(e *Entity, now int64) {
 }
 
 func (r *Realm) place(e *Entity, now int64) {
-	r.index.put(e, e.Pose(float64(now)).Point)
-	for _, s := range e.Pace {
-		r.fastest = max(r.fastest, s.Speed)
-	}
+	p := e.Pose(float64(now)).Point
+	r.marks[e.slot].x, r.marks[e.slot].y = float32(p.X), float32(p.Y)
+	r.index.put(e, p)
+	// It is next placed when it may have strayed that far, or arrived.
+	speed, left := float64(e.Pace.Peak()), e.End().Reading-e.Pace.Reading(float64(now))
+	r.fastest = max(r.fastest, speed)
+	e.checkAt = now + int64(min(left, stray*motion.Unit)*1000/max(speed, 1))
 }
 
 func (r *Realm) advance(e *Entity, now int64) {
-	if e.walking {
+	if e.walking && now >= e.checkAt {
 		if r.place(e, now); e.Arrived(float64(now)) {
 			if e.walking = false; len(e.Track) > 1 && e.arrives() {
 				r.Happenings = append(r.Happenings, Happening{Kind: Arrived, Entity: e})
@@ -137,6 +143,9 @@ func (r *Realm) publish(e *Entity, now int64) {
 	e.past = append(e.past, pastLeg{*leg, now, jump})
 	e.leg, e.legTime = worldpack.AppendLeg(e.leg[:0], leg), leg.Time
 	leg.Spots, e.legTick, e.changed = reused, r.tick, r.tick
+	if r.stir(e); jump {
+		r.alert(e)
+	}
 }
 
 func (r *Realm) record(e *Entity) {
@@ -151,6 +160,7 @@ func (r *Realm) record(e *Entity) {
 	}
 	if changed {
 		e.privateTick = r.tick
+		r.stir(e)
 	}
 }
 

@@ -18,6 +18,7 @@ type index struct {
 // An item repeats the position, so that a search touches only what it finds.
 type item struct {
 	x, y   float32
+	slot   uint32
 	entity *Entity
 }
 
@@ -39,13 +40,12 @@ func wrap(i, n int) int {
 
 // put adds e, or moves it.
 func (ix *index) put(e *Entity, p motion.Point) {
-	e.x, e.y = float32(p.X), float32(p.Y)
 	if bucket := wrap(ix.line(p.Y), ix.height)*ix.width + wrap(ix.line(p.X), ix.width); bucket != e.bucket {
 		ix.remove(e)
 		e.bucket, e.item = bucket, len(ix.buckets[bucket])
 		ix.buckets[bucket] = append(ix.buckets[bucket], item{})
 	}
-	ix.buckets[e.bucket][e.item] = item{e.x, e.y, e}
+	ix.buckets[e.bucket][e.item] = item{float32(p.X), float32(p.Y), e.slot, e}
 }
 
 const nowhere = -1

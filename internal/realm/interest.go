@@ -13,22 +13,37 @@ type candidate struct {
 	distance float32 // squared
 }
 
-func squared(a, b *Entity) float32 { return (a.x-b.x)*(a.x-b.x) + (a.y-b.y)*(a.y-b.y) }
+// A ring is a tier's radius squared: to come into it, and to stay.
+type ring struct{ enter, stay float32 }
+
+func (m *mark) squared(x, y float32) float32 { return (m.x-x)*(m.x-x) + (m.y-y)*(m.y-y) }
+
+func (r *Realm) squared(a, b *Entity) float32 {
+	return r.marks[a.slot].squared(r.marks[b.slot].x, r.marks[b.slot].y)
+}
 
 // tierAt returns the tier for a squared distance, or the number of tiers if it
 // is out of view. An entity stays in its tier, or goes to the next, until it
 // is clearly beyond it.
 func (r *Realm) tierAt(distance float32, current uint8) uint8 {
-	for i, tier := range r.config.Tiers {
-		radius := tier.Radius
-		if uint8(i) >= current {
-			radius *= 1 + r.config.Hysteresis
-		}
-		if float64(distance) <= radius*radius {
+	for i, ring := range r.rings {
+		if distance <= ring.enter || uint8(i) >= current && distance <= ring.stay {
 			return uint8(i)
 		}
 	}
-	return uint8(len(r.config.Tiers))
+	return uint8(len(r.rings))
+}
+
+// alert makes the viewers round an entity that has just appeared look in this tick.
+func (r *Realm) alert(e *Entity) {
+	at := &r.marks[e.slot]
+	for bucket := range r.index.around(motion.Point{X: float64(at.x), Y: float64(at.y)}, r.Reach()) {
+		for i := range bucket {
+			if v := bucket[i].entity.Viewer; v != nil {
+				v.alerted = true
+			}
+		}
+	}
 }
 
 func (r *Realm) mayShow(v *Viewer, e *Entity) bool {
@@ -37,39 +52,30 @@ func (r *Realm) mayShow(v *Viewer, e *Entity) bool {
 
 // scan brings the viewer's sights up to date with who is near.
 func (r *Realm) scan(v *Viewer) {
-	r.scans++
+	r.scans, v.alerted = max(r.scans+1, 1), false
 	self, out, inView := v.entity, uint8(len(r.config.Tiers)), 0
-	for i := range v.sights {
-		s := &v.sights[i]
-		e, current := s.entity, s.tier
-		if e.scan = r.scans; s.leaving {
-			current = out
+	at, trusting := r.marks[self.slot], r.Visible == nil && v.served() && !v.unwatched
+	v.unwatched = false
+	for i := range v.glances {
+		g := &v.glances[i]
+		if m := &r.marks[g.slot]; trusting && g.tier != closely && r.tierAt(m.squared(at.x, at.y), g.tier) == g.tier {
+			m.scan = r.scans
+		} else if r.review(v, &v.sights[i], g); g.tier == closely {
+			continue
 		}
-		switch tier := r.tierAt(squared(self, e), current); {
-		case tier == out || e.removed || !r.mayShow(v, e):
-			r.exit(v, s)
-		case s.leaving:
-			// Its leave goes first, and the next scan may find it again.
-		default:
-			if (r.config.Tiers[tier].Period == 0) != (r.config.Tiers[s.tier].Period == 0) {
-				s.touched = r.tick
-			}
-			s.tier = tier
-			inView++
-		}
+		inView++
 	}
-	if self.scan != r.scans {
-		self.scan, v.sights = r.scans, append(v.sights, sight{entity: self, touched: r.tick})
+	if len(v.sights) == 0 {
+		r.marks[self.slot].scan = r.scans
+		v.add(sight{entity: self, touched: r.tick})
 		inView++
 	}
 
-	radius := r.config.Tiers[out-1].Radius
-	within, found := float32(radius*radius), r.candidates[:0]
-	for bucket := range r.index.around(motion.Point{X: float64(self.x), Y: float64(self.y)}, radius) {
+	within, found := r.rings[out-1].enter, r.candidates[:0]
+	for bucket := range r.index.around(motion.Point{X: float64(at.x), Y: float64(at.y)}, r.config.Tiers[out-1].Radius) {
 		for i := range bucket {
 			it := &bucket[i]
-			distance := (it.x-self.x)*(it.x-self.x) + (it.y-self.y)*(it.y-self.y)
-			if distance <= within && it.entity.scan != r.scans && r.mayShow(v, it.entity) {
+			if distance := at.squared(it.x, it.y); distance <= within && r.marks[it.slot].scan != r.scans && r.mayShow(v, it.entity) {
 				found = append(found, candidate{it.entity, distance})
 			}
 		}
@@ -78,13 +84,34 @@ func (r *Realm) scan(v *Viewer) {
 		found = r.makeRoom(v, found, room)
 	}
 	for _, c := range found {
-		v.sights = append(v.sights, sight{entity: c.entity, tier: min(r.tierAt(c.distance, out), out-1), touched: r.tick})
+		v.add(sight{entity: c.entity, tier: min(r.tierAt(c.distance, out), out-1), touched: r.tick})
 		if r.Watches {
 			r.Happenings = append(r.Happenings, Happening{Kind: Entered, Entity: self, Other: c.entity})
 		}
 	}
 	clear(found)
 	r.candidates = found
+}
+
+// review looks at whether an entity is still in view, and in which tier.
+func (r *Realm) review(v *Viewer, s *sight, g *glance) {
+	e, tiers := s.entity, r.config.Tiers
+	if !e.removed { // or its slot may be another's
+		r.marks[e.slot].scan = r.scans
+	}
+	switch tier := r.tierAt(r.squared(v.entity, e), s.tier); {
+	case s.leaving: // its leave goes first, and a later scan may find it again
+	case int(tier) == len(tiers) || e.removed || !r.mayShow(v, e):
+		r.exit(v, s)
+	case tier == s.tier:
+		return
+	default:
+		if (tiers[tier].Period == 0) != (tiers[s.tier].Period == 0) {
+			s.touched = r.tick
+		}
+		s.tier = tier
+	}
+	*g = glanceAt(s)
 }
 
 // makeRoom returns the nearest candidates that fit in a full view, from which
@@ -98,16 +125,17 @@ func (r *Realm) makeRoom(v *Viewer, found []candidate, room int) []candidate {
 			held = append(held, s)
 		}
 	}
-	slices.SortFunc(held, func(a, b *sight) int { return cmp.Compare(squared(self, b.entity), squared(self, a.entity)) })
+	slices.SortFunc(held, func(a, b *sight) int { return cmp.Compare(r.squared(self, b.entity), r.squared(self, a.entity)) })
 	margin := float32((1 + r.config.Hysteresis) * (1 + r.config.Hysteresis))
 	for _, s := range held {
-		if room == len(found) || squared(self, s.entity) <= found[room].distance*margin+1 {
+		if room == len(found) || r.squared(self, s.entity) <= found[room].distance*margin+1 {
 			break
 		}
 		r.exit(v, s)
 		room++
 	}
 	r.due = held
+	v.reglance()
 	clear(found[room:])
 	return found[:room]
 }
@@ -129,5 +157,5 @@ func (r *Realm) blind(v *Viewer) {
 	for i := range v.sights {
 		r.exit(v, &v.sights[i])
 	}
-	v.sights, v.ready = nil, false
+	v.sights, v.glances, v.ready = nil, nil, false
 }

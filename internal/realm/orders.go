@@ -101,6 +101,7 @@ func (r *Realm) SetBusy(e *Entity, busy bool, now int64) {
 		r.Halt(e, motion.Led, now, now)
 	}
 	e.busy, e.busyTick = busy, r.tick
+	r.stir(e)
 }
 
 // arrives reports whether the end of e's track is that of a path.

@@ -94,9 +94,13 @@ type Realm struct {
 	lastID   uint64
 	tick     uint32 // from 1; nine years' worth at 15 Hz
 	tickedAt int64
-	fastest  int32 // speed since the last tick, to pad a search of the index
-	second   uint32
-	scanGap  uint32
+	fastest  float64 // of any speed so far, to pad a search of the index
+	marks    []mark
+	// A slot that is freed waits a tick, so that every viewer has seen its entity go.
+	freeSlots, freedSlots []uint32
+	rings                 []ring
+	second                uint32
+	scanGap               uint32
 
 	// Scratch.
 	input      worldpack.Input
@@ -106,17 +110,25 @@ type Realm struct {
 	packet     []byte
 	due        []*sight
 	candidates []candidate
-	scans      uint64
+	scans      uint32
 }
 
-// scanMs is how often a viewer looks round.
-const scanMs = 200
+const (
+	// scanMs is how often a viewer looks round, unless something appears.
+	scanMs = 333
+	// stray is how far, in cells, the index may be behind an entity at a tick.
+	stray = 1.0
+)
 
 // New returns an empty realm. width and height, in cells, only size its index.
 func New(config Config, shell Shell, nav grid.Navigator, width, height int32) *Realm {
 	r := &Realm{
 		config: config, shell: shell, byID: make(map[uint64]*Entity), tick: 1,
 		second: max(uint32(1000/config.TickMs+0.5), 1), scanGap: max(uint32(scanMs/config.TickMs+0.5), 1),
+	}
+	for _, tier := range config.Tiers {
+		outer := tier.Radius * (1 + config.Hysteresis)
+		r.rings = append(r.rings, ring{float32(tier.Radius * tier.Radius), float32(outer * outer)})
 	}
 	r.terrain = terrain{Navigator: nav, grace: config.Grace()}
 	r.index.init(r.Reach()/2, width, height)
@@ -136,7 +148,7 @@ func (r *Realm) Entity(id uint64) *Entity { return r.byID[id] }
 
 // Tick moves everything on to now and sends each viewer its update.
 func (r *Realm) Tick(now int64) {
-	r.tickedAt, r.fastest = now, 0
+	r.tickedAt = now
 	r.terrain.forget(now)
 	for _, e := range r.entities {
 		r.advance(e, now)
@@ -149,6 +161,7 @@ func (r *Realm) Tick(now int64) {
 			}
 		}
 	}
+	r.freeSlots, r.freedSlots = append(r.freeSlots, r.freedSlots...), r.freedSlots[:0]
 	r.tick++
 }
 
@@ -157,7 +170,7 @@ func (r *Realm) Near(dst []*Entity, p motion.Point, radius float64, now int64) [
 	if !(radius >= 0) {
 		return dst
 	}
-	pad := float64(r.fastest)/motion.Unit*float64(now-r.tickedAt)/1000 + 1
+	pad := stray + r.fastest/motion.Unit*float64(now-r.tickedAt)/1000
 	for bucket := range r.index.around(motion.Round(p).Point(), radius+pad) {
 		for i := range bucket {
 			if e := bucket[i].entity; motion.Span(p, e.Pose(float64(now)).Point) <= radius {

@@ -49,11 +49,16 @@ func (r *Realm) budget(v *Viewer) (bytes, updates float64) {
 func (r *Realm) serve(v *Viewer, now int64) {
 	e := v.entity
 	turn := r.tick + uint32(e.ID) // so that viewers do their slower work on different ticks
-	if turn%r.scanGap == 0 || len(v.sights) == 0 || e.jumpTick == r.tick {
+	if turn%r.scanGap == 0 || len(v.sights) == 0 || v.alerted {
 		r.scan(v)
 	}
 	if !v.served() {
-		v.sights = slices.DeleteFunc(v.sights, func(s sight) bool { return s.settled })
+		v.unwatched = true
+		for i := len(v.sights) - 1; i >= 0; i-- {
+			if v.sights[i].settled {
+				v.drop(i)
+			}
+		}
 		return
 	}
 	r.checkOverdue(v, now)
@@ -84,7 +89,11 @@ func (r *Realm) collect(v *Viewer) (urgent bool) {
 	r.due = r.due[:0]
 	news := v.news
 	v.news = false
-	for i := 0; i < len(v.sights); i++ {
+	for i := 0; i < len(v.glances); i++ {
+		g := &v.glances[i]
+		if g.calm == r.marks[g.slot].news {
+			continue
+		}
 		s := &v.sights[i]
 		if news && s.flights != 0 {
 			v.resolve(s)
@@ -94,12 +103,11 @@ func (r *Realm) collect(v *Viewer) (urgent bool) {
 			r.exit(v, s)
 		}
 		if s.settled {
-			last := len(v.sights) - 1
-			*s, v.sights[last] = v.sights[last], sight{}
-			v.sights = v.sights[:last]
+			v.drop(i)
 			i--
 			continue
 		}
+		*g = glanceAt(s)
 		period, changed := r.config.Tiers[s.tier].Period, s.touched
 		switch {
 		case s.leaving || period == 0:
@@ -110,6 +118,9 @@ func (r *Realm) collect(v *Viewer) (urgent bool) {
 		}
 		if e == v.entity {
 			changed = max(s.touched, e.privateTick, e.busyTick) // its own body travels apart
+		}
+		if changed <= s.sent && s.flights == 0 {
+			g.calm = r.marks[g.slot].news
 		}
 		if changed <= s.sent || v.entity.busy && e != v.entity {
 			continue

@@ -106,7 +106,9 @@ type parcel struct {
 func (r *rig) phone(x float64) *phone {
 	p := &phone{rig: r, entity: r.spawn(x)}
 	p.restart()
-	r.send = func(_ *realm.Viewer, packed []byte) { p.down = append(p.down, parcel{r.now + 50, slices.Clone(packed)}) }
+	r.send = func(_ *realm.Viewer, packed []byte) {
+		p.down = append(p.down, parcel{r.now + 50, slices.Clone(packed)})
+	}
 	return p
 }
 

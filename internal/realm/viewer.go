@@ -17,6 +17,9 @@ type Viewer struct {
 
 	entity     *Entity
 	sights     []sight
+	glances    []glance
+	unwatched  bool // it has missed a tick since its last scan, so slots may have changed hands
+	alerted    bool // something has appeared nearby
 	generation uint8
 	ready      bool // the client has answered this generation's welcome
 
@@ -60,7 +63,8 @@ func (r *Realm) Watch(e *Entity) uint8 {
 		sights[i] = sight{entity: s.entity, tier: s.tier, touched: r.tick}
 	}
 	e.Restamp()
-	*v = Viewer{entity: e, sights: sights, generation: v.generation + 1}
+	*v = Viewer{entity: e, unwatched: true, sights: sights, generation: v.generation + 1}
+	v.reglance()
 	return v.generation
 }
 
