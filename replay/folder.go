@@ -30,7 +30,8 @@ type FolderOptions struct {
 }
 
 // A Folder is a [Store] on a disk, which processes may share. A replay is named
-// ID.replay.part while it is written, and keeps that name after a crash.
+// ID.replay.part while it is written. After a crash, List or Prune gives it its
+// final name, and it reads as cut short.
 type Folder struct {
 	shelf   *shelf.Shelf
 	options FolderOptions
@@ -38,8 +39,8 @@ type Folder struct {
 	pruning sync.Mutex
 }
 
-// moduleGrace spares a module whose first replay another process may be starting.
-const moduleGrace = time.Hour
+// grace spares what another process may be starting: a file, or a module's first replay.
+const grace = time.Hour
 
 // OpenFolder makes the folder if need be. It deletes nothing.
 func OpenFolder(dir string, options FolderOptions) (*Folder, error) {
@@ -79,7 +80,12 @@ func (f *Folder) Put(ctx context.Context, name string, data []byte) error {
 func (f *Folder) Get(ctx context.Context, name string) ([]byte, error) { return f.shelf.Get(ctx, name) }
 
 // List implements [Store].
-func (f *Folder) List(context.Context) ([]string, error) { return f.shelf.List() }
+func (f *Folder) List(context.Context) ([]string, error) {
+	if err := f.shelf.Adopt(); err != nil {
+		return nil, err
+	}
+	return f.shelf.List()
+}
 
 // Delete implements [Store].
 func (f *Folder) Delete(ctx context.Context, name string) error { return f.shelf.Delete(ctx, name) }
@@ -102,6 +108,9 @@ func (f *Folder) pruneIfDue() {
 // are within the limits, and returns how many. Then it deletes the modules that
 // no replay needs. Storing a replay calls it, at most once a minute.
 func (f *Folder) Prune() (deleted int, err error) {
+	if err := f.shelf.Adopt(); err != nil {
+		return 0, err
+	}
 	files, err := f.shelf.Files("")
 	if err != nil {
 		return 0, err
@@ -123,7 +132,10 @@ func (f *Folder) Prune() (deleted int, err error) {
 				err = errors.Join(err, failure)
 			}
 		}
-		if strings.HasSuffix(strings.TrimSuffix(name, shelf.Part), shelf.Replay) {
+		litter := strings.HasPrefix(name, ".") && strings.HasSuffix(name, shelf.Draft) || strings.HasSuffix(name, shelf.Replay+shelf.Part) && file.Size() == 0
+		if litter && age > grace {
+			err = errors.Join(err, f.remove(name))
+		} else if strings.HasSuffix(strings.TrimSuffix(name, shelf.Part), shelf.Replay) {
 			kept = append(kept, name)
 		}
 	}
@@ -140,7 +152,7 @@ func (f *Folder) remove(name string) error {
 func (f *Folder) pruneModules(replays []string) error {
 	idle := func(name string) bool {
 		info, err := os.Stat(f.shelf.Path(name))
-		return err == nil && time.Since(info.ModTime()) > moduleGrace
+		return err == nil && time.Since(info.ModTime()) > grace
 	}
 	modules, err := f.shelf.Files(shelf.Modules)
 	spare := map[string]bool{}

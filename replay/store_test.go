@@ -50,12 +50,18 @@ func TestRetentionSparesWhatIsUnfinishedOrNeeded(t *testing.T) {
 	}
 	module := func(name string) string { return fmt.Sprintf("modules/%x.wasm", sha256.Sum256([]byte(name))) }
 	var size int64
-	for name, age := range map[string]time.Duration{"old.replay": 11 * day, "third.replay": 3 * day, "second.replay": 2 * day, "new.replay": day, "crashed.replay.part": 99 * day} {
+	for name, age := range map[string]time.Duration{"old.replay": 11 * day, "third.replay": 3 * day, "second.replay": 2 * day, "new.replay": day, "crashed.replay.part": 12 * day} {
 		file := take{header: func(h *replay.Header) { h.Module = sha256.Sum256([]byte(name)) }}.bytes(t)
 		size = int64(len(file))
 		put(name, file, age)
 		put(module(name), []byte(name), 99*day)
 	}
+	running := must(must(replay.OpenFolder(dir, replay.FolderOptions{})).Create(t.Context(), "running.replay"))
+	defer running.Close()
+	put("running.replay.part", take{header: func(h *replay.Header) { h.Module = sha256.Sum256([]byte("running")) }}.bytes(t), 99*day)
+	put(module("running"), []byte("running"), 99*day)
+	put("empty.replay.part", nil, day)
+	put(".left.draft", []byte("half"), day)
 	put("old.verdict.json", nil, 0)
 	put("notes.txt", nil, 99*day)
 	put(module("just published"), nil, time.Minute)
@@ -70,16 +76,16 @@ func TestRetentionSparesWhatIsUnfinishedOrNeeded(t *testing.T) {
 	if n := must(must(replay.OpenFolder(dir, replay.FolderOptions{MaxAge: -1, MaxBytes: -1})).Prune()); n != 0 {
 		t.Errorf("%d deleted without limits", n)
 	}
-	if n := must(must(replay.OpenFolder(dir, replay.FolderOptions{MaxAge: 10 * day})).Prune()); n != 1 {
+	if n := must(must(replay.OpenFolder(dir, replay.FolderOptions{MaxAge: 10 * day})).Prune()); n != 2 {
 		t.Errorf("%d deleted by age", n)
 	}
-	gone("old.replay", "old.verdict.json", module("old.replay"))
+	gone("old.replay", "old.verdict.json", module("old.replay"), "crashed.replay", "crashed.replay.part", "empty.replay.part", ".left.draft")
 	small := must(replay.OpenFolder(dir, replay.FolderOptions{MaxBytes: 3*size - 1, Logger: slog.New(slog.DiscardHandler)}))
 	rec := replay.Record(small, header("newest"), replay.RecorderOptions{})
 	rec.End(replay.End{})
 	must(rec.Wait(t.Context()))
 	gone("third.replay", module("third.replay"))
-	for _, name := range []string{"newest.replay", "second.replay", "crashed.replay.part", "notes.txt", module("second.replay"), module("crashed.replay.part"), module("just published")} {
+	for _, name := range []string{"newest.replay", "second.replay", "running.replay.part", "notes.txt", module("second.replay"), module("running"), module("just published")} {
 		must(os.Stat(filepath.Join(dir, name)))
 	}
 }

@@ -110,7 +110,11 @@ func (v *Verdict) simulate(ctx context.Context, r *Replay, program sim.Program) 
 		}
 	}
 	var in sim.Inputs
-	for tick := r.Header.FirstTick; tick < r.played() || len(c.hashes) > 0 || v.KeyFrames < len(r.frames); tick++ {
+	// A result that was claimed too early must not hide the true one.
+	wanting := func(tick uint64) bool {
+		return v.Result == nil && (tick < r.played() || tick < r.Ticks() && r.End.Result != nil)
+	}
+	for tick := r.Header.FirstTick; tick < r.played() || wanting(tick) || len(c.hashes) > 0 || v.KeyFrames < len(r.frames); tick++ {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -123,7 +127,7 @@ func (v *Verdict) simulate(ctx context.Context, r *Replay, program sim.Program) 
 			return fmt.Errorf("tick %d: %w", tick, err)
 		}
 		v.Ticks++
-		if i := slices.IndexFunc(events, func(e sim.Event) bool { return e.Final }); i >= 0 && v.Result == nil && tick < r.played() {
+		if i := slices.IndexFunc(events, func(e sim.Event) bool { return e.Final }); i >= 0 && wanting(tick) {
 			v.Result, v.ResultTick = &Result{events[i].Kind, bytes.Clone(events[i].Data)}, tick
 			v.ResultText = r.ResultText(v.Result)
 			if v.ResultHash, err = m.Hash(); err != nil {

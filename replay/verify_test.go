@@ -46,8 +46,14 @@ func TestVerifyNamesWhatIsUntrueAndGivesTheTrueResult(t *testing.T) {
 
 func TestAResultClaimedBeforeTheEndIsRefused(t *testing.T) {
 	v := must(replay.Verify(t.Context(), take{end: func(e *replay.End) { e.Ticks, e.Hash = 50, 0 }}.replay(t), duel))
-	if v.Status != replay.Mismatch || !strings.HasSuffix(v.Reason, "vs none") || v.Result != nil {
-		t.Errorf("%+v", v)
+	if v.Status != replay.Mismatch || !strings.HasSuffix(v.Reason, "Last tick: 49 vs 99") || v.Result == nil {
+		t.Errorf("with the true end in the ticks after it: %+v", v)
+	}
+	var file bytes.Buffer
+	w := must(replay.NewWriter(&file, header("m")))
+	check(t, errors.Join(w.Tick(inputsOf(0)), w.Tick(inputsOf(1)), w.End(replay.End{Ticks: 1, Result: v.Result})))
+	if v = must(replay.Verify(t.Context(), must(replay.Parse(file.Bytes())), duel)); v.Status != replay.Mismatch || !strings.HasSuffix(v.Reason, "vs none") || v.Result != nil {
+		t.Errorf("with no end: %+v", v)
 	}
 }
 
@@ -157,5 +163,23 @@ func TestExportKeepsItsSchema(t *testing.T) {
 	}
 	if plain.String() != withoutEvents {
 		t.Errorf("without the simulation:\n%s", &plain)
+	}
+}
+
+func TestEventsAfterTheEndAreNotChecked(t *testing.T) {
+	store := must(replay.OpenFolder(t.TempDir(), replay.FolderOptions{}))
+	check(t, replay.Save(t.Context(), store, "m", take{extra: 20, end: func(e *replay.End) { *e = replay.End{Abort: "abandoned"} }}.bytes(t)))
+	w := replay.Worker{
+		Store: store, Simulation: func(context.Context, *replay.Header, []byte) (sim.Program, error) { return duel, nil },
+		Check: func(m replay.Moment) error {
+			if m.Event.ID.Tick >= 100 {
+				return errors.New("impossible")
+			}
+			return nil
+		},
+	}
+	check(t, w.Once(t.Context()))
+	if v := must(replay.LoadVerdict(t.Context(), store, "m")); v.Status != replay.Verified || v.Ticks != 120 || v.ResultTick != 99 {
+		t.Errorf("%+v", v)
 	}
 }

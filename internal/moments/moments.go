@@ -5,6 +5,7 @@ package moments
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"github.com/evenstep/evenstep/sim"
 )
@@ -48,6 +49,9 @@ func (m *machine) Step(in *sim.Inputs) (events []sim.Event, err error) {
 	}()
 	m.program.checked = in.Number + 1
 	for _, e := range events {
+		if e.Final { // what a loser does afterwards must not void the match
+			m.program.checked = math.MaxUint64
+		}
 		if err := m.program.check(e, m.Machine); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrRejected, err)
 		}

@@ -95,10 +95,13 @@ func (p *part) Close() error {
 
 // Adopt gives its final name to each file whose writer has died.
 func (s *Shelf) Adopt() error {
-	files, err := s.Files("")
-	for _, f := range files {
+	entries, err := os.ReadDir(s.Dir)
+	for _, f := range entries {
+		if !strings.HasSuffix(f.Name(), Part) {
+			continue
+		}
 		// An empty file may be one whose writer has yet to lock it.
-		if !strings.HasSuffix(f.Name(), Part) || f.Size() == 0 {
+		if info, err := f.Info(); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
 			continue
 		}
 		if path := s.Path(f.Name()); abandoned(path) {
