@@ -18,7 +18,7 @@ type Trust uint8
 
 // The modes of trust.
 const (
-	// Vote takes the word of a majority, and re-simulates where there is none.
+	// Vote takes the players' word if all who played agree, and otherwise re-simulates.
 	Vote Trust = iota
 	// Live runs each match on the server too, whose word beats any majority.
 	Live
@@ -79,7 +79,7 @@ type Config struct {
 	Remedy Remedy
 	// Resimulations is how many may run at once: half of GOMAXPROCS.
 	Resimulations int
-	// Check, if set, gets each confirmed event once, and an error from it makes
+	// Check, if set, gets each confirmed event, and an error from it makes
 	// the match Disputed. With Live it runs on the match's loop. With Vote it
 	// has every match re-simulated. With Deferred, set replay.Worker's instead.
 	Check func(replay.Moment) error
@@ -105,7 +105,7 @@ type Config struct {
 	Replays replay.Store
 	// Module is what `evenstep build` made of a game that is hosted natively.
 	// It is kept beside the replays, so that they outlive the game's code. A
-	// wasmhost.Module brings its own.
+	// wasmhost.Module brings its own, and its Matches tells if this one is stale.
 	Module []byte
 	// Uploads, if set, takes the recordings of clients that were out of step.
 	// They are only their word, so it must not be the store of Replays.
@@ -114,7 +114,7 @@ type Config struct {
 	UploadBytes, UploadBytesPerUser int64
 
 	// OnResult gets the result of every match again and again, until it
-	// returns nil; with Replays, also after a restart. Pay out here, once for
+	// returns nil; with Replays, also after a restart or a crash. Pay out here, once for
 	// each Result.Match. Up to 16 calls run at once, for up to 30 s each.
 	OnResult func(context.Context, Result) error
 

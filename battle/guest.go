@@ -30,6 +30,7 @@ type guest struct {
 	curing       curing
 	cure, unsent lockstep.Piece
 	fetching     bool
+	fetches      int
 }
 
 func (r *room) expect(user string, place int) {
@@ -51,7 +52,7 @@ func (r *room) reserve(user string, playing bool) (place int, _ error) {
 			return 0, wire.ErrRoomFull
 		}
 		r.relay.Take(place)
-		r.referee.Reset(place, 0)
+		r.referee.Admit(place)
 	} else {
 		place = lockstep.Spectator
 		watching := 0
@@ -95,7 +96,7 @@ func (r *room) leave(m *evenstep.Member, reason error) {
 	delete(r.members, m)
 	r.relay.Detach(g.peer)
 	if errors.Is(reason, wire.ErrShutdown) {
-		r.conclude(Outcome{Ending: Shutdown})
+		r.shutDown()
 	}
 	r.forget(m.UserID())
 }
@@ -155,6 +156,7 @@ func (r *room) report(m *evenstep.Member, msg *syspb.BattleReport) error {
 		r.relay.Finished(g.peer)
 		if _, again := r.claims[g.index]; !again {
 			r.claims[g.index] = report.Result
+			r.record.recorder.Flush() // so that a crash leaves the end
 		}
 		r.referee.Claim(g.place, report.Result)
 		r.settle()

@@ -42,7 +42,7 @@ type Kind struct {
 	uploads uploads
 	turns   chan struct{} // of re-simulations
 	calls   chan struct{} // of OnResult
-	results sync.Map      // the ids of those that this process sees to
+	results sync.Map      // the ids of the stored ones that are this process's own
 
 	mu     sync.Mutex
 	builds []*build // newest first

@@ -1,9 +1,11 @@
 package battle
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/moments"
 	"github.com/evenstep/evenstep/internal/referee"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -12,7 +14,8 @@ import (
 // An Outcome is how a match ended.
 type Outcome struct {
 	Ending Ending
-	// Provisional is set if a worker has yet to verify it. The [Result] may differ.
+	// Provisional is set if a worker has yet to verify it, or a shutdown came
+	// while it was being settled. The [Result] may differ.
 	Provisional bool
 	// Result is the event that the simulation gave to sim.Finish, for
 	// sim.ReadEvent, and Hash is that of its last state. They and Basis are set
@@ -27,6 +30,24 @@ type Outcome struct {
 	Players []Player
 	// Err is why a match Failed, or why its result was refused.
 	Err error
+}
+
+func (o *Outcome) finish(d *sim.Description, result lockstep.Result, basis Basis) {
+	o.Ending, o.Hash, o.Basis, o.Ticks = Finished, result.Hash, basis, result.Ticks
+	o.Result = d.Event(result.Kind, []byte(result.Data))
+	o.Result.ID.Tick, o.Result.Final = result.Ticks-1, true
+}
+
+func (o *Outcome) result() lockstep.Result {
+	return lockstep.Result{Ticks: o.Ticks, Hash: o.Hash, Kind: o.Result.Kind, Data: string(o.Result.Data)}
+}
+
+// failure returns the ending for an error of the server's simulation.
+func failure(err error) Ending {
+	if errors.Is(err, moments.ErrRejected) {
+		return Disputed
+	}
+	return Failed
 }
 
 // A Result is the last word on a match.
@@ -72,8 +93,8 @@ const (
 	Aborted   = Ending(lockstep.Aborted)   // by Match.Abort
 	Abandoned = Ending(lockstep.Abandoned) // every player has left
 	TooLong   = Ending(lockstep.TooLong)   // Config.MaxDuration or MaxHistory
-	Shutdown  = Ending(lockstep.Shutdown)
-	Failed    = Ending(lockstep.Failed) // the server's own simulation did
+	Shutdown  = Ending(lockstep.Shutdown)  // or a crash of the server
+	Failed    = Ending(lockstep.Failed)    // the server's own simulation did
 )
 
 func (e Ending) String() string { return lockstep.Ending(e).String() }
@@ -83,10 +104,10 @@ type Basis uint8
 
 // The bases.
 const (
-	// Unconfirmed is the word of a lone player. It is only ever provisional.
+	// Unconfirmed is the word of a lone player. Like Majority it is only ever provisional.
 	Unconfirmed = Basis(referee.Unconfirmed)
 	Majority    = Basis(referee.Majority)
-	Unanimous   = Basis(referee.Unanimous) // among two or more
+	Unanimous   = Basis(referee.Unanimous) // all who played, and two or more
 	Simulated   = Basis(referee.Simulated) // by the server
 	Verified    = Simulated + 1            // by a worker, from the replay
 )

@@ -19,6 +19,7 @@ import (
 )
 
 func TestEveryWayToEndGivesOneOutcome(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		config battle.Config
 		end    func(r *rig, m *battle.Match, a, b *bot)
@@ -63,6 +64,7 @@ func TestEveryWayToEndGivesOneOutcome(t *testing.T) {
 }
 
 func TestOnlyTheServerSeatsAnyoneAndNonsenseIsCounted(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{}, func(r *rig) {
 		a, stranger := r.bot("a", netsim.Profile{}), r.bot("stranger", netsim.Profile{})
 		m := r.start(60, "a")
@@ -90,6 +92,7 @@ func TestOnlyTheServerSeatsAnyoneAndNonsenseIsCounted(t *testing.T) {
 }
 
 func TestMistakesAreRefusedWithoutAnOutcome(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{}, func(r *rig) {
 		a := r.bot("a", netsim.Profile{})
 		for want, options := range map[string]battle.Options{

@@ -19,6 +19,7 @@ import (
 )
 
 func TestTheLaneWebSocketAndTCPPlayTogetherOverRealSockets(t *testing.T) {
+	t.Parallel()
 	ctx, srv := t.Context(), newServer()
 	kind := battle.Host(srv, sumgame.Game, battle.Config{TickRate: 60, HashEvery: 1})
 	packets, err := net.ListenPacket("udp", "127.0.0.1:0")
@@ -84,6 +85,7 @@ func TestTheLaneWebSocketAndTCPPlayTogetherOverRealSockets(t *testing.T) {
 }
 
 func TestAResyncAMoveAndReorderingLoseNoCommand(t *testing.T) {
+	t.Parallel()
 	awful := netsim.Profile{RTT: 150 * time.Millisecond, Jitter: 80 * time.Millisecond, Loss: 0.1, Burst: 3, Duplicate: 0.1, Reorder: 0.1}
 	for _, config := range []battle.Config{{HashEvery: 1}, {Strict: true}} {
 		run(t, sumgame.Game, config, func(r *rig) {
@@ -113,6 +115,7 @@ func noise() []byte {
 }
 
 func TestTheLaneCarries120HzOnTheDefaultLimitsAndCommandBytesApply(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{TickRate: 120, CommandBytes: 1}, func(r *rig) {
 		a := r.bot("a", netsim.Profile{RTT: 60 * time.Millisecond})
 		r.agree(r.ended(r.start(600, "a"), battle.Finished), a)

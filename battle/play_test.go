@@ -39,6 +39,7 @@ func fidget(b *bot, m *sumMatch) {
 }
 
 func TestTenPlayOverTheLaneWhileOneStallsAndReconnects(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{}, func(r *rig) {
 		roster := strings.Split("abcdefghij", "")
 		var bots []*bot
@@ -75,6 +76,7 @@ func TestTenPlayOverTheLaneWhileOneStallsAndReconnects(t *testing.T) {
 }
 
 func TestWebSocketCarries60HzOnTheDefaultLimits(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{TickRate: 60, HashEvery: 1}, func(r *rig) {
 		refused := func(id wire.ID, err *wire.Error) { r.Errorf("%v was refused: %v", id, err) }
 		options := evensteptest.ClientOptions{
@@ -89,6 +91,7 @@ func TestWebSocketCarries60HzOnTheDefaultLimits(t *testing.T) {
 }
 
 func TestAReloadedAppANewcomerAndASpectatorCatchUp(t *testing.T) {
+	t.Parallel()
 	for _, simulate := range []bool{false, true} {
 		run(t, sumgame.Game, battle.Config{Trust: live(simulate), Spectators: 1}, func(r *rig) {
 			a, b, newcomer, watcher := r.bot("a", lossy), r.bot("b", lossy), r.bot("new", lossy), r.bot("watcher", lossy)
@@ -120,6 +123,7 @@ func TestAReloadedAppANewcomerAndASpectatorCatchUp(t *testing.T) {
 }
 
 func TestAnotherBuildIsRefusedAndLeavesOnTickZero(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{}, func(r *rig) {
 		other := sumgame.Game
 		other.Version = "2"
@@ -141,6 +145,7 @@ func TestAnotherBuildIsRefusedAndLeavesOnTickZero(t *testing.T) {
 }
 
 func TestAMatchStartsWithoutWhoeverLoadsTooLong(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{LoadTimeout: 2 * time.Second}, func(r *rig) {
 		a := r.bot("a", netsim.Profile{})
 		b := connect(r, "b", sumgame.Game, evensteptest.ClientOptions{}, func(b *bot, m *sumMatch) {
@@ -160,6 +165,7 @@ type maze struct {
 }
 
 func TestWhoeverJoinsByASnapshotFindsTheSamePaths(t *testing.T) {
+	t.Parallel()
 	game := sim.Game[maze, uint8]{
 		Name: "maze", Events: []any{uint8(0)}, NewScratch: func() any { return new(grid.Finder) },
 		Start: func(m *maze, _ sim.Setup) { m.Level, _ = grid.New(12, 12) },

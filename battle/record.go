@@ -17,6 +17,7 @@ const keyFrameEvery = 10 * time.Second
 type recording struct {
 	recorder *replay.Recorder // nil without a store
 	state    []byte
+	marked   chan struct{} // closed once nothing more is done to the mark; nil without one
 }
 
 func (r *room) startRecording() {
@@ -24,7 +25,7 @@ func (r *room) startRecording() {
 	if k.config.Replays == nil {
 		return
 	}
-	setup := r.setup()
+	setup, failed := r.setup(), make(chan struct{})
 	recorder := replay.Record(k.config.Replays, replay.Header{
 		Description: r.build.Description, Module: r.build.sum, Match: id, Kind: k.config.Name, RecordedBy: "server",
 		Start: r.match.started, TickRate: r.rules.Rate, Seed: setup.Seed, Players: setup.Players, Data: setup.Data, Roster: r.options.Roster,
@@ -32,12 +33,16 @@ func (r *room) startRecording() {
 		result := "stored"
 		if err != nil {
 			result = "failed"
+			close(failed)
 			k.log(slog.LevelError, "a replay was not recorded whole", "match", id, "error", err)
 		}
 		k.series.replays.WithLabelValues(k.config.Name, result).Inc()
 	}})
 	r.record.recorder, r.referee.OnHash = recorder, recorder.Hash
 	k.inside.Go(func(alive context.Context) { _, _ = recorder.Wait(alive) }) // holds up a shutdown
+	if k.config.OnResult != nil {
+		r.mark(failed)
+	}
 }
 
 // recordTick takes the changes of place from the tick, as everyone else does.

@@ -22,7 +22,35 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
+func TestPlayersSpectatorsAndTheReplayHaveTheSameLeaveTick(t *testing.T) {
+	t.Parallel()
+	for _, after := range []time.Duration{0, 2 * time.Second} {
+		store := folder(t)
+		run(t, sumgame.Game, battle.Config{Replays: store}, func(r *rig) {
+			a, watcher, b := r.bot("a", lossy), r.bot("watcher", lossy), r.bot("b", lossy)
+			m := r.start(90, "a", "b")
+			if err := m.Watch(r.Context(), "watcher"); err != nil {
+				r.Fatal(err)
+			}
+			time.Sleep(after)
+			b.Close()
+			r.agree(r.ended(m, battle.Finished), a, watcher)
+			got, left := r.load(store, m.ID()), slices.Index(a.ticks, sim.Vacant|sim.Left)
+			var recorded []sim.Presence
+			for tick := range got.End.Ticks {
+				in, _ := got.Inputs(tick)
+				recorded = append(recorded, in.Presence[1])
+			}
+			if (left == 0) != (after == 0) || !slices.Equal(recorded, a.ticks) || !slices.Equal(watcher.ticks, a.ticks) ||
+				!slices.Equal(got.Places, []replay.Place{{Tick: uint64(left), Player: 1}}) || must(replay.Verify(r.Context(), got, sumgame.Game)).Status != replay.Verified {
+				r.Errorf("after %v, on tick %d: the replay has %v and %v; the spectator saw %v", after, left, got.Places, recorded, watcher.ticks)
+			}
+		})
+	}
+}
+
 func TestTheReplayHasThePlayersTicksAndAShutdownFinishesIt(t *testing.T) {
+	t.Parallel()
 	store := folder(t)
 	run(t, sumgame.Game, battle.Config{Trust: battle.Live, Replays: store}, func(r *rig) {
 		a, b := r.bot("a", lossy), r.bot("b", lossy)
@@ -69,6 +97,7 @@ func (s brokenStore) Create(ctx context.Context, _ string) (io.WriteCloser, erro
 func (s brokenStore) Put(ctx context.Context, _ string, _ []byte) error { return s.fail(ctx) }
 
 func TestABrokenStoreStallsNoMatchAndTheServerGivesTheVerdict(t *testing.T) {
+	t.Parallel()
 	for _, hangs := range []bool{false, true} {
 		results := make(chan battle.Result, 1)
 		run(t, sumgame.Game, battle.Config{Trust: battle.Deferred, Replays: brokenStore{folder(t), hangs}, OnResult: collect(results)}, func(r *rig) {
@@ -78,12 +107,13 @@ func TestABrokenStoreStallsNoMatchAndTheServerGivesTheVerdict(t *testing.T) {
 			if got := r.next(results); a.stats.Frozen > 0 || got.Basis != battle.Simulated || got.Hash != o.Hash {
 				r.Errorf("%+v, %+v", a.stats, got)
 			}
-			r.wantMetrics(`battle_replays_total{kind="sum",result="failed"} 1`, `battle_results_total{kind="sum",result="unsaved"} 1`)
+			r.wantMetrics(`battle_replays_total{kind="sum",result="failed"} 1`, `battle_results_total{kind="sum",result="unsaved"} 2`)
 		})
 	}
 }
 
 func TestAResultComesUntilItIsAcknowledgedAlsoAfterARestart(t *testing.T) {
+	t.Parallel()
 	for _, trust := range []battle.Trust{battle.Vote, battle.Deferred} {
 		store, results := folder(t), make(chan battle.Result, 2)
 		var tries atomic.Int32
@@ -123,19 +153,8 @@ func TestAResultComesUntilItIsAcknowledgedAlsoAfterARestart(t *testing.T) {
 	}
 }
 
-func TestAWorkerRefusesAnEndThatNeverCame(t *testing.T) {
-	store, results := folder(t), make(chan battle.Result, 1)
-	run(t, sumgame.Game, battle.Config{Trust: battle.Deferred, Replays: store, OnResult: collect(results)}, func(r *rig) {
-		r.cast("X", endingAt(20))
-		r.ended(r.start(300, "X"), battle.Finished)
-		_ = worker(store).Once(r.Context())
-		if got := r.next(results); got.Ending != battle.Disputed || got.Err == nil || got.Result.Data != nil || desynced(got.Players) != "X" {
-			r.Errorf("%+v", got)
-		}
-	})
-}
-
 func TestUploadsAreOnlyForOnesOwnMatchesAndWithinTheQuotas(t *testing.T) {
+	t.Parallel()
 	uploads := folder(t)
 	run(t, sumgame.Game, battle.Config{Uploads: uploads, UploadBytes: 15000, UploadBytesPerUser: 10000}, func(r *rig) {
 		a, b, stranger := r.bot("a", netsim.Profile{}), r.bot("b", netsim.Profile{}), r.bot("c", netsim.Profile{})
@@ -162,6 +181,7 @@ func TestUploadsAreOnlyForOnesOwnMatchesAndWithinTheQuotas(t *testing.T) {
 }
 
 func TestALatecomerWithALargeStateIsCuredThroughAReconnect(t *testing.T) {
+	t.Parallel()
 	for padding, fields := range map[int]int{70 << 10: 1, 300 << 10: 0} {
 		replays, uploads := folder(t), folder(t)
 		run(t, sumgame.Game, battle.Config{Trust: battle.Live, Replays: replays, Uploads: uploads}, func(r *rig) {

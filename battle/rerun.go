@@ -9,6 +9,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/layout"
 	"github.com/evenstep/evenstep/internal/referee"
+	"github.com/evenstep/evenstep/replay"
 )
 
 // rerunSlack is how much longer than its match a re-simulation may take.
@@ -56,10 +57,11 @@ func (r *room) rerunIfDue() {
 	}
 	var ctx context.Context
 	var found *referee.Findings
+	var differences []replay.Divergence
 	ctx, d.cancel = context.WithCancel(draining)
 	r.Go(func(context.Context) (err error) {
 		if found, err = r.kind.rerun(ctx, rerun); err == nil {
-			compare(r.build, due, found.Wanted)
+			differences = compare(r.build, due, found.Wanted)
 		}
 		return err
 	}, func(err error) {
@@ -68,6 +70,9 @@ func (r *room) rerunIfDue() {
 		d.cancel()
 		switch d.cancel = nil; {
 		case err == nil:
+			for i, q := range due {
+				q.report.Divergence = differences[i]
+			}
 			r.learn(found, due)
 		case !stopped:
 			r.fail(err)
@@ -76,32 +81,47 @@ func (r *room) rerunIfDue() {
 	})
 }
 
-// rerun waits for its turn.
-func (k *Kind) rerun(ctx context.Context, rerun *referee.Rerun) (*referee.Findings, error) {
+func (k *Kind) rerun(ctx context.Context, rerun *referee.Rerun) (found *referee.Findings, err error) {
+	length := time.Duration(rerun.History.End()) * time.Duration(rerun.Rules.Period())
+	err = k.inTurn(ctx, length, func(ctx context.Context) error {
+		rerun.Stop = func() error { return context.Cause(ctx) }
+		found, err = rerun.Run()
+		return err
+	})
+	return found, err
+}
+
+// inTurn waits until it may simulate a match of that length.
+func (k *Kind) inTurn(ctx context.Context, length time.Duration, simulate func(context.Context) error) (err error) {
 	select {
 	case k.turns <- struct{}{}:
 		defer func() { <-k.turns }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 	k.series.reruns.Inc()
-	length := time.Duration(rerun.History.End()) * time.Duration(rerun.Rules.Period())
 	ctx, cancel := context.WithTimeoutCause(ctx, length+rerunSlack, errTooSlow)
 	defer cancel()
-	rerun.Stop = func() error { return context.Cause(ctx) }
-	return rerun.Run()
+	defer func() {
+		if v := recover(); v != nil {
+			err = fmt.Errorf("battle: the re-simulation panicked: %v", v)
+		}
+	}()
+	return simulate(ctx)
 }
 
-// compare runs off the loop, which leaves an inquiry alone once it is heard.
-func compare(b *build, due []*inquiry, truths []referee.State) {
+// compare runs off the loop, and only reads inquiries that are heard.
+func compare(b *build, due []*inquiry, truths []referee.State) (differences []replay.Divergence) {
 	for _, q := range due {
-		shown := q.evidence
+		shown, d := q.evidence, q.report.Divergence
 		i := slices.IndexFunc(truths, func(s referee.State) bool { return s.Tick == shown.Tick })
 		if i >= 0 && shown.Total > 0 && len(shown.Data) == shown.Total {
-			q.report.At = shown.Tick
-			q.report.Fields, _ = layout.DiffStates(&b.State, shown.Data, truths[i].Data) // nonsense shows no fields
+			d.At = shown.Tick
+			d.Fields, _ = layout.DiffStates(&b.State, shown.Data, truths[i].Data) // nonsense shows no fields
 		}
+		differences = append(differences, d)
 	}
+	return differences
 }
 
 func (r *room) learn(found *referee.Findings, due []*inquiry) {
@@ -124,14 +144,4 @@ func (r *room) adjourn() {
 	if d := &r.docket; d.cancel != nil && len(d.inquiries) == 0 {
 		d.cancel()
 	}
-}
-
-// rerunAlone is for a goroutine that no room guards.
-func (k *Kind) rerunAlone(ctx context.Context, rerun *referee.Rerun) (_ *referee.Findings, err error) {
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("battle: the re-simulation panicked: %v", v)
-		}
-	}()
-	return k.rerun(ctx, rerun)
 }

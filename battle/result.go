@@ -2,9 +2,7 @@ package battle
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"slices"
@@ -20,8 +18,6 @@ const (
 	maxCalls    = 16
 	callTimeout = 30 * time.Second
 	longestWait = time.Minute
-	// lostAfter is when to look whether a replay without a verdict is there at all.
-	lostAfter = 10 * time.Minute
 )
 
 // A pending result has not been acknowledged. It belongs to one goroutine.
@@ -30,6 +26,9 @@ type pending struct {
 	description *sim.Description
 	claims      map[int]lockstep.Result // by index in Players
 	saved       bool                    // the store has it as it is
+	// runningUntil is set in the mark of a running match: by then it is surely over.
+	runningUntil time.Time
+	marked       chan struct{} // see recording
 
 	// Set while it is provisional, unless it comes from the store.
 	recorder *replay.Recorder
@@ -41,25 +40,30 @@ func (r *room) deliver(o Outcome) {
 	if k.config.OnResult == nil {
 		return
 	}
-	o.Players = slices.Clone(o.Players)
-	p := &pending{Result: Result{r.match.id, k.config.Name, r.build.Identity, o}, description: r.build.Description}
-	if o.Provisional {
+	p := r.pending(o)
+	if p.marked = r.record.marked; o.Provisional {
 		p.claims, p.recorder, p.rerun = maps.Clone(r.claims), r.record.recorder, r.newRerun()
+		p.rerun.Program = k.checked(r.build, p.Match) // a cancelled re-simulation may still hold the room's
 	}
 	k.pursue(p)
 }
 
+func (r *room) pending(o Outcome) *pending {
+	o.Players = slices.Clone(o.Players)
+	return &pending{Result: Result{r.match.id, r.kind.config.Name, r.build.Identity, o}, description: r.build.Description}
+}
+
 // pursue sees a result through to its acknowledgement, or to a shutdown.
 func (k *Kind) pursue(p *pending) {
-	if _, twice := k.results.LoadOrStore(p.Match, nil); twice {
-		return
-	}
 	waiting := k.series.pending.WithLabelValues(k.config.Name)
 	waiting.Inc()
 	k.inside.Go(func(alive context.Context) {
 		defer waiting.Dec()
+		if p.marked != nil {
+			<-p.marked // which has the same name
+		}
 		done := false
-		if k.save(alive, p); !p.Provisional || k.awaitVerdict(alive, p) {
+		if k.save(alive, p); !p.Provisional || k.judge(alive, p) {
 			done = k.retry(func() bool { return k.offer(alive, p) })
 		}
 		switch {
@@ -118,74 +122,4 @@ func (k *Kind) callGame(ctx context.Context, result Result) (err error) {
 	}()
 	result.Players = slices.Clone(result.Players)
 	return k.config.OnResult(ctx, result)
-}
-
-// awaitVerdict makes a provisional result final, unless a shutdown comes first.
-func (k *Kind) awaitVerdict(alive context.Context, p *pending) bool {
-	draining, store := k.inside.Draining(), k.config.Replays
-	if _, err := p.recorder.Wait(draining); err != nil {
-		return draining.Err() == nil && k.judgeHere(draining, p) // no worker will see it whole
-	}
-	p.recorder, p.rerun = nil, nil
-	for ; draining.Err() == nil; k.save(alive, p) {
-		ctx, cancel := context.WithTimeout(draining, lostAfter)
-		v, err := replay.AwaitVerdict(ctx, store, p.Match)
-		if cancel(); err == nil {
-			p.takeVerdict(&v)
-			return true
-		}
-		if draining.Err() != nil {
-			break
-		}
-		if _, err = replay.Load(draining, store, p.Match); errors.Is(err, fs.ErrNotExist) {
-			p.refuse(Failed, errors.New("battle: the replay is lost, so the result cannot be verified"))
-			return true
-		}
-		k.log(slog.LevelWarn, "a result still has no verdict; is `evenstep verify` running?", "match", p.Match)
-	}
-	return false
-}
-
-func (k *Kind) judgeHere(ctx context.Context, p *pending) bool {
-	found, err := k.rerunAlone(ctx, p.rerun)
-	switch p.recorder, p.rerun = nil, nil; {
-	case err == nil:
-		p.establish(found.Result, Simulated)
-	case ctx.Err() != nil:
-		return false
-	default:
-		p.refuse(Failed, err)
-	}
-	return true
-}
-
-func (p *pending) takeVerdict(v *replay.Verdict) {
-	why := fmt.Errorf("battle: the verdict is %s: %s", v.Status, v.Reason)
-	switch {
-	case v.Status == replay.Rejected:
-		p.refuse(Disputed, why)
-	case v.Result != nil && v.Status != replay.Damaged:
-		p.establish(&lockstep.Result{Ticks: v.ResultTick + 1, Hash: v.ResultHash, Kind: v.Result.Kind, Data: string(v.Result.Data)}, Verified)
-	case v.Status == replay.Verified || v.Status == replay.Mismatch:
-		p.establish(nil, Verified)
-	default:
-		p.refuse(Failed, why)
-	}
-}
-
-// establish takes the simulation's own result, or nil if it did not finish.
-func (p *pending) establish(truth *lockstep.Result, basis Basis) {
-	for i, claim := range p.claims {
-		p.Players[i].Desynced = p.Players[i].Desynced || truth == nil || claim != *truth
-	}
-	switch p.Provisional, p.saved = false, false; {
-	case truth != nil:
-		p.finish(p.description, *truth, basis)
-	case p.Ending == Finished || p.Ending == Disputed:
-		p.refuse(Disputed, errors.New("battle: the players claimed an end that the simulation does not reach"))
-	}
-}
-
-func (p *pending) refuse(ending Ending, why error) {
-	p.Outcome, p.saved = Outcome{Ending: ending, Ticks: p.Ticks, Seed: p.Seed, Players: p.Players, Err: why}, false
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"time"
 
 	"github.com/evenstep/evenstep/internal/describe"
 	"github.com/evenstep/evenstep/internal/lockstep"
@@ -18,16 +19,17 @@ const resultFormat = 1
 // A resultFile is ID.result.json. It has the description, since the version that
 // played the match may be gone after a restart.
 type resultFile struct {
-	Format      int
-	Match, Kind string
-	Description []byte
-	Ending      Ending
-	Basis       Basis
-	Provisional bool
-	Result      storedResult
-	Seed        uint64 `json:",string"`
-	Players     []storedPlayer
-	Err         string `json:",omitempty"`
+	Format       int
+	Match, Kind  string
+	Description  []byte
+	Ending       Ending
+	Basis        Basis
+	Provisional  bool
+	Result       storedResult
+	Seed         uint64 `json:",string"`
+	Players      []storedPlayer
+	Err          string    `json:",omitempty"`
+	RunningUntil time.Time `json:",omitzero"`
 }
 
 type storedResult struct {
@@ -53,7 +55,7 @@ func (r *storedResult) result() lockstep.Result {
 func (p *pending) marshal() ([]byte, error) {
 	f := resultFile{
 		Format: resultFormat, Match: p.Match, Kind: p.Kind, Description: describe.Append(nil, p.description),
-		Ending: p.Ending, Basis: p.Basis, Provisional: p.Provisional, Result: stored(p.result()), Seed: p.Seed,
+		Ending: p.Ending, Basis: p.Basis, Provisional: p.Provisional, Result: stored(p.result()), Seed: p.Seed, RunningUntil: p.runningUntil,
 	}
 	if p.Err != nil {
 		f.Err = p.Err.Error()
@@ -80,6 +82,7 @@ func parseResult(data []byte) (*pending, error) {
 		return nil, err
 	}
 	p := &pending{Result: Result{Match: f.Match, Kind: f.Kind, Identity: d.Identity}, description: d, claims: map[int]lockstep.Result{}, saved: true}
+	p.runningUntil = f.RunningUntil
 	if p.Outcome = (Outcome{Ending: f.Ending, Provisional: f.Provisional, Ticks: f.Result.Ticks, Seed: f.Seed}); f.Ending == Finished {
 		p.finish(d, f.Result.result(), f.Basis)
 	}
@@ -161,8 +164,11 @@ func (k *Kind) recoverResult(ctx context.Context, id string) error {
 	switch p, err := parseResult(data); {
 	case err != nil || p.Match != id:
 		k.inside.Log().Error("a stored result is unreadable or misnamed, and is left alone", "file", resultName(id), "error", err)
-	case p.Kind == k.config.Name:
+	case p.Kind != k.config.Name:
+	case p.runningUntil.IsZero():
 		k.pursue(p)
+	default:
+		k.inside.Go(func(context.Context) { k.awaitRemains(p) })
 	}
 	return nil
 }

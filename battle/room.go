@@ -3,7 +3,6 @@ package battle
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -62,11 +61,7 @@ func (r *room) prepare() (err error) {
 		Repeat: c.ticks(c.Repeat), LoadTimeout: c.ticks(c.LoadTimeout), StrictTimeout: c.ticks(c.StrictTimeout),
 		SpectatorDelay: c.ticks(c.SpectatorDelay), CommandBytes: c.CommandBytes, OnTick: r.closed,
 	}
-	if r.rules, r.program = rules, r.build.Program; c.Check != nil {
-		r.program = moments.Watch(r.program, func(e sim.Event, m sim.Machine) error {
-			return c.Check(replay.Moment{Match: r.match.id, Event: e, Machine: m})
-		})
-	}
+	r.rules, r.program = rules, r.kind.checked(r.build, r.match.id)
 	if c.Trust == Live {
 		if r.machine, err = r.program.Open(r.setup()); err != nil {
 			return fmt.Errorf("battle: starting the simulation: %w", err)
@@ -84,6 +79,16 @@ func (r *room) prepare() (err error) {
 	r.referee.Provisional, r.referee.Thorough = c.Trust == Deferred, c.Check != nil
 	r.claims = make(map[int]lockstep.Result)
 	return nil
+}
+
+// checked returns a program for one match, whose events go to the game's Check.
+func (k *Kind) checked(b *build, match string) sim.Program {
+	if k.config.Check == nil {
+		return b.Program
+	}
+	return moments.Watch(b.Program, func(e sim.Event, m sim.Machine) error {
+		return k.config.Check(replay.Moment{Match: match, Event: e, Machine: m})
+	})
 }
 
 func (r *room) setup() sim.Setup {
@@ -129,13 +134,14 @@ func (r *room) closed(in *sim.Inputs) {
 	r.settle()
 }
 
-// fail takes an error of the server's simulation.
-func (r *room) fail(err error) {
-	if errors.Is(err, moments.ErrRejected) {
-		r.conclude(Outcome{Ending: Disputed, Err: err})
-	} else {
-		r.conclude(Outcome{Ending: Failed, Err: err})
+func (r *room) fail(err error) { r.conclude(Outcome{Ending: failure(err), Err: err}) }
+
+// shutDown leaves a match that may be over to a later look at its ticks.
+func (r *room) shutDown() {
+	if _, finished := r.referee.Known(); finished {
+		r.giveUp(Shutdown)
 	}
+	r.conclude(Outcome{Ending: cmp.Or(r.ending, Shutdown), Provisional: r.machine == nil && (len(r.claims) > 0 || r.ending != 0)})
 }
 
 // giveUp stops waiting for the players, who may be hiding that the match is over.
@@ -159,16 +165,6 @@ func (r *room) settle() {
 		o.finish(r.build.Description, v.Result, Basis(v.Basis))
 	}
 	r.conclude(o)
-}
-
-func (o *Outcome) finish(d *sim.Description, result lockstep.Result, basis Basis) {
-	o.Ending, o.Hash, o.Basis, o.Ticks = Finished, result.Hash, basis, result.Ticks
-	o.Result = d.Event(result.Kind, []byte(result.Data))
-	o.Result.ID.Tick, o.Result.Final = result.Ticks-1, true
-}
-
-func (o *Outcome) result() lockstep.Result {
-	return lockstep.Result{Ticks: o.Ticks, Hash: o.Hash, Kind: o.Result.Kind, Data: string(o.Result.Data)}
 }
 
 // conclude gives the match its outcome, unless it has one.
@@ -227,7 +223,7 @@ func (r *room) close(context.Context) error {
 	r.closing = true
 	defer r.closeMachine()
 	defer r.endRecording()
-	r.conclude(Outcome{Ending: Shutdown})
+	r.shutDown()
 	r.dropInquiries()
 	return nil
 }

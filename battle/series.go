@@ -35,7 +35,7 @@ func declare(m metrics.Maker) *vectors {
 // series are the metrics of one kind.
 type series struct {
 	ticks, lateInputs, lateCommands, fills, snapshots metrics.Counter
-	malformed, wrongBuilds, desyncs                   metrics.Counter
+	malformed, wrongBuilds, fetchesRefused, desyncs   metrics.Counter
 	dropped                                           [lockstep.Ended]metrics.Counter
 	reruns, resyncs                                   metrics.Counter
 	ended, replays, uploads, results                  *metrics.Counters
@@ -51,6 +51,7 @@ func newSeries(srv *evenstep.Server, kind string) series {
 		lateInputs: v.late.WithLabelValues(kind, "input"), lateCommands: v.late.WithLabelValues(kind, "command"),
 		fills: v.catchUps.WithLabelValues(kind, "history"), snapshots: v.catchUps.WithLabelValues(kind, "snapshot"),
 		malformed: v.refused.WithLabelValues(kind, "malformed"), wrongBuilds: v.refused.WithLabelValues(kind, "wrong_build"),
+		fetchesRefused: v.refused.WithLabelValues(kind, "fetches"),
 	}
 	for fate := lockstep.Late; fate < lockstep.Ended; fate++ {
 		s.dropped[fate] = v.dropped.WithLabelValues(kind, fate.String())

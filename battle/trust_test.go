@@ -103,6 +103,7 @@ func collect(results chan battle.Result) func(context.Context, battle.Result) er
 }
 
 func TestAlteredMemoryIsNamedWithItsFieldCuredAndUploaded(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		cast  string
 		trust battle.Trust
@@ -136,6 +137,7 @@ func TestAlteredMemoryIsNamedWithItsFieldCuredAndUploaded(t *testing.T) {
 }
 
 func TestEachRemedy(t *testing.T) {
+	t.Parallel()
 	incurable := sumgame.Game
 	incurable.Step = func(s *sumgame.State, t *sim.Tick[sumgame.Input]) { s.Sum++; sumgame.Game.Step(s, t) }
 	for remedy, named := range map[battle.Remedy]int{battle.Resync: 4, battle.Remove: 1, battle.Keep: 1} {
@@ -151,6 +153,7 @@ func TestEachRemedy(t *testing.T) {
 }
 
 func TestAnEarlyClaimEndsNothingAndItsMakerPlaysOn(t *testing.T) {
+	t.Parallel()
 	for _, cast := range []string{"X", "aX", "aXY"} {
 		run(t, sumgame.Game, battle.Config{Remedy: battle.Keep}, func(r *rig) {
 			roster, bots := r.cast(cast, endingAt(40))
@@ -169,6 +172,7 @@ func TestAnEarlyClaimEndsNothingAndItsMakerPlaysOn(t *testing.T) {
 }
 
 func TestAForgedResultNeverStands(t *testing.T) {
+	t.Parallel()
 	forged, endless := sumgame.Altered(49), patched(49, func(s *sumgame.State) { s.Length = 0 })
 	for name, c := range map[string]struct {
 		cast        string
@@ -220,6 +224,7 @@ func TestAForgedResultNeverStands(t *testing.T) {
 }
 
 func TestTheGameChecksKeyMomentsAndRejects(t *testing.T) {
+	t.Parallel()
 	greedy := errors.New("a potion on the server's orders")
 	for _, trust := range []battle.Trust{battle.Vote, battle.Live, battle.Deferred} {
 		var seen []uint64

@@ -22,12 +22,16 @@ import (
 // maxVersions is how many of a kind may be published at once.
 const maxVersions = 16
 
+// maxFetches is how often one guest is sent a match's module.
+const maxFetches = 16
+
 // A build is one version of a kind's simulation. It never changes.
 type build struct {
 	sim.Program
 	*sim.Description
-	module []byte   // nil without one, and then sum is zero
-	sum    [32]byte // its SHA-256
+	module   []byte   // nil without one, and then sum is zero
+	sum      [32]byte // its SHA-256
+	unproven bool     // the module is only said to be the Program
 }
 
 func newBuild(program sim.Program, module []byte) (*build, error) {
@@ -42,7 +46,7 @@ func newBuild(program sim.Program, module []byte) (*build, error) {
 	if own, ok := program.(interface{ Bytes() []byte }); ok {
 		b.module = own.Bytes()
 	} else if len(module) > 0 {
-		b.module = bytes.Clone(module)
+		b.module, b.unproven = bytes.Clone(module), true
 	}
 	if b.module != nil {
 		b.sum = sha256.Sum256(b.module)
@@ -162,8 +166,11 @@ func (r *room) fetch(m *evenstep.Member, _ *syspb.BattleFetchReq) (*syspb.Battle
 		return nil, wire.ErrNoSession
 	case g.fetching:
 		return &syspb.BattleFetchRsp{}, nil
+	case g.fetches == maxFetches:
+		r.kind.series.fetchesRefused.Inc()
+		return nil, wire.ErrWrongBuild.With("cause", "the module was sent too often in this match")
 	}
-	g.fetching = true
+	g.fetching, g.fetches = true, g.fetches+1
 	ctx, cancel := context.WithCancel(r.kind.inside.Draining())
 	r.kind.inside.Go(func(context.Context) {
 		select {

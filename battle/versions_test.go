@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/battle"
+	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/internal/sumgame"
+	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -40,6 +42,7 @@ func loadVersion(module []byte) (sim.Program, error) {
 }
 
 func TestVersionsRunSideBySideAndOldReplaysStillVerify(t *testing.T) {
+	t.Parallel()
 	one, first := version(1)
 	two, second := version(2)
 	store := folder(t)
@@ -98,7 +101,24 @@ func TestVersionsRunSideBySideAndOldReplaysStillVerify(t *testing.T) {
 	})
 }
 
+func TestAModuleIsSentOnlySoOften(t *testing.T) {
+	t.Parallel()
+	one, module := version(1)
+	run(t, one, battle.Config{Module: module[:10]}, func(r *rig) {
+		a := connect(r, "a", one, evensteptest.ClientOptions{}, func(*bot, *sumMatch) {})
+		r.start(0, "a")
+		for asked := 1; asked <= 17; asked++ {
+			time.Sleep(time.Second)
+			if _, err := client.Call(r.Context(), a.Seats()[0], &syspb.BattleFetchReq{}); errors.Is(err, wire.ErrWrongBuild) != (asked == 17) {
+				r.Errorf("time %d: %v", asked, err)
+			}
+		}
+		r.wantMetrics(`battle_refused_total{kind="sum",reason="fetches"} 1`)
+	})
+}
+
 func TestMistakesInPublishingAreRefused(t *testing.T) {
+	t.Parallel()
 	one, first := version(1)
 	k, other := battle.Host(newServer(), one, battle.Config{Module: first}), one
 	other.Name = "other"

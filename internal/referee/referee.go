@@ -1,5 +1,5 @@
-// Package referee decides whose simulation of a battle is right. While the
-// players agree it takes their word. Where they do not, it appeals to the
+// Package referee decides whose simulation of a battle is right. While all
+// who played agree it takes their word. Where they do not, it appeals to the
 // server's own run, and only that ever names a player.
 //
 // It is a state machine. Its time is the count of ticks that it has been given.
@@ -62,7 +62,8 @@ type Referee struct {
 
 	ticks     uint64
 	present   set
-	active    set // present and not away
+	played    set  // were ever present
+	replaced  bool // someone who played can no longer claim
 	named     set
 	ballots   []ballot // a ring
 	witnesses []witness
@@ -93,13 +94,13 @@ func New(rules lockstep.Rules, machine sim.Machine, onDesync func(Desync)) *Refe
 
 // Tick takes each tick as it closes. An error is the server's simulation's.
 func (r *Referee) Tick(in *sim.Inputs) error {
-	r.ticks, r.present, r.active = in.Number+1, 0, 0
+	r.ticks, r.present = in.Number+1, 0
 	for place, presence := range in.Presence {
 		if presence&sim.Vacant == 0 {
 			r.present |= 1 << place
 		}
-		if presence&lockstep.Lasting == 0 {
-			r.active |= 1 << place
+		if presence&(sim.Vacant|sim.Left) != sim.Vacant {
+			r.played |= 1 << place
 		}
 	}
 	hashed := lockstep.Hashed(in.Number, r.rules.HashEvery)
@@ -140,8 +141,14 @@ func (r *Referee) Learn(f *Findings) {
 	r.advance(f.Ticks, f.Result)
 }
 
-// Reset forgets what a place has reported, for a newcomer or a player who is
-// cured. Its hashes count from the tick since on.
+// Admit gives a place to a newcomer, who does not speak for their forerunner.
+func (r *Referee) Admit(place int) {
+	r.replaced = r.replaced || r.played.has(place)
+	r.Reset(place, 0)
+}
+
+// Reset forgets what a player who is cured has reported. Their hashes count
+// from the tick since on.
 func (r *Referee) Reset(place int, since uint64) {
 	since, bit := min(since, r.ticks), set(1)<<place
 	r.witnesses[place] = witness{since: since, right: since}

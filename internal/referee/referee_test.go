@@ -75,12 +75,18 @@ func TestOnlyTheServersRunNamesAnyone(t *testing.T) {
 }
 
 // A "t" claims the truth, an "x" another result, and an "e" an early end. A dot
-// is away, a plus plays on, and a minus has played on and is now away.
+// is away, a plus plays on, and a minus has played on and is now away. A slash
+// has left, and an "r" has replaced one who left and claims as an "x" does.
 func TestResults(t *testing.T) {
 	for claims, want := range map[string][2]string{ // by vote, and provisionally
 		"tt":   {"unanimous true []", "unanimous true []"},
 		"xx":   {"unanimous false []", "unanimous false []"},
-		"tt.":  {"majority true []", "majority true []"},
+		"tt.":  {"simulated true []", "simulated true []"},
+		"xx.":  {"simulated true [0 1]", "simulated true [0 1]"},
+		"xx/":  {"simulated true [0 1]", "simulated true [0 1]"},
+		"ee.":  {"simulated true [0 1]", "simulated true [0 1]"},
+		"ee/":  {"simulated true [0 1]", "simulated true [0 1]"},
+		"xxr":  {"simulated true [0 1 2]", "simulated true [0 1 2]"},
 		"tt..": {"simulated true []", "simulated true []"},
 		"ttx":  {"simulated true [2]", "majority true []"},
 		"xxt":  {"simulated true [0 1]", "majority false []"},
@@ -99,6 +105,9 @@ func TestResults(t *testing.T) {
 			for place, claim := range claims {
 				result := *b.truth.Result
 				switch claim {
+				case 'r':
+					b.Admit(place)
+					fallthrough
 				case 'x':
 					result.Data = "forged"
 				case 'e':
@@ -109,6 +118,8 @@ func TestResults(t *testing.T) {
 				if claim >= 'a' {
 					b.Claim(place, result)
 					b.Claim(place, lockstep.Result{Ticks: 15, Data: "second thoughts"})
+				} else if claim == '/' {
+					b.tick.Presence[place] = sim.Vacant
 				} else if claim != '+' {
 					b.tick.Presence[place] = sim.Away
 				}
@@ -147,7 +158,7 @@ func TestANewcomerDoesNotAnswerForTheirForerunner(t *testing.T) {
 	b.Hashes(0, 9, []uint64{b.truth.Hashes[0].Hash})
 	b.Hashes(1, 9, []uint64{1})
 	b.Claim(1, lockstep.Result{Ticks: 12})
-	b.Reset(1, 0)
+	b.Admit(1)
 	if b.pass(100); b.reruns != 1 || len(b.log) > 0 {
 		t.Errorf("%d reruns, desyncs %v", b.reruns, b.log)
 	}

@@ -1,6 +1,10 @@
 package referee
 
-import "github.com/evenstep/evenstep/internal/lockstep"
+import (
+	"slices"
+
+	"github.com/evenstep/evenstep/internal/lockstep"
+)
 
 // A Basis is how a result was established.
 type Basis uint8
@@ -8,7 +12,7 @@ type Basis uint8
 // The bases, from the weakest.
 const (
 	Unconfirmed Basis = iota + 1 // a lone player's word, which is only ever provisional
-	Majority
+	Majority                     // as is this
 	Unanimous
 	Simulated
 )
@@ -99,29 +103,25 @@ func (r *Referee) Settle(last bool) (_ Verdict, settled bool) {
 	return v, true
 }
 
-// vote returns what the claims establish, which may be nothing.
+// vote returns what the claims establish, which may be nothing. Silence is not
+// agreement, so it takes a claim from everyone who played, and for one tick:
+// then a single honest player is enough to keep a false end from standing.
 func (r *Referee) vote() Verdict {
 	best, agree := r.leading()
-	var elsewhere set // end on another tick, or play on
-	for place, w := range r.witnesses {
-		if claims := r.claimed.has(place); claims && w.claim.Ticks != best.Ticks ||
-			!claims && (w.passed > best.Ticks || r.active.has(place) && !r.last) {
-			elsewhere |= 1 << place
-		}
-	}
-	voters := r.present | r.claimed
-	switch majority := agree.len() > max(1, voters.len()/2); {
-	case elsewhere != 0, !r.Provisional && (r.Thorough || !majority || agree != r.claimed):
-	case majority && agree == voters:
+	elsewhere := func(place int) bool { return r.witnesses[place].claim.Ticks != best.Ticks }
+	switch {
+	case r.replaced || r.played&^r.claimed != 0 || slices.ContainsFunc(r.claimed.list(), elsewhere):
+		return Verdict{}
+	case agree == r.claimed && agree.len() > 1 && !r.Thorough:
 		return Verdict{Result: best, Basis: Unanimous}
-	case majority:
-		return Verdict{Result: best, Basis: Majority}
-	case agree == voters:
+	case !r.Provisional:
+		return Verdict{}
+	case r.claimed.len() == 1:
 		return Verdict{Result: best, Basis: Unconfirmed}
-	case r.claimed == voters:
-		return Verdict{Tied: true}
+	case agree.len() > r.claimed.len()/2:
+		return Verdict{Result: best, Basis: Majority}
 	}
-	return Verdict{}
+	return Verdict{Tied: true}
 }
 
 // leading returns the claim that most have made.

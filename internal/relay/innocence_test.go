@@ -34,7 +34,7 @@ func TestNobodyIsFalselyAccusedInAThousandMatchesOnBadLinks(t *testing.T) {
 		}
 		bases[r.verdict.Basis]++
 	}
-	if len(bases) != 3 || bases[referee.Unanimous] < 200 {
+	if len(bases) != 2 || min(bases[referee.Unanimous], bases[referee.Simulated]) < 200 {
 		t.Errorf("the results were established as %v", bases)
 	}
 }
