@@ -18,10 +18,8 @@ import (
 )
 
 const (
-	// MaxPrediction is the highest Config.MaxPrediction.
-	MaxPrediction = 64
-	// MaxSteps is the highest Config.MaxSteps.
-	MaxSteps = 1024
+	maxPrediction = 64
+	maxSteps      = 1024
 
 	// inputRoom is how far inputs may be given beyond the deepest prediction.
 	inputRoom = 64
@@ -30,10 +28,10 @@ const (
 
 // Config sets up an [Engine]. The zero value is a good default.
 type Config struct {
-	// MaxPrediction is how many unconfirmed ticks may be simulated: 10.
+	// MaxPrediction is how many unconfirmed ticks may be simulated, up to 64: 10.
 	MaxPrediction int
-	// MaxSteps is how many new ticks one Advance may simulate: 32. A rollback
-	// comes on top, and takes at most twice MaxPrediction.
+	// MaxSteps is how many new ticks one Advance may simulate, up to 1,024: 32.
+	// A rollback comes on top, and takes at most twice MaxPrediction.
 	MaxSteps int
 	// HashEvery has the state hashed after every so many ticks, and 0 only
 	// after the final one. A predicted tick is hashed each time that it runs.
@@ -101,7 +99,7 @@ var ErrStopped = errors.New("rollback: the engine has stopped")
 // New starts a match of a program.
 func New(program sim.Program, setup sim.Setup, config Config) (*Engine, error) {
 	config.MaxPrediction, config.MaxSteps = cmp.Or(config.MaxPrediction, 10), cmp.Or(config.MaxSteps, 32)
-	if min(config.MaxPrediction, config.MaxSteps, config.HashEvery) < 0 || config.MaxPrediction > MaxPrediction || config.MaxSteps > MaxSteps {
+	if min(config.MaxPrediction, config.MaxSteps, config.HashEvery) < 0 || config.MaxPrediction > maxPrediction || config.MaxSteps > maxSteps {
 		return nil, errors.New("rollback: a setting is negative, MaxPrediction is over 64 or MaxSteps is over 1,024")
 	}
 	description, err := program.Describe()

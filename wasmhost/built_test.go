@@ -126,6 +126,24 @@ func TestABuiltModule(t *testing.T) {
 			t.Errorf("it saw %v", first)
 		}
 	})
+	run("ends only its own match of a battle", func(t *testing.T) { hostThree(t, module) })
+	run("matches its game and no other", func(t *testing.T) {
+		renamed, changed, setup := zoo.Game, zoo.Game, sim.Setup{Players: 2}
+		renamed.Version = "2"
+		changed.Step = func(z *zoo.Zoo, t *sim.Tick[zoo.Input]) {
+			if zoo.Game.Step(z, t); len(t.Commands) == 2 {
+				z.Facing++
+			}
+		}
+		if err := module.Matches(zoo.Game, setup); err != nil {
+			t.Error(err)
+		}
+		for want, game := range map[string]sim.Program{"Version:2": renamed, "differ on tick": changed} {
+			if err := module.Matches(game, setup); !errors.Is(err, wasmhost.ErrStale) || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %q", err, want)
+			}
+		}
+	})
 	for kind, want := range map[uint16]string{
 		zoo.Spin: "out of time", zoo.Sleep: "out of time", zoo.Eat: "out of memory", zoo.Exit: "exit_code(3); it printed: goodbye", zoo.Recurse: "in evenstep_step",
 	} {

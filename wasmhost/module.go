@@ -29,10 +29,10 @@ import (
 	"github.com/evenstep/evenstep/sim"
 )
 
-// MaxModuleSize is the largest module that Load accepts, in bytes.
-const MaxModuleSize = 64 << 20
-
-const pageSize = 64 << 10
+const (
+	maxModuleSize = 64 << 20
+	pageSize      = 64 << 10
+)
 
 // Options bound each machine of a module.
 type Options struct {
@@ -74,12 +74,12 @@ type Module struct {
 
 var _ sim.Program = (*Module)(nil)
 
-// Load checks and compiles a module, which takes seconds of CPU, and asks it
-// to describe its game. It keeps a copy of module.
+// Load checks and compiles a module of up to 64 MiB, which takes seconds of CPU,
+// and asks it to describe its game. It keeps a copy of module.
 func Load(module []byte, options Options) (*Module, error) {
 	switch {
-	case len(module) > MaxModuleSize:
-		return nil, fmt.Errorf("wasmhost: the module has %d bytes; the most is %d", len(module), MaxModuleSize)
+	case len(module) > maxModuleSize:
+		return nil, fmt.Errorf("wasmhost: the module has %d bytes; the most is %d", len(module), maxModuleSize)
 	case options.MaxMemory < 0 || options.MaxMemory > 2<<30 || options.CallTimeout < 0 || options.OpenTimeout < 0:
 		return nil, errors.New("wasmhost: no option may be negative, nor MaxMemory above 2 GiB")
 	}

@@ -21,7 +21,7 @@ func newReplayCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	sims := new(simulations)
-	cmd.PersistentFlags().StringVar(&sims.chosenPath, "sim", "", "the WebAssembly `module` to simulate with (default: the one kept beside the replay, or the demo's game)")
+	cmd.PersistentFlags().StringVar(&sims.chosenPath, "sim", "", "the WebAssembly `module` to simulate with (default: the demo's game, or the one kept beside the replay)")
 	sims.addLimits(cmd)
 	cmd.AddCommand(newReplayInfoCommand(), newReplayVerifyCommand(sims), newReplayDiffCommand(sims), newReplayExportCommand(sims))
 	return cmd
@@ -32,7 +32,7 @@ func newReplayCommand() *cobra.Command {
 func replayPaths(cmd *cobra.Command, args []string) (paths []string, err error) {
 	for _, arg := range args {
 		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
-			if err != nil || !strings.HasSuffix(arg, shelf.Verdict) {
+			if err != nil || !strings.HasSuffix(arg, shelf.Verdict) && !strings.HasSuffix(arg, shelf.Result) {
 				paths = append(paths, arg)
 			}
 			continue

@@ -74,12 +74,16 @@ func (s *simulations) loadFile(path string) (*wasmhost.Module, error) {
 // choose prefers the kept module to programs with the same identity: it is the
 // code that played, even if the game has changed without a new Version.
 func (s *simulations) choose(h *replay.Header, kept []byte, others ...sim.Program) (_ sim.Program, name string, _ error) {
+	where := "is not beside it"
 	if kept != nil {
 		m, err := s.load(kept)
 		if err != nil {
 			return nil, "", fmt.Errorf("its module %x: %w", h.Module[:6], err)
 		}
-		return m, fmt.Sprintf("its module %x", h.Module[:6]), nil
+		if d, err := m.Describe(); err != nil || d.Identity == h.Description.Identity {
+			return m, fmt.Sprintf("its module %x", h.Module[:6]), err
+		}
+		where = "is another build, so the server's Config.Module was stale"
 	}
 	id, hint := h.Description.Identity, ""
 	for _, program := range append(slices.Clip(others), fight.Game) {
@@ -94,7 +98,7 @@ func (s *simulations) choose(h *replay.Header, kept []byte, others ...sim.Progra
 		}
 	}
 	if h.Module != [32]byte{} {
-		hint += ", and " + shelf.Module(h.Module) + " is not beside it"
+		hint += ", and " + shelf.Module(h.Module) + " " + where
 	}
 	return nil, "", fmt.Errorf("%w: it needs %q version %q, kit %d%s; pass that build's module with --sim", errNoSimulation, id.Name, id.Version, id.Kit, hint)
 }
@@ -109,7 +113,15 @@ func (s *simulations) beside(ctx context.Context, path string, h *replay.Header)
 		}
 		return s.chosen, s.chosenPath, nil
 	}
-	var kept []byte
+	kept, err := s.keptBeside(ctx, path, h)
+	if err != nil {
+		return nil, "", err
+	}
+	return s.choose(h, kept)
+}
+
+// keptBeside returns nil if no module is.
+func (s *simulations) keptBeside(ctx context.Context, path string, h *replay.Header) (kept []byte, _ error) {
 	for _, path := range append([]string{path}, s.alsoBeside...) {
 		if kept != nil || h.Module == [32]byte{} {
 			break
@@ -119,13 +131,22 @@ func (s *simulations) beside(ctx context.Context, path string, h *replay.Header)
 			kept, err = replay.LoadModule(ctx, folder, h.Module)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, "", err
+			return nil, err
 		}
 	}
-	return s.choose(h, kept)
+	return kept, nil
 }
 
+// verify tries the built-in game first, since compiling a module takes seconds.
+// If that reaches every recorded hash, it has played what the module did.
 func (s *simulations) verify(ctx context.Context, path string, r *replay.Replay) (v replay.Verdict, by string, err error) {
+	if native, by, err := s.choose(&r.Header, nil); err == nil && s.chosenPath == "" {
+		v, err := replay.Verify(ctx, r, native)
+		if err == nil && (v.Status == replay.Verified || v.Status == replay.CutShort) && v.Hashes+v.KeyFrames > 0 {
+			_, err = s.keptBeside(ctx, path, &r.Header) // a damaged one will be missed once the game changes
+			return v, by, err
+		}
+	}
 	program, by, err := s.beside(ctx, path, &r.Header)
 	if err == nil {
 		v, err = replay.Verify(ctx, r, program)

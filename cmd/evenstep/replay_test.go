@@ -75,12 +75,14 @@ func TestReplayCommands(t *testing.T) {
 	recordFight(t, "old.replay", func(h *replay.Header) { h.Description.Identity.Kit = 0 }, false)
 	recordFight(t, "lost.replay", func(h *replay.Header) { h.Module[0] = 1 }, false)
 	recordFight(t, "kept.replay", func(h *replay.Header) { h.Module = sha256.Sum256([]byte("junk")) }, false)
+	recordFight(t, "needy.replay", func(h *replay.Header) { h.Module, h.Description.Identity.Kit = sha256.Sum256([]byte("junk")), 0 }, false)
 	recordFight(t, "swapped.replay", func(h *replay.Header) { h.Module[0] = 2 }, false)
 	changed := bytes.Clone(file)
 	changed[len(file)-20]++
 	_ = os.Mkdir(shelf.Modules, 0o750)
 	for name, data := range map[string][]byte{
 		"cut.replay.part": file[:len(file)-1], "changed.replay": changed, "text": []byte("hello, world"), "empty": nil,
+		"longer": append(bytes.Clone(file), 0), "m.result.json": nil,
 		shelf.Module(sha256.Sum256([]byte("junk"))): []byte("junk"), shelf.Module([32]byte{2}): []byte("junk"),
 	} {
 		if err := os.WriteFile(name, data, 0o600); err != nil {
@@ -94,7 +96,9 @@ func TestReplayCommands(t *testing.T) {
 	}{
 		{"verify good.replay", 0, "good.replay: verified by the demo's game", ""},
 		{"verify lost.replay", 0, "verified by the demo's game", ""},
-		{"verify kept.replay", 1, "", "its module"},
+		{"verify kept.replay m.result.json", 0, "verified by the demo's game", ""},
+		{"verify needy.replay", 1, "", "its module"},
+		{"verify longer", 1, "", "1 bytes follow its end"},
 		{"verify swapped.replay", 1, "", "have another hash"},
 		{"verify good.replay --sim text", 1, "", "--sim text"},
 		{"verify old.replay", 1, "", "kit 0 (the one at hand is another build"},
@@ -105,7 +109,7 @@ func TestReplayCommands(t *testing.T) {
 		{"verify empty", 1, "", "cut short"},
 		{"verify absent", 1, "", "absent"},
 		{"verify modules", 1, "", "takes replays"},
-		{"verify .", 1, "good.replay: verified", "5 of 7 replays failed"},
+		{"verify .", 1, "good.replay: verified", "5 of 8 replays failed"},
 		{"info good.replay", 0, `"m\x1b[2J"`, ""},
 		{"info cut.replay.part", 0, "cut short", ""},
 		{"info changed.replay", 1, "ann", "damaged"},

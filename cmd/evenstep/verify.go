@@ -71,7 +71,7 @@ SIGTERM lets the replays in hand finish.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&once, "once", false, "verify what is there and exit; the status is 0 if each has a verdict, whatever it says")
-	flags.StringArrayVar(&modules, "sim", nil, "a `module` for replays that have none beside them; may be repeated")
+	flags.StringArrayVar(&modules, "sim", nil, "a `module` for replays that have none of their build beside them; may be repeated")
 	flags.StringVar(&endpoint, "endpoint", "", "the `URL` of the S3 service (default $AWS_ENDPOINT_URL)")
 	flags.DurationVar(&worker.Interval, "interval", 0, "the pause between looks at the store (default 5s)")
 	flags.DurationVar(&worker.Timeout, "timeout", 0, "the longest that one replay may take (default 10m)")
