@@ -70,3 +70,6 @@ func servePlayerState(size uint32) unsafe.Pointer { return serve(size, (*guest.G
 
 //go:wasmexport evenstep_player_stats
 func servePlayerStats(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerStats) }
+
+//go:wasmexport evenstep_player_replay
+func servePlayerReplay(size uint32) unsafe.Pointer { return serve(size, (*guest.Guest).PlayerReplay) }

@@ -127,7 +127,7 @@ func (g *Guest) PlayerStats(reply, _ []byte) ([]byte, error) {
 	s, end := p.Stats(), p.End()
 	reply = appendWords(reply,
 		s.Rollbacks, s.Resimulated, uint64(s.LastRollback), uint64(s.MaxPrediction), s.Confirmed, s.Displayed, s.HashTicks,
-		s.Frozen, s.Inputs, s.Late, uint64(s.Prediction), uint64(s.Delay), s.CommandsRun, s.CommandsDropped, s.Malformed)
+		s.Frozen, s.Inputs, s.Late, uint64(s.Prediction), uint64(s.Delay), s.CommandsRun, s.CommandsDropped, s.Malformed, s.Resyncs)
 	reply = unpack.AppendUint(appendFixed(reply, s.Lead), s.Hash, 8)
 	reply = unpack.AppendUint(appendWords(append(reply, byte(end.Ending)), end.Ticks), end.Hash, 8)
 	reply = unpack.AppendBytes(unpack.AppendUint(reply, uint64(end.Kind), 2), []byte(end.Data))
@@ -181,11 +181,8 @@ func (g *Guest) PlayerFrame(reply, request []byte) ([]byte, error) {
 		return nil, errRequest
 	}
 	tick := g.seat.advance(now, flags&wantPolls != 0)
-	var displayed, rollbacks uint64
-	if e := p.Engine(); e != nil {
-		displayed, rollbacks = e.Displayed(), e.Stats().Rollbacks
-	}
-	if reply = appendWords(reply, tick, displayed, rollbacks); tick != frameDone {
+	s := p.Stats()
+	if reply = appendWords(reply, tick, s.Displayed, s.Rollbacks+s.Resyncs); tick != frameDone {
 		return reply, nil
 	}
 	reply = appendFixed(appendFixed(append(reply, byte(p.Phase())), p.Progress()), p.Blend())

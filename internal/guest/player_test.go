@@ -18,7 +18,7 @@ var (
 
 	playerHandlers = []Handler{
 		(*Guest).PlayerReceive, (*Guest).PlayerHold, (*Guest).PlayerCommand, (*Guest).PlayerFrame,
-		(*Guest).PlayerState, (*Guest).PlayerStats, (*Guest).PlayerClose,
+		(*Guest).PlayerState, (*Guest).PlayerStats, (*Guest).PlayerReplay, (*Guest).PlayerClose,
 	}
 )
 
@@ -38,6 +38,7 @@ func TestThePlayerIsPinned(t *testing.T) {
 		{(*Guest).PlayerFrame, polling, "ffffffff 01000000 00000000 02 0000000001000000 0000000000000000 02000000" +
 			did + "00" + did + "01 01000000 01000000 02000000 00000000 00000000 00000000 00000000"},
 		{(*Guest).PlayerState, unhex("03"), ""},
+		{(*Guest).PlayerReplay, unhex("00000000 01000000 6d 00000000 00000000 0100000000000000"), ""},
 		{(*Guest).PlayerClose, nil, ""},
 		{(*Guest).PlayerFrame, polling, "ffffffff 01000000 00000000 04 0000000001000000 0000000001000000" + strings.Repeat("00", 16)},
 		{(*Guest).PlayerCommand, potion, "01 00000000"},

@@ -2,89 +2,29 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { after, describe, test, type TestContext } from "node:test";
+import { describe, test } from "node:test";
 import { Client, EvenstepError, type Seat } from "@evenstep/client";
-import { Smoother, listen, offline, type Frame, type ListenOptions, type Match, type Offer, type OfflineOptions } from "@evenstep/client/battle";
+import { Smoother, listen, offline, type Offer, type OfflineOptions } from "@evenstep/client/battle";
 import { Simulation } from "@evenstep/client/sim";
 import { readIdentity } from "../src/battle/offer.js";
 import { States } from "../src/battle/states.js";
-import { nodeDial } from "../src/platform/node-dial.js";
-import { nodeDialDatagrams } from "../src/platform/node-udp.js";
-import { game, type GameEvent, type Input, type State } from "./gen/sum_evenstep.js";
-import { startArena, type Verdict } from "./rig/arena.js";
+import type { Input } from "./gen/sum_evenstep.js";
 import type { Played } from "./rig/battle-page.js";
 import { launch, skip } from "./rig/chromium.js";
-import { delayed, delayedDatagrams } from "./rig/delay.js";
 import { FakeClock } from "./rig/fake-clock.js";
 import { Proxy } from "./rig/proxy.js";
+import { ATTACK, CRASH, POTION, ULTIMATE, agree, arena, assertSettled, enter, fidget, once, reach, simulation, spy, type Sum } from "./rig/sum-player.js";
 
-type Sum = Match<State, Input, GameEvent>;
-type Options = Partial<ListenOptions<State, Input, GameEvent>>;
-
-const [ATTACK, ULTIMATE, POTION, CRASH] = [0, 1, 2, 3];
 const PRESSING: Input = { stick: 0, aim: 0, buttons: 1 };
-
-const arena = await startArena("./internal/sumgame");
-after(() => arena.stop());
-const simulation = await Simulation.load(readFileSync(arena.module), game);
-
-async function enter(t: TestContext, token: string, options: Options = {}, url = `tcp://${arena.address}`) {
-  const client = new Client({ url, token, dial: delayed(nodeDial(undefined), 40), dialDatagrams: delayedDatagrams(nodeDialDatagrams(), 40), lane: url.startsWith("tcp") });
-  t.after(() => client.close());
-  const errors: unknown[] = [];
-  client.on("error", (error) => errors.push(error));
-  client.on("refused", (error) => errors.push(error));
-  const match = new Promise<Sum>((resolve, onError) => listen(client, { simulation, onError, ...options }, resolve));
-  match.catch(() => undefined);
-  await client.connect();
-  return { client, match, errors };
-}
-
-/** Plays to the end, and checks what holds for every client. */
-async function fidget(match: Sum, onFrame?: (frame: Frame<State, GameEvent>) => void) {
-  const given: number[] = [];
-  const frames: Frame<State, GameEvent>[] = [];
-  match.poll = (tick) => {
-    const { id } = tick % 7 === 0 ? match.command(POTION, tick) : {};
-    if (id) given.push(id);
-    return { stick: tick % 256, aim: match.place, buttons: (tick >> 3) & 1 };
-  };
-  const outcome = await match.play((frame) => {
-    frames.push(frame);
-    onFrame?.(frame);
-  });
-  const events = frames.flatMap((frame) => frame.events);
-  const keys = (predicted: boolean) => events.filter((e) => (e.status === "predicted") === predicted).map((e) => e.key);
-  assert.deepEqual(keys(false).sort(), [...new Set(keys(true))].sort());
-  const notices = frames.flatMap((frame) => frame.notices);
-  assert.deepEqual(new Set(notices.map((n) => n.id)), new Set(given));
-  assert.equal(notices.length, given.length);
-  for (const { tick, current, previous, correction } of frames) {
-    assert.equal(Number(current.ticks), tick);
-    assert.ok([0n, 1n].includes(current.ticks - previous.ticks));
-    assert.equal(correction?.corrected.ticks, correction?.mispredicted.ticks);
-  }
-  assert.deepEqual(outcome.result, { kind: "Result", value: { sum: frames.at(-1)?.current.sum } });
-  assert.equal(match.stats.malformed, 0);
-  return { frames, events, notices, outcome, stats: match.stats };
-}
-
-function agree({ ending, hash, bots }: Verdict, ...played: Awaited<ReturnType<typeof fidget>>[]) {
-  assert.equal(ending, "finished");
-  const hashes = [...(bots ?? []), ...played.flatMap(({ stats, outcome }) => [String(stats.hash), String(outcome.hash)])];
-  assert.deepEqual(new Set(hashes), new Set([hash]));
-}
-
-const reach = (match: Sum, tick: number) => new Promise((resolve) => void match.play((frame) => frame.tick >= tick && resolve(frame)));
 
 test("the command writes the readers that these tests use", () => {
   assert.equal(readFileSync(arena.readers, "utf8"), readFileSync(new URL("gen/sum_evenstep.ts", import.meta.url), "utf8"));
 });
 
-describe("on a server", { concurrency: 3, timeout: 180_000 }, () => {
+describe("on a server", { concurrency: true, timeout: 180_000 }, () => {
   test("WebSocket, the lane, a spectator and Go end on one hash, within the default limits", async (t) => {
     const all = await Promise.all([enter(t, "ws", {}, `ws://${arena.address}`), enter(t, "lane"), enter(t, "fan")]);
-    const verdict = arena.host({ kind: "sum", ticks: 400, players: ["ws", "lane"], spectators: ["fan"], bots: 1 });
+    const verdict = arena.host({ kind: "sum", ticks: 300, players: ["ws", "lane"], spectators: ["fan"], bots: 1 });
     const played = await Promise.all(all.map(async ({ match }) => fidget(await match)));
     agree(await verdict, ...played);
     const matches = await Promise.all(all.map(({ match }) => match));
@@ -118,11 +58,12 @@ describe("on a server", { concurrency: 3, timeout: 180_000 }, () => {
   for (const [kind, by] of [["sum", "history"], ["live", "a snapshot"]] as const) {
     test(`a new client of the same user catches up by ${by}`, async (t) => {
       const first = await enter(t, by);
-      const verdict = arena.host({ kind, ticks: 480, players: [by], bots: 2, padding: 20_000 });
+      const verdict = arena.host({ kind, ticks: 0, players: [by], bots: 2, padding: 20_000 });
       await reach(await first.match, 160);
-      const played = await fidget(await (await enter(t, by)).match);
+      const second = await (await enter(t, by)).match;
+      const played = await fidget(second, once(() => second.stats.commandsRun > 0 && second.stats.hashTicks > 160, () => arena.abort(by)));
       await assert.rejects((await first.match).outcome, { key: "evenstep.replaced" });
-      agree(await verdict, played);
+      assert.deepEqual((await verdict).bots, Array(2).fill(String(played.stats.hash)));
       assert.ok(played.frames.some((f) => f.phase === "catching_up" && f.progress < 1));
       assert.equal(played.events.some((e) => e.id.tick < 128), by === "history");
     });
@@ -145,11 +86,39 @@ describe("on a server", { concurrency: 3, timeout: 180_000 }, () => {
   });
 
   test("another build is refused with what differs, and the server is told", async (t) => {
-    const { client, match } = await enter(t, "old");
+    const { client, match } = await enter(t, "old", { simulation: () => simulation });
     const left = new Promise<EvenstepError>((resolve) => client.on("left", (_, reason) => resolve(reason)));
     const verdict = arena.host({ kind: "newer", ticks: 9, players: ["old"] });
     await assert.rejects(match, { key: "evenstep.wrong_build", message: /over sixteen bytes/ });
     assert.deepEqual([(await left).key, (await verdict).ending], ["evenstep.wrong_build", "abandoned"]);
+  });
+
+  test("a trap cancels what was predicted, and ends the commands that wait", async (t) => {
+    const own = await Simulation.load(readFileSync(arena.module), simulation.game);
+    const module = spy(t, own);
+    const { match: seated } = await enter(t, "trap", { simulation: own });
+    const verdict = arena.host({ kind: "sum", ticks: 0, players: ["trap"] });
+    const match = await seated;
+    const { instance, exports } = await module();
+    const frames: ReturnType<Sum["frame"]>[] = [];
+    let id: number | undefined;
+    const trap = once(({ events }) => events.at(-1)?.status === "predicted", () => {
+      id = match.command(POTION).id;
+      const unreachable = () => {
+        throw new WebAssembly.RuntimeError("unreachable");
+      };
+      Reflect.set(instance, "exports", { ...exports, evenstep_player_receive: unreachable, evenstep_player_frame: unreachable });
+    });
+    match.setHeld(PRESSING);
+    const outcome = match.play((frame) => {
+      frames.push(frame);
+      trap(frame);
+    });
+    await assert.rejects(outcome, { reason: "crashed" });
+    assertSettled(frames.flatMap((frame) => frame.events));
+    const last = frames.at(-1);
+    assert.deepEqual([last?.phase, last?.events.at(-1)?.status, last?.notices], ["over", "cancelled", [{ id, kind: POTION, fate: "ended", tick: 0 }]]);
+    assert.equal((await verdict).ending, "abandoned");
   });
 
   test("a failure to load gives the seat up, and other listeners pass the match over", async (t) => {
@@ -247,12 +216,12 @@ describe("offline", () => {
   });
 
   test("the end frees the instance", async (t) => {
-    const instantiate = t.mock.method(simulation, "instantiate");
+    const module = spy(t, simulation);
     const { clock } = await practise(3);
-    const instance = await instantiate.mock.calls[0]?.result;
-    assert.ok(instance?.has("evenstep_player_frame"));
+    const { instance } = await module();
+    assert.ok(instance.has("evenstep_player_frame"));
     await clock.advance(100);
-    assert.throws(() => instance?.call("evenstep_player_stats"), { reason: "closed" });
+    assert.throws(() => instance.call("evenstep_player_stats"), { reason: "closed" });
   });
 
   test("a panic or leaving ends the match", async () => {

@@ -25,7 +25,7 @@ const sums = (JSON.parse(readFileSync(join(folder, "sums.json"), "utf8")) as str
 const golden = Buffer.from(readFileSync(join(root, "replay/testdata/v1.hex"), "utf8").replace(/\s/g, ""), "hex");
 const file = (name: string) => readFileSync(join(folder, `${name}.replay`));
 
-async function open(bytes: Uint8Array, options: PlaybackOptions = {}) {
+async function open(bytes: Uint8Array | Replay, options: PlaybackOptions = {}) {
   const clock = new FakeClock();
   const playback = await Playback.open(bytes, simulation, { clock, ...options });
   const frameAfter = (ms: number) => (clock.skip(ms), playback.frame());
@@ -151,6 +151,17 @@ test("a file that is cut short plays as far as it goes", async () => {
   const { flaw, ticks, end } = playback.replay;
   assert.deepEqual([flaw?.reason, end, playback.result, playOut().at(-1)?.current.sum], ["cut_short", undefined, undefined, sums[ticks]]);
   assert.ok(ticks > 200 && ticks < 800);
+});
+
+test("a key frame that is wrong, or no state at all, is a mismatch and not the end", async () => {
+  for (const packed of [Uint8Array.of(0xff), deflateRawSync(new Uint8Array(9))]) {
+    const replay = Replay.read(file("whole"));
+    replay.keyFrames.set(149, { size: 9, packed });
+    const [played, sought] = [await open(replay), await open(replay)];
+    sought.playback.seek(160);
+    assert.deepEqual([played.playOut().at(-1)?.current.sum, sought.frameAfter(0).current.sum], [sums[1000], sums[160]]);
+    for (const { playback } of [played, sought]) assert.deepEqual(playback.mismatch, { what: "key_frame", tick: 149 });
+  }
 });
 
 test("a wrong hash or result is found, and another build refused", async () => {

@@ -27,6 +27,7 @@ export const Moment = { current: 0, previous: 1, corrected: 3 } as const;
 /** The live state is the same for as long as these are. */
 export interface Position {
   readonly tick: number;
+  /** Resyncs count too. */
   readonly rollbacks: number;
 }
 
@@ -45,6 +46,15 @@ export interface Summary<Event> {
   readonly stats: Stats;
   readonly outcome: Outcome<Event> | undefined;
   readonly error: SimError | undefined;
+}
+
+/** What a replay's header says that the core does not know. */
+export interface Labels {
+  readonly module: Uint8Array;
+  readonly match: string;
+  readonly kind: string;
+  readonly recordedBy: string;
+  readonly start: number;
 }
 
 const FRAME_DONE = 2 ** 32 - 1;
@@ -136,12 +146,23 @@ export class Core<State, Input, Event> {
       commandsRun: r.uint32(),
       commandsDropped: r.uint32(),
       malformed: r.uint32(),
+      resyncs: r.uint32(),
       lead: r.num(),
       hash: r.uint64(),
     };
     const outcome = this.readOutcome(r);
     const error = r.string();
     return { stats, outcome, error: error === "" ? undefined : new SimError("refused", error) };
+  }
+
+  /** Gives nothing for a clean match. */
+  replay({ module, match, kind, recordedBy, start }: Labels): Uint8Array | undefined {
+    const w = this.writer.reset();
+    w.sized(module);
+    for (const text of [match, kind, recordedBy]) w.sized(new TextEncoder().encode(text));
+    w.int64(BigInt(Math.round(start)));
+    const file = this.instance.call("evenstep_player_replay", w.written());
+    return file.length === 0 ? undefined : file.slice();
   }
 
   /** Lets go of the module's memory. */

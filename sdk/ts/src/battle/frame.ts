@@ -84,4 +84,6 @@ export interface Stats {
   readonly commandsDropped: number;
   /** How many messages from the server made no sense. */
   readonly malformed: number;
+  /** How many times the server replaced a wrong state. */
+  readonly resyncs: number;
 }

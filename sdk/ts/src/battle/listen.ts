@@ -1,26 +1,30 @@
+import { bytesToHex } from "@noble/hashes/utils.js";
 import type { Client } from "../client.js";
 import { failure } from "../errors.js";
-import { BattleFeed, BattleStart, BattleTicks } from "../gen/battle_evenstep.js";
+import { BattleStart } from "../gen/battle_evenstep.js";
 import { hostClock, logToConsole } from "../platform/host.js";
 import type { Clock } from "../platform/platform.js";
 import type { Seat } from "../seat.js";
 import type { Setup } from "../sim/machine.js";
 import type { Simulation } from "../sim/simulation.js";
+import { Builds, type BuildOptions } from "./builds.js";
 import { Core } from "./core.js";
+import { download } from "./download.js";
+import { Inbox } from "./inbox.js";
 import { RunningMatch, type Match, type MatchOptions } from "./match.js";
 import { readIdentity, type Offer } from "./offer.js";
+import { Recording, battles, type UploadOptions } from "./recording.js";
 import { Uplink, giveUp } from "./uplink.js";
 
 type Soon<T> = T | PromiseLike<T>;
+type Choose<State, Input, Event> = (offer: Offer) => Soon<Simulation<State, Input, Event> | undefined>;
 
-export interface ListenOptions<State, Input, Event> extends MatchOptions {
+export interface ListenOptions<State, Input, Event> extends MatchOptions, BuildOptions, UploadOptions {
   /**
-   * The module, which may still be loading. A function chooses or fetches one for each match, or
-   * returns undefined to leave the match to another listener.
+   * The module, which may still be loading; the server is told of it once it has. A function chooses
+   * or fetches one for each match, or returns undefined to leave the match to another listener.
    */
-  simulation: Soon<Simulation<State, Input, Event>> | ((offer: Offer) => Soon<Simulation<State, Input, Event> | undefined>);
-  /** Takes only the matches of this kind of battle. Otherwise a fixed module takes those whose simulation or kind has its name. */
-  kind?: string | undefined;
+  simulation: Soon<Simulation<State, Input, Event>> | Choose<State, Input, Event>;
   /** Loads what the match needs, such as its map. The server hears that this client has loaded only afterwards. */
   prepare?: ((match: Pick<Match<State, Input, Event>, "seat" | "place" | "setup" | "tickRate">) => unknown) | undefined;
   /**
@@ -36,15 +40,15 @@ export interface ListenOptions<State, Input, Event> extends MatchOptions {
  */
 export function listen<S, I, E>(client: Client, options: ListenOptions<S, I, E>, onMatch: (match: Match<S, I, E>) => unknown): () => void {
   const seen = new WeakSet<Seat>();
-  // A module that fails to load is reported with the first match that needs it.
-  Promise.resolve(options.simulation).catch(() => undefined);
-  return client.on(BattleStart, async ({ data }, seat) => {
+  const [choose, stopAnnouncing] = chooser(client, options);
+  const stopListening = client.on(BattleStart, async (start, seat) => {
+    if (seat) battles.add(seat);
     if (!seat || seen.has(seat) || (options.kind ?? seat.kind) !== seat.kind) return;
     seen.add(seat);
     const inbox = new Inbox(client, seat);
     let match: RunningMatch<S, I, E> | undefined;
     try {
-      match = await join(client, seat, new Uint8Array(data), options);
+      match = await join(client, seat, start, choose, options);
       if (match) await options.prepare?.(match);
     } catch (error) {
       inbox.close();
@@ -61,64 +65,48 @@ export function listen<S, I, E>(client: Client, options: ListenOptions<S, I, E>,
     match.start();
     await onMatch(match);
   });
+  return () => {
+    stopAnnouncing();
+    stopListening();
+  };
 }
 
-async function join<S, I, E>(client: Client, seat: Seat, start: Uint8Array, options: ListenOptions<S, I, E>) {
-  const { simulation: source, kind } = options;
-  const identity = readIdentity(start);
-  const simulation = await (typeof source === "function" ? source({ seat, identity }) : source);
+/** Returns how a listener finds the module of a match, and how it stops telling the server of its own. */
+function chooser<S, I, E>(client: Client, options: ListenOptions<S, I, E>): [Choose<S, I, E>, () => void] {
+  const { simulation, kind } = options;
+  if (typeof simulation === "function") return [simulation, () => undefined];
+  let stop: (() => void) | undefined;
+  let stopped = false;
+  const adopt = (own: Simulation<S, I, E>) => {
+    const builds = new Builds(own, options);
+    if (!stopped) stop = builds.announce(client);
+    return builds;
+  };
+  const loading = "then" in simulation ? Promise.resolve(simulation).then(adopt) : Promise.resolve(adopt(simulation));
+  // A module that fails to load is reported with the first match that needs it.
+  loading.catch(() => undefined);
+  const choose = async (offer: Offer) => {
+    const builds = await loading;
+    return kind !== undefined || [offer.seat.kind, offer.identity.name].includes(builds.own.game.name) ? builds.choose(offer) : undefined;
+  };
+  const cancel = () => {
+    stopped = true;
+    stop?.();
+  };
+  return [choose, cancel];
+}
+
+async function join<S, I, E>(client: Client, seat: Seat, start: BattleStart, choose: Choose<S, I, E>, options: ListenOptions<S, I, E>) {
+  const [data, sum] = [new Uint8Array(start.data), new Uint8Array(start.module)];
+  const module = sum.length === 0 ? undefined : bytesToHex(sum);
+  const simulation = await choose({ seat, identity: readIdentity(data), module, download: () => download(client, seat, module ?? "") });
   if (!simulation) return undefined;
-  if (typeof source !== "function" && kind === undefined && ![seat.kind, identity.name].includes(simulation.game.name)) return undefined;
-  const core = new Core(simulation.game, await simulation.instantiate(), start, options);
-  if (core.difference === "") return new RunningMatch(core, seat, client.host, options.maxBacklog);
+  const core = new Core(simulation.game, await simulation.instantiate(), data, options);
+  if (core.difference === "") return new RunningMatch(core, seat, client.host, options.maxBacklog, new Recording(client, seat, sum, core, options));
   new Uplink(seat).send(core.frame(0, true)); // so that the server knows why
   core.free();
   throw failure("wrong_build", { cause: core.difference });
 }
-
-/** How many packets may wait. Each repeats those before it. */
-const MAX_PACKETS = 16;
-
-/** Keeps a seat's messages while its match loads. The server bounds the reliable ones, as it waits for acknowledgements. */
-class Inbox {
-  private readonly reliable: Uint8Array[] = [];
-  private readonly packets: Uint8Array[] = [];
-  private readonly cancels: (() => void)[];
-  private left: unknown;
-  private match: Receiver | undefined;
-
-  constructor(client: Client, seat: Seat) {
-    const into = (list: Uint8Array[]) => (message: { data: Uint8Array }, from: Seat | undefined) => {
-      if (from !== seat) return;
-      if (this.match) this.match.receive(message.data);
-      else list.push(new Uint8Array(message.data));
-      if (this.packets.length > MAX_PACKETS) this.packets.shift();
-    };
-    this.cancels = [
-      client.on(BattleStart, into(this.reliable)),
-      client.on(BattleFeed, into(this.reliable)),
-      client.on(BattleTicks, into(this.packets)),
-      client.on("left", (from, reason) => {
-        if (from !== seat) return;
-        this.close();
-        this.left = reason;
-        this.match?.end(reason);
-      }),
-    ];
-  }
-
-  forward(match: Receiver): void {
-    this.match = match;
-    for (const message of [...this.reliable.splice(0), ...this.packets.splice(0)]) match.receive(message);
-    if (this.left !== undefined) match.end(this.left);
-  }
-
-  close(): void {
-    for (const cancel of this.cancels) cancel();
-  }
-}
-
-type Receiver = Pick<RunningMatch<unknown, unknown, unknown>, "receive" | "end">;
 
 export interface OfflineOptions extends MatchOptions {
   /** The default is 30. */

@@ -1,9 +1,12 @@
 import { failure } from "../errors.js";
 import type { Clock } from "../platform/platform.js";
 import type { Seat } from "../seat.js";
+import { SimError } from "../sim/errors.js";
 import type { Setup } from "../sim/machine.js";
+import { Backlog } from "./backlog.js";
 import type { Core, Tuning } from "./core.js";
-import type { BattleEvent, Frame, Given, Notice, Outcome, Stats } from "./frame.js";
+import type { Frame, Given, Outcome, Stats } from "./frame.js";
+import type { Recording } from "./recording.js";
 import { States, type Shown } from "./states.js";
 import { Uplink, giveUp } from "./uplink.js";
 
@@ -33,6 +36,8 @@ export interface Match<State, Input, Event> {
   command(kind: number, ...args: (number | bigint)[]): Given;
   /** Hands the frames that the match makes by itself to `onFrame`, with their events and notices, and returns `outcome`. It is all that a bot needs. */
   play(onFrame?: (frame: Frame<State, Event>) => void): Promise<Outcome<Event>>;
+  /** This player's own replay so far, with the states that the server found wrong. A clean match or a spectator has none. */
+  replay(): Uint8Array | undefined;
   /** Gives the match up at once. */
   leave(): void;
 }
@@ -60,8 +65,7 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
   private readonly born: number;
   private standing: Pick<Frame<State, Event>, "phase" | "progress" | "blend"> = { phase: "waiting", progress: 1, blend: 1 };
   private figures: Stats;
-  private events: BattleEvent<Event>[] = [];
-  private notices: Notice[] = [];
+  private readonly backlog = new Backlog<Event>();
   private onFrame: ((frame: Frame<State, Event>) => void) | undefined;
   private settle: (result: { outcome: Outcome<Event> } | { error: unknown }) => void = () => undefined;
   private left: unknown;
@@ -75,6 +79,7 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
     readonly seat: Seat | undefined,
     private readonly host: Host,
     private readonly maxBacklog = MAX_BACKLOG,
+    private readonly recording?: Recording,
   ) {
     this.place = core.place;
     this.setup = core.setup;
@@ -91,7 +96,7 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
   }
 
   get stats(): Stats {
-    if (!this.over) this.figures = this.core.summary().stats;
+    this.guard(() => (this.figures = this.core.summary().stats));
     return this.figures;
   }
 
@@ -102,17 +107,23 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
   }
 
   setHeld(held: Input): void {
-    if (!this.over) this.core.hold(held);
+    this.guardCall(() => this.core.hold(held));
   }
 
   command(kind: number, ...args: (number | bigint)[]): Given {
-    return this.over ? { refused: "not_playing" } : this.core.command(kind, args);
+    const given = this.guardCall(() => this.core.command(kind, args)) ?? { refused: "not_playing" };
+    if (given.id !== undefined) this.backlog.gave(given.id, kind);
+    return given;
   }
 
   play(onFrame: (frame: Frame<State, Event>) => void = () => undefined): Promise<Outcome<Event>> {
     this.onFrame = onFrame;
     if (this.over) this.hand(this.states.shown);
     return this.outcome;
+  }
+
+  replay(): Uint8Array | undefined {
+    return this.recording?.replay();
   }
 
   leave(): void {
@@ -147,6 +158,8 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
   finish(result: Parameters<typeof this.settle>[0]): void {
     this.standing = { phase: "over", progress: 1, blend: 1 };
     this.stopTimer?.();
+    this.recording?.drop();
+    this.backlog.abandon();
     this.core.free();
     this.settle(result);
   }
@@ -162,7 +175,7 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
   private goOn(): void {
     if (this.over || this.stepping || this.untilIdle() > 0) return;
     if (this.onFrame) this.hand(this.step(true));
-    else if (this.events.length + this.notices.length < this.maxBacklog) this.step(false);
+    else if (this.backlog.size < this.maxBacklog) this.step(false);
   }
 
   private hand(shown: Shown<State>): void {
@@ -174,9 +187,7 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
   }
 
   private take(shown: Shown<State>): Frame<State, Event> {
-    const { events, notices } = this;
-    [this.events, this.notices] = [[], []];
-    return { ...this.standing, ...shown, events, notices };
+    return { ...this.standing, ...shown, ...this.backlog.take() };
   }
 
   /** Decodes no state unless it is `seen`, or is the last. */
@@ -189,9 +200,8 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
       this.steppedAt = this.host.clock.now();
       const step = core.frame(this.steppedAt - this.born, this.uplink?.wantsReports ?? false, this.poll && this.ask);
       const { phase, progress, blend } = step;
+      this.backlog.add(step);
       this.uplink?.send(step);
-      for (const event of step.events) this.events.push(event);
-      this.notices.push(...step.notices);
       if (phase !== "over") {
         this.standing = { phase, progress, blend };
         if (seen) shown = states.show(from);
@@ -199,6 +209,7 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
       }
       const { stats, outcome, error } = core.summary();
       this.figures = stats;
+      this.recording?.end();
       if (error) throw error;
       shown = states.show(from);
       this.finish(outcome ? { outcome } : { error: this.left });
@@ -221,8 +232,25 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
     try {
       use();
     } catch (error) {
-      giveUp(this.seat);
-      this.finish({ error });
+      this.fail(error);
     }
+  }
+
+  /** As `guard`, but a bad argument is thrown back at the caller. */
+  private guardCall<T>(use: () => T): T | undefined {
+    try {
+      return this.over ? undefined : use();
+    } catch (error) {
+      if (!(error instanceof SimError && error.reason === "crashed")) throw error;
+      this.fail(error);
+      return undefined;
+    }
+  }
+
+  private fail(error: unknown): void {
+    if (this.over) return;
+    giveUp(this.seat);
+    this.finish({ error });
+    if (this.onFrame && !this.stepping) this.hand(this.states.shown);
   }
 }

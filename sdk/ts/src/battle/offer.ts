@@ -9,6 +9,10 @@ export interface Offer {
   readonly seat: Seat;
   /** The build that the server runs. */
   readonly identity: Identity;
+  /** The SHA-256 of its module in hex, if the server has one. */
+  readonly module: string | undefined;
+  /** Gets that module through the session, checked against its hash. */
+  download(): Promise<Uint8Array>;
 }
 
 const VERSION = 1;

@@ -71,10 +71,16 @@ export class Replay {
         track.decode(f.number("the number of ticks", MAX_TICKS), f.bytes(f.left), spend);
         break;
       case "S":
-        for (; f.left > 0; spend(RECORD_COST)) this.addHash(this.recorded("a hash", f), f.uint64());
+        while (f.left > 0) {
+          spend(RECORD_COST);
+          this.addHash(this.recorded("a hash", f), f.uint64());
+        }
         break;
       case "P":
-        for (; f.left > 0; spend(RECORD_COST)) places.push(readPlace(f, this.header.setup.players));
+        while (f.left > 0) {
+          spend(RECORD_COST);
+          places.push(readPlace(f, this.header.setup.players));
+        }
         break;
       case "K":
         spend(RECORD_COST);

@@ -1,3 +1,4 @@
+import { SimError } from "../sim/errors.js";
 import { readEmitted, type Emitted, type Game } from "../sim/game.js";
 import type { Instance } from "../sim/instance.js";
 import { Machine } from "../sim/machine.js";
@@ -49,7 +50,7 @@ export class Run<State, Input, Event> {
     const otherResult = result && this.next === replay.ticks && !finishes(reply, result);
     this.checkHashes(tick);
     const frame = replay.keyFrames.get(tick);
-    if (frame && !equal(unpack(tick, frame), this.machine.encode())) this.found("key_frame", tick);
+    if (frame) this.tryKeyFrame(tick, () => equal(unpack(tick, frame), this.machine.encode()));
     if (otherResult) this.found("result", tick);
     this.save();
     return events;
@@ -58,16 +59,29 @@ export class Run<State, Input, Event> {
   /** Goes to the latest state that is at hand and not after `tick`. */
   approach(tick: number): void {
     let from = this.next <= tick ? this.next : -1;
-    let jump: (() => void) | undefined;
-    for (const [slot, before] of this.saved) {
-      if (before > from && before <= tick) [from, jump] = [before, () => this.machine.load(slot)];
+    let slot: number | undefined;
+    for (const [candidate, before] of this.saved) {
+      if (before > from && before <= tick) [from, slot] = [before, candidate];
     }
+    let after = -1;
     // Once the records have left the simulation, its own states are the ones to go by.
-    for (const after of this.mismatch ? [] : this.replay.keyFrames.keys()) {
-      if (after >= from && after < tick) [from, jump] = [after + 1, () => this.restore(after)];
+    for (const candidate of this.mismatch ? [] : this.replay.keyFrames.keys()) {
+      if (candidate < tick) after = Math.max(after, candidate);
     }
-    jump?.();
+    if (after >= from && this.tryKeyFrame(after, () => this.restore(after))) from = after + 1;
+    else if (slot !== undefined) this.machine.load(slot);
     this.next = from;
+  }
+
+  /** One that does not unpack or decode is a mismatch too, as the inputs can do without it. */
+  private tryKeyFrame(tick: number, use: () => boolean): boolean {
+    try {
+      if (use()) return true;
+    } catch (error) {
+      if (!(error instanceof ReplayError || (error instanceof SimError && error.reason === "refused"))) throw error;
+    }
+    this.found("key_frame", tick);
+    return false;
   }
 
   private save(): void {
@@ -77,11 +91,12 @@ export class Run<State, Input, Event> {
     this.saved.set(slot, this.next);
   }
 
-  private restore(tick: number): void {
+  private restore(tick: number): true {
     const frame = this.replay.keyFrames.get(tick);
     if (!frame) throw this.replay.flaw ?? new ReplayError("damaged", `it has no key frame of tick ${tick}`);
     this.machine.decode(unpack(tick, frame));
     this.checkHashes(tick);
+    return true;
   }
 
   private checkHashes(tick: number): void {

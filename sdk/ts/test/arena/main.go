@@ -13,12 +13,16 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"time"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/battle"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/internal/sumgame"
 )
+
+// patience is how long a match waits for clients that load on a busy machine.
+const patience = 2 * time.Minute
 
 func main() {
 	if err := run(os.Args[1]); err != nil {
@@ -51,12 +55,21 @@ func run(folder string) error {
 
 	newer := sumgame.Game
 	newer.Version = "2, with a name of over sixteen bytes"
-	mux.Handle("POST /match", &matches{address: ln.Addr().String(), kinds: map[string]*battle.Kind{
-		"sum":   battle.Host(srv, sumgame.Game, battle.Config{TickRate: 60}),
-		"live":  battle.Host(srv, sumgame.Game, battle.Config{Name: "live", TickRate: 60, Trust: battle.Live}),
+	recorded, err := hostRecorded(srv, mux, folder)
+	if err != nil {
+		return err
+	}
+	all := &matches{address: ln.Addr().String(), kinds: map[string]*battle.Kind{
+		"sum":   battle.Host(srv, sumgame.Game, battle.Config{TickRate: 60, LoadTimeout: patience}),
+		"live":  battle.Host(srv, sumgame.Game, battle.Config{Name: "live", TickRate: 60, Trust: battle.Live, LoadTimeout: patience}),
 		"newer": battle.Host(srv, newer, battle.Config{Name: "newer"}),
 		"fight": battle.Host(srv, fight.Game, battle.Config{}),
-	}})
+
+		"recorded": recorded,
+		"updated":  hostUpdated(srv, mux),
+	}}
+	mux.Handle("POST /match", all)
+	mux.HandleFunc("POST /abort/{user}", all.abort)
 	mux.Handle("GET /metrics", srv.Admin())
 	mux.HandleFunc("GET /", func(w http.ResponseWriter, r *http.Request) {
 		// An isolated page gets a finer clock.

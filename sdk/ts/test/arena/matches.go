@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/evenstep/evenstep/battle"
@@ -27,9 +28,10 @@ type order struct {
 
 // A verdict has hashes as decimal text: the server's, and each Go client's own.
 type verdict struct {
-	Ending string   `json:"ending"`
-	Hash   string   `json:"hash"`
-	Bots   []string `json:"bots"`
+	Ending  string   `json:"ending"`
+	Version string   `json:"version"`
+	Hash    string   `json:"hash"`
+	Bots    []string `json:"bots"`
 }
 
 // matches plays an order to its end, and answers with the verdict.
@@ -37,6 +39,16 @@ type matches struct {
 	address string
 	kinds   map[string]*battle.Kind
 	bots    atomic.Int32
+	running sync.Map // of *battle.Match, by its first player
+}
+
+// abort lets a test play an endless match for just as long as it needs.
+func (m *matches) abort(w http.ResponseWriter, r *http.Request) {
+	if match, ok := m.running.Load(r.PathValue("user")); ok {
+		match.(*battle.Match).Abort()
+	} else {
+		http.NotFound(w, r)
+	}
 }
 
 func (m *matches) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -77,6 +89,7 @@ func (m *matches) play(ctx context.Context, o order) (v verdict, _ error) {
 		return v, err
 	}
 	defer match.Abort()
+	m.running.Store(options.Roster[0], match)
 	for _, user := range o.Spectators {
 		err = errors.Join(err, match.Watch(ctx, user))
 	}
@@ -85,7 +98,7 @@ func (m *matches) play(ctx context.Context, o order) (v verdict, _ error) {
 	case <-ctx.Done():
 		return v, ctx.Err()
 	}
-	v = verdict{Ending: match.Outcome().Ending.String(), Hash: strconv.FormatUint(match.Outcome().Hash, 10)}
+	v = verdict{Ending: match.Outcome().Ending.String(), Version: match.Identity().Version, Hash: strconv.FormatUint(match.Outcome().Hash, 10)}
 	for range o.Bots {
 		v.Bots = append(v.Bots, <-hashes)
 	}
