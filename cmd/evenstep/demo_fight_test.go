@@ -72,3 +72,31 @@ func (d *demoProcess) checkWithoutGo(t *testing.T) {
 	}
 	d.awaitFights(t, func(list *pb.FightListRsp) bool { return len(list.Live) > 0 })
 }
+
+// startDuel leaves a fight of two new guests running.
+func (d *demoProcess) startDuel(t *testing.T) {
+	t.Helper()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	var seats [2]*client.Seat
+	for i := range seats {
+		guest, _ := d.newGuest(t)
+		var err error
+		seats[i], err = guest.Join(t.Context(), client.JoinOptions{Kind: "town"})
+		must(err)
+	}
+	look, err := client.Call(t.Context(), seats[1], &pb.TownLookReq{})
+	must(err)
+	rival := look.Sightings[0].Entity
+	asked, err := client.Call(t.Context(), seats[0], &pb.FightStartReq{Target: rival})
+	must(err)
+	_, err = client.Call(t.Context(), seats[1], &pb.FightAnswerReq{Challenge: asked.Challenge, Accept: true})
+	must(err)
+	d.awaitFights(t, func(list *pb.FightListRsp) bool {
+		return len(list.Live) > 0 && list.Live[0].Contenders[1].Entity == rival
+	})
+}

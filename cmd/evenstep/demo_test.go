@@ -165,6 +165,7 @@ func TestTheBuiltDemo(t *testing.T) {
 	})
 	t.Run("drains, and knows its guests after a restart", func(t *testing.T) {
 		guest, token := d.newGuest(t)
+		d.startDuel(t)
 		d.terminate(t)
 		checkReplaysAreWhole(t, built, data)
 		d = startDemo(t, built, data, "PATH=")

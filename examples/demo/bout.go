@@ -22,6 +22,8 @@ const (
 	// monsters for people.
 	maxBotHunts, maxBotDuels = 1, 2
 	botTimeLimit             = 45 * fight.TickRate
+	// Their first in a town is a short one, so that there is soon a replay to show.
+	warmUpLimit = 7 * fight.TickRate
 )
 
 // A bout is one fight, as its town knows it.
@@ -88,7 +90,9 @@ func (t *town) begin(heroes, monsters []*entity) error {
 	b := &bout{heroes: heroes, monsters: monsters, Bout: &pb.Bout{Place: placeOf(heroes[0].Pose().Point), StartedMs: t.Room().Now().UnixMilli()}}
 	setup := fight.Setup{Crates: crates}
 	if residents(heroes) {
-		setup.TimeLimit = botTimeLimit
+		if setup.TimeLimit = botTimeLimit; !t.warmedUp {
+			setup.TimeLimit, t.warmedUp = warmUpLimit, true
+		}
 	}
 	for team, e := range heroes {
 		b.Contenders = append(b.Contenders, contender(e, uint32(team)))

@@ -218,12 +218,13 @@ func TestADuelOutlastsAReloadAndADisconnect(t *testing.T) {
 		ann.Link.Silence(netsim.Both)
 		again := connect(t, server, ann.token)
 		began, ended := await[*pb.FightBegan](t, again), await[*pb.FightEnded](t, again)
-		if began.Bout.Match != heard[*pb.FightBegan](ann)[0].Bout.Match || ended.Verdict != pb.Verdict_VERDICT_WON || again.world.Self().Busy() {
+		if began.Bout.Match != heard[*pb.FightBegan](ann)[0].Bout.Match || ended.Proof != pb.Proof_PROOF_SIMULATED || again.world.Self().Busy() {
 			t.Errorf("%v, then %v", began, ended)
 		}
 		bob.Link.Restore()
-		if ended := await[*pb.FightEnded](t, bob); ended.Verdict != pb.Verdict_VERDICT_LOST {
-			t.Errorf("Bob heard %v", ended)
+		// Either may win, since the simulation fights for one who is away.
+		if his := await[*pb.FightEnded](t, bob); his.Winner != ended.Winner || (his.TotalWins == 1) != (his.Winner == 1) {
+			t.Errorf("Bob heard %v", his)
 		}
 		bob.walk(t, 0.5, 0.5)
 	})

@@ -38,8 +38,8 @@ func (g *Game) SetModule(built []byte) error {
 		return err
 	}
 	var zipped bytes.Buffer
-	w := gzip.NewWriter(&zipped)
-	_, _ = w.Write(built) // a Buffer never fails
+	w, _ := gzip.NewWriterLevel(&zipped, gzip.BestCompression) // the level is valid
+	_, _ = w.Write(built)                                      // a Buffer never fails
 	_ = w.Close()
 	m.plain, m.zipped, m.sum = built, zipped.Bytes(), sha256.Sum256(built)
 	return nil

@@ -22,6 +22,7 @@ type town struct {
 	game          *Game
 	dens          map[*entity]den
 	bouts         []*bout // those that are not over
+	warmedUp      bool
 	watching      map[*entity]*bout
 	challenges    map[*entity]*challenge // under both of its heroes
 	lastChallenge uint64

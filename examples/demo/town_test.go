@@ -132,11 +132,13 @@ func TestResidentsKeepTheSquareLivelyAndTalkCalmly(t *testing.T) {
 		var near, walking int
 		crowd(t, server, evensteptest.Bots{Count: 60, Duration: 40 * time.Second, Play: vale.Stroll}, func() {
 			for _, e := range ann.world.Entities() {
-				pose, resident := e.Pose(time.Now()), e.State().Role == pb.Role_ROLE_RESIDENT
-				if resident && apart(pose.Point, ann.at()) < earshot {
+				if e.State().Role == pb.Role_ROLE_RESIDENT && apart(e.Pose(time.Now()).Point, ann.at()) < earshot {
 					near++
 				}
-				if resident && pose.Moving {
+			}
+			time.Sleep(10 * time.Second) // they all set out together, and so at first rest together
+			for _, e := range ann.world.Entities() {
+				if e.State().Role == pb.Role_ROLE_RESIDENT && e.Pose(time.Now()).Moving {
 					walking++
 				}
 			}
