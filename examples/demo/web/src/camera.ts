@@ -11,11 +11,16 @@ export class Camera {
   size: XY = { x: 1, y: 1 };
   density = 1;
   sprites = new Sprites(1);
+  /** How much nearer than in the world the picture is painted. */
+  closeness = 1;
+  /** Moves the picture for a moment, in cells. */
+  jolt: XY = { x: 0, y: 0 };
   private centre: XY | undefined;
 
   /** `size` is in CSS pixels. */
-  fit(size: XY, density: number): void {
-    const zoom = Math.round(Math.max(MIN_CELL_PIXELS, Math.sqrt((size.x * size.y) / CELLS_SHOWN)) * density) / CELL;
+  fit(size: XY, density: number, closeness: number): void {
+    const zoom = Math.round(Math.max(MIN_CELL_PIXELS, Math.sqrt((size.x * size.y) / CELLS_SHOWN)) * density * closeness) / CELL;
+    this.closeness = closeness;
     this.size = size;
     this.density = density;
     if (zoom !== this.sprites.zoom) this.sprites = new Sprites(zoom);
@@ -32,7 +37,8 @@ export class Camera {
     const { zoom } = this.sprites;
     const [width, height] = [(this.size.x * this.density) / zoom, (this.size.y * this.density) / zoom];
     const corner = (cells: number, span: number) => Math.round((cells * CELL - span / 2) * zoom) / zoom;
-    return { x: corner(this.centre?.x ?? 0, width), y: corner(this.centre?.y ?? 0, height), width, height };
+    const { x, y } = this.centre ?? { x: 0, y: 0 };
+    return { x: corner(x + this.jolt.x, width), y: corner(y + this.jolt.y, height), width, height };
   }
 
   /** CSS pixels to a unit of art. */

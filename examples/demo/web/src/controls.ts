@@ -23,11 +23,13 @@ export function bindControls(stage: Stage): void {
   const steer = () => {
     const sum = (axis: keyof XY) => Math.sign([...held].reduce((total, code) => total + (DIRECTIONS[code]?.[axis] ?? 0), 0));
     const length = Math.hypot(sum("x"), sum("y")) || 1;
-    stage.scene.steer({ x: sum("x") / length, y: sum("y") / length });
+    stage.steer({ x: sum("x") / length, y: sum("y") / length });
   };
   addEventListener("keydown", (event) => {
     const { target, code, key } = event;
-    if (target instanceof HTMLInputElement) {
+    if (target instanceof HTMLInputElement && target.type === "range" && key.startsWith("Arrow")) {
+      // These move the slider.
+    } else if (target instanceof HTMLInputElement && target.type === "text") {
       if (key === "Escape") target.blur();
     } else if (event.ctrlKey || event.metaKey || event.altKey) {
       // These are the browser's.
@@ -40,15 +42,19 @@ export function bindControls(stage: Stage): void {
       held.add(code);
       dropHint();
       steer();
+    } else if (code === "Space" && target instanceof HTMLButtonElement) {
+      // This presses the button.
     } else if (!event.repeat && stage.scene.key(code)) {
       event.preventDefault();
     }
   });
   addEventListener("keyup", ({ code }) => {
     if (held.delete(code)) steer();
+    else stage.scene.release?.(code);
   });
   // A key that is let go in another window sends us no keyup.
   addEventListener("blur", () => {
+    stage.scene.release?.();
     if (held.size === 0) return;
     held.clear();
     steer();
@@ -72,7 +78,16 @@ function bindPointer(stage: Stage): void {
     at = { x: event.offsetX, y: event.offsetY };
     if (event.pointerType === "mouse") stage.scene.point(camera.toCells(at), "hover");
   });
-  for (const end of ["pointerup", "pointercancel"]) canvas.addEventListener(end, () => clearInterval(dragging));
+  const lift = () => {
+    clearInterval(dragging);
+    stage.scene.point(camera.toCells(at), "lift");
+  };
+  for (const end of ["pointerup", "pointercancel"]) canvas.addEventListener(end, lift);
+  addEventListener("blur", lift);
+  canvas.addEventListener("contextmenu", (event) => {
+    event.preventDefault();
+    stage.scene.point(camera.toCells(at), "secondary");
+  });
 }
 
 function dropHint(): void {

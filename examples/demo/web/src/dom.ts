@@ -5,6 +5,11 @@ export function element<T extends HTMLElement>(id: string, type: new () => T): T
 }
 
 /** The only way by which text from players enters the document. A `bdi` keeps its direction to itself. */
-export function textElement(tag: "bdi" | "p", text: string, className = ""): HTMLElement {
+export function textElement(tag: "a" | "bdi" | "button" | "dd" | "div" | "dt" | "p" | "span", text: string, className = ""): HTMLElement {
   return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+/** For what is written on every frame: it leaves the document alone unless the text differs. */
+export function write(target: HTMLElement, text: string): void {
+  if (target.textContent !== text) target.textContent = text;
 }

@@ -13,7 +13,7 @@ const LABELS: Record<State, string> = {
   closed: "Disconnected",
 };
 
-/** Shows the ping and the state, and runs the button that cuts the connection. */
+/** Shows the ping and the state, and runs the buttons that spoil and cut the connection. */
 export function showStatus(client: Client, connection: Connection, notice: Notice): void {
   const status = element("status", HTMLElement);
   const label = element("state", HTMLElement);
@@ -49,6 +49,13 @@ export function showStatus(client: Client, connection: Connection, notice: Notic
     }
   });
   client.on("resync", () => (lostAt = undefined));
+
+  const spoil = element("spoil", HTMLButtonElement);
+  spoil.addEventListener("click", ({ detail: byPointer }) => {
+    connection.bad = !connection.bad;
+    spoil.setAttribute("aria-checked", String(connection.bad));
+    if (byPointer) element("stage", HTMLElement).focus();
+  });
 
   button.addEventListener("click", () => {
     restoreAt = performance.now() + CUT_MS;

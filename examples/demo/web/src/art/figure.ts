@@ -2,7 +2,7 @@ import { CELL, type Box, type XY } from "../geometry.js";
 import { headOffset, paintBody, paintHead } from "./hero.js";
 import { paintOgre, paintSlime, paintWolf } from "./monsters.js";
 import { outfit } from "./outfit.js";
-import { TURN, type Pen } from "./shapes.js";
+import { oval, SHADOW, TURN, type Pen } from "./shapes.js";
 import type { Sprites } from "./sprites.js";
 import type { Stance } from "./stance.js";
 
@@ -24,6 +24,10 @@ const FRAMES: Record<Shape, Box> = {
   wolf: { x: -45, y: -60, width: 90, height: 68 },
   ogre: { x: -56, y: -94, width: 112, height: 105 },
 };
+export const NAMES: Record<Shape, string> = { hero: "Hero", slime: "Slime", wolf: "Wolf", ogre: "Ogre" };
+/** Half the width of a shadow. */
+export const GIRTH: Record<Shape, number> = { hero: 15, slime: 21, wolf: 28, ogre: 32 };
+export const HEIGHT: Record<Shape, number> = { hero: 62, slime: 36, wolf: 52, ogre: 88 };
 const BODY: Box = { x: -21, y: -36, width: 42, height: 43 };
 const HEAD: Box = { x: -23, y: -23, width: 46, height: 43 };
 const STEPS = 8;
@@ -55,8 +59,11 @@ export function drawFigure(pen: Pen, sprites: Sprites, { shape, look, position, 
     const paint = (own: Pen) => paintHead(own, clothes, heading, eyesShut);
     sprites.draw(pen, { key: `head ${look} ${way} ${eyesShut}`, frame: HEAD, paint }, x + head.x, y + head.y);
   } else {
-    const hue = shape === "slime" ? 170 + (look % 3) * 75 : 0;
-    const paint = { slime: paintSlime, wolf: paintWolf, ogre: paintOgre }[shape];
-    sprites.draw(pen, { key: `${key} ${hue}`, frame: FRAMES[shape], paint: (own) => paint(own, stance, hue) }, x, y);
+    const variant = shape === "slime" ? look % 3 : 0;
+    const paint = (own: Pen) => {
+      oval(own, SHADOW, 0, 0, GIRTH[shape], GIRTH[shape] * 0.3);
+      ({ slime: paintSlime, wolf: paintWolf, ogre: paintOgre })[shape](own, stance, variant);
+    };
+    sprites.draw(pen, { key: `${key} ${variant}`, frame: FRAMES[shape], paint }, x, y);
   }
 }

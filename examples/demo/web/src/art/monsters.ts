@@ -1,12 +1,12 @@
 // Each is painted with the origin between its feet.
 
-import { box, DARK, line, oval, polygon, SHADOW, stroke, TURN, type Pen } from "./shapes.js";
+import { box, DARK, line, oval, polygon, stroke, TURN, type Pen } from "./shapes.js";
 import type { Stance } from "./stance.js";
 
-export function paintSlime(pen: Pen, { heading, stride, pace }: Stance, hue: number): void {
+export function paintSlime(pen: Pen, { heading, stride, pace }: Stance, look: number): void {
+  const hue = 170 + (look % 3) * 75;
   const hop = Math.max(0, Math.sin(stride)) * 11 * pace;
   const squash = 1 - Math.sin(stride) * (0.05 + 0.1 * pace);
-  oval(pen, SHADOW, 0, 0, 21 - hop / 3, 7);
   pen.save();
   pen.translate(0, 2 - hop);
   pen.scale(squash, 1 / squash);
@@ -28,7 +28,6 @@ export function paintSlime(pen: Pen, { heading, stride, pace }: Stance, hue: num
 
 export function paintWolf(pen: Pen, { heading, stride, pace }: Stance): void {
   const [fur, dark, pale] = ["#7c84a3", "#515673", "#e3e4ef"];
-  oval(pen, SHADOW, 0, 0, 28, 7);
   pen.save();
   pen.scale(heading.x < -0.01 ? -1 : 1, 1);
   [-12, 15, -17, 10].forEach((x, leg) => {
@@ -55,9 +54,9 @@ export function paintWolf(pen: Pen, { heading, stride, pace }: Stance): void {
   pen.restore();
 }
 
-export function paintOgre(pen: Pen, { heading, stride, pace }: Stance): void {
+/** `club` turns that arm about its shoulder, in radians. */
+export function paintOgre(pen: Pen, { heading, stride, pace }: Stance, club = 0): void {
   const [skin, shade, hide] = ["#c98a5e", "#a66847", "#5d4038"];
-  oval(pen, SHADOW, 0, 0, 32, 10);
   pen.save();
   pen.scale(heading.x < -0.01 ? -1 : 1, 1);
   for (const side of [-1, 1]) {
@@ -72,10 +71,15 @@ export function paintOgre(pen: Pen, { heading, stride, pace }: Stance): void {
   polygon(pen, hide, [-26, -29], [26, -29], [22, -13], [12, -17], [3, -9], [-8, -17], [-21, -12]);
   if (heading.y > -0.6) oval(pen, "#e0ab7e", 3, -39, 16, 11);
   line(pen, hide, 5, [-18, -58], [20, -29]);
+  pen.save();
+  pen.translate(22, -54);
+  pen.rotate(club);
+  pen.translate(-22, 54);
   line(pen, "#6b4630", 6, [32, -24 - swing], [39, -52 - swing]);
   line(pen, "#7f5537", 14, [39, -52 - swing], [42, -68 - swing]);
   for (const [x, y] of [[35, -62], [48, -64], [42, -72], [44, -54]] as const) oval(pen, "#d9d6dd", x, y - swing, 2.2);
   line(pen, shade, 14, [22, -54], [30, -42], [33, -31 - swing]);
+  pen.restore();
   pen.translate(Math.abs(heading.x) * 4, -67);
   for (const side of [-1, 1]) polygon(pen, "#fff1d6", [side * 5, -10], [side * 17, -22], [side * 13, -5]);
   oval(pen, skin, 0, 0, 16, 14);

@@ -13,7 +13,7 @@ export function penOf(canvas: HTMLCanvasElement): Pen {
   return required(canvas.getContext("2d", { alpha: false }));
 }
 
-function required<T>(pen: T | null): T {
+export function required<T>(pen: T | null): T {
   if (!pen) throw new Error("this browser cannot draw on a canvas");
   return pen;
 }

@@ -7,6 +7,10 @@ const SHAPES: Partial<Record<Kind, Shape>> = { [Kind.SLIME]: "slime", [Kind.WOLF
 /** Whoever has stood this long turns to the camera. */
 const IDLE_MS = 900;
 
+export function shapeOfKind(kind: Kind): Shape {
+  return SHAPES[kind] ?? "hero";
+}
+
 /** An entity as shown. The world says where it is; this adds how its body moves. */
 export class Actor implements Figure {
   position: XY;
@@ -20,7 +24,7 @@ export class Actor implements Figure {
   }
 
   get shape(): Shape {
-    return SHAPES[this.entity.state.kind] ?? "hero";
+    return shapeOfKind(this.entity.state.kind);
   }
 
   get look(): number {

@@ -1,57 +1,64 @@
 import type { Client } from "@evenstep/client";
-import { boundsOf, drawFigure } from "../art/figure.js";
-import { fountain } from "../art/fountain.js";
+import { boundsOf, drawFigure, NAMES } from "../art/figure.js";
 import { drawLabels, type Label } from "../art/labels.js";
-import { GATE_HEIGHT, paintGate } from "../art/masonry.js";
+import { GATE_HEIGHT } from "../art/masonry.js";
 import { box, oval, ring } from "../art/shapes.js";
 import { element } from "../dom.js";
 import { Feature, Role, TownEffect, TownGateReq, type Landmark } from "../gen/town_evenstep.js";
 import { apart, CELL, grown, overlap, within, type Box, type XY } from "../geometry.js";
-import type { Frame, Scene } from "../stage.js";
+import type { Frame, Pointing, Scene } from "../stage.js";
+import { Landmarks } from "../terrain/landmarks.js";
 import type { Terrain } from "../terrain/terrain.js";
 import type { Actor } from "./actor.js";
 import { drawDust, drawRoute, Effects } from "./effects.js";
 import { Minimap } from "./minimap.js";
+import { drawScuffle } from "./scuffle.js";
 import { showSkills } from "./skills.js";
 import type { Town } from "./town.js";
 
-const MONSTERS = { slime: "Slime", wolf: "Wolf", ogre: "Ogre" };
 /** Bots and monsters show their names within this many cells of the player. */
 const TAG_REACH = 4;
 const MINIMAP_MS = 100;
-const GATE_MS = 350;
 
 /** The open world. */
 export class TownScene implements Scene {
   readonly name = "town";
-  readonly key: (code: string) => boolean;
+  readonly closeness = 1;
   /** Runs when the visitor clicks a monster or another player. */
-  onPick = (actor: Actor): void => void this.town.walkTowards(actor.position);
+  onPick: ((actor: Actor) => void) | undefined;
 
+  private readonly skillKey: (code: string) => boolean;
   private readonly effects = new Effects();
   private readonly minimap: Minimap;
-  private readonly stillness = matchMedia("(prefers-reduced-motion: reduce)");
+  private readonly landmarks = new Landmarks();
   private mappedMs = 0;
   /** On the canvas, from the back to the front. */
   private shown: Actor[] = [];
   private hovered: Actor | undefined;
   private leading = false;
-  private gateShut = 0;
 
   constructor(
     private readonly client: Client,
     private readonly town: Town,
   ) {
     this.minimap = new Minimap(element("minimap", HTMLCanvasElement), town);
-    this.key = showSkills(client, town);
+    this.skillKey = showSkills(client, town);
     client.on(TownEffect, (effect) => this.effects.add(effect));
   }
 
+  key(code: string): boolean {
+    if (code !== "KeyF") return this.skillKey(code);
+    element("hunt", HTMLElement).click();
+    return true;
+  }
+
   steer({ x, y }: XY): void {
+    if (x || y) this.town.quarry = undefined;
     this.town.world.steer(x, y);
   }
 
-  point(at: XY, how: "press" | "drag" | "hover"): void {
+  point(at: XY, how: Pointing): void {
+    if (how === "lift" || how === "secondary") return;
     const { town } = this;
     const hit = (bounds: Box) => within(bounds, at.x * CELL, at.y * CELL);
     const actor = this.shown.findLast((other) => other !== town.me && hit(grown(boundsOf(other), -7)));
@@ -64,7 +71,7 @@ export class TownScene implements Scene {
       town.world.seat?.call(TownGateReq, {}).catch(() => town.walkTowards(at));
     } else {
       this.leading = !actor;
-      if (actor) this.onPick(actor);
+      if (actor) this.onPick?.(actor);
       else town.walkTowards(at);
     }
   }
@@ -110,59 +117,42 @@ export class TownScene implements Scene {
     for (const actor of this.shown) {
       const { position, stance, entity } = actor;
       if (entity.state.sprinting && stance.pace > 0.5) drawDust(pen, position, stance.heading, nowMs);
-      if (actor !== me && actor !== this.hovered) continue;
+      if (actor !== me && actor !== this.hovered && actor !== this.town.quarry) continue;
       const [x, y, radius] = [position.x * CELL, position.y * CELL, boundsOf(actor).width * 0.2 + 14];
       oval(pen, "#ffe9b060", x, y, radius, radius / 2);
-      ring(pen, actor === me ? "#ffb640" : "#fff", 2.5, x, y, radius, radius / 2);
+      ring(pen, actor === me ? "#ffb640" : actor === this.town.quarry ? "#ff3848" : "#fff", 2.5, x, y, radius, radius / 2);
     }
   }
 
-  /** Draws the actors and the landmarks that move, from the back to the front. */
   private drawUpright(frame: Frame, terrain: Terrain, me: Actor): void {
-    const { pen, camera } = frame;
-    const waiting = terrain.plan.landmarks.filter(({ feature }) => feature === Feature.FOUNTAIN || feature === Feature.GATE).sort((a, b) => b.y - a.y);
-    const drawUpTo = (y: number) => {
-      for (let next; (next = waiting.at(-1)) && next.y + next.height / 2 < y; waiting.pop()) this.drawLandmark(frame, next);
-    };
+    const { pen, camera, nowMs } = frame;
+    const landmarks = this.landmarks.begin(frame, terrain.plan, (x, y) => this.town.world.map?.open(x, y) ?? true);
     let hidden = false;
     camera.aim(pen, "pixels");
     for (const actor of this.shown) {
-      drawUpTo(actor.position.y);
+      landmarks.drawUpTo(actor.position.y);
       pen.globalAlpha = actor.entity.state.away ? 0.45 : 1;
-      drawFigure(pen, camera.sprites, actor);
+      if (actor.entity.busy) drawScuffle(frame, actor, nowMs + actor.entity.id * 377);
+      else drawFigure(pen, camera.sprites, actor);
       pen.globalAlpha = 1;
       if (terrain.cover(pen, camera.sprites, boundsOf(actor), actor.position.y * CELL) && actor === me) hidden = true;
     }
-    drawUpTo(Infinity);
-    if (!hidden) return;
+    landmarks.drawUpTo(Infinity);
+    if (!hidden || me.entity.busy) return;
     // The player shows through.
     pen.globalAlpha = 0.45;
     drawFigure(pen, camera.sprites, me);
     pen.globalAlpha = 1;
   }
 
-  private drawLandmark({ pen, camera, nowMs, elapsedMs }: Frame, { feature, x, y, width, height }: Landmark): void {
-    if (feature === Feature.GATE) {
-      const way = this.town.world.map?.open(x, y) ? -1 : 1;
-      this.gateShut = Math.max(0, Math.min(1, this.gateShut + (way * elapsedMs) / GATE_MS));
-    }
-    if (!overlap(grown({ x: x * CELL, y: y * CELL, width: width * CELL, height: height * CELL }, 2 * CELL), camera.view)) return;
-    if (feature === Feature.GATE) {
-      camera.aim(pen, "art");
-      pen.translate(x * CELL, (y + height) * CELL);
-      paintGate(pen, width * CELL, this.gateShut);
-      camera.aim(pen, "pixels");
-    } else {
-      const water = fountain((width / 2) * CELL, this.stillness.matches ? 0 : nowMs / 1000);
-      camera.sprites.draw(pen, water, (x + width / 2) * CELL, (y + height / 2) * CELL);
-    }
-  }
-
   private tagOf(actor: Actor, me: Actor): Label["tag"] {
     const { name, role, wins, away } = actor.entity.state;
-    if (role !== Role.PERSON && actor !== this.hovered && apart(actor.position, me.position) > TAG_REACH) return undefined;
-    if (actor.shape !== "hero") return { text: MONSTERS[actor.shape], style: "monster" };
-    const text = `${name}${wins ? ` ★${wins}` : ""}${away ? " · away" : ""}`;
+    const [{ busy }, hovered] = [actor.entity, actor === this.hovered];
+    if (role !== Role.PERSON && !hovered && apart(actor.position, me.position) > TAG_REACH) return undefined;
+    const offer = busy ? " · click to watch" : actor.shape === "hero" ? " · click to challenge" : " · click to fight";
+    const note = away ? " · away" : hovered && (busy || role !== Role.PERSON) ? offer : busy ? " · fighting" : "";
+    if (actor.shape !== "hero") return { text: NAMES[actor.shape] + note, style: "monster" };
+    const text = `${name}${wins ? ` ★${wins}` : ""}${note}`;
     return { text, style: actor === me ? "own" : role === Role.PERSON && !away ? "person" : "bot" };
   }
 }

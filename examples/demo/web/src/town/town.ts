@@ -15,6 +15,8 @@ export class Town {
   readonly world: World<Being>;
   readonly actors = new Map<number, Actor>();
   terrain: Terrain | undefined;
+  /** Whom the player is walking up to, until it is told to go elsewhere. */
+  quarry: Actor | undefined;
 
   constructor(client: Client) {
     this.world = watchWorld(client, BeingSchema);
@@ -33,7 +35,8 @@ export class Town {
   }
 
   /** Walks to a place, or else to the nearest that can be reached. */
-  walkTowards(goal: XY): boolean {
+  walkTowards(goal: XY, quarry?: Actor): boolean {
+    this.quarry = quarry;
     if (this.world.walkTo(goal)) return true;
     const near: XY[] = [];
     for (let y = Math.floor(goal.y) - LEEWAY; y <= goal.y + LEEWAY; y++) {
