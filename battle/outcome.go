@@ -1,14 +1,22 @@
 package battle
 
 import (
+	"errors"
+	"fmt"
+
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/moments"
 	"github.com/evenstep/evenstep/internal/referee"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
 // An Outcome is how a match ended.
 type Outcome struct {
 	Ending Ending
+	// Provisional is set if a worker has yet to verify it, or a shutdown came
+	// while it was being settled. The [Result] may differ.
+	Provisional bool
 	// Result is the event that the simulation gave to sim.Finish, for
 	// sim.ReadEvent, and Hash is that of its last state. They and Basis are set
 	// only if the match is Finished.
@@ -20,14 +28,34 @@ type Outcome struct {
 	Seed  uint64
 	// Players has everyone who had a place, in the order in which they got it.
 	Players []Player
-	// Err is why a match Failed.
+	// Err is why a match Failed, or why its result was refused.
 	Err error
+}
+
+func (o *Outcome) finish(d *sim.Description, result lockstep.Result, basis Basis) {
+	o.Ending, o.Hash, o.Basis, o.Ticks = Finished, result.Hash, basis, result.Ticks
+	o.Result = d.Event(result.Kind, []byte(result.Data))
+	o.Result.ID.Tick, o.Result.Final = result.Ticks-1, true
+}
+
+func (o *Outcome) result() lockstep.Result {
+	return lockstep.Result{Ticks: o.Ticks, Hash: o.Hash, Kind: o.Result.Kind, Data: string(o.Result.Data)}
+}
+
+// failure returns the ending for an error of the server's simulation.
+func failure(err error) Ending {
+	if errors.Is(err, moments.ErrRejected) {
+		return Disputed
+	}
+	return Failed
 }
 
 // A Result is the last word on a match.
 type Result struct {
 	// Match is the match's id, and Kind the name of its kind.
 	Match, Kind string
+	// Identity is the version of the simulation that it ran.
+	Identity sim.Identity
 	Outcome
 }
 
@@ -41,13 +69,18 @@ type Player struct {
 	Desynced bool
 }
 
-// A Desync is a disagreement about the state. It may be cheating, or a
-// simulation that is not deterministic.
+// A Desync says that a player's state is not the one that the server simulated.
+// It may be cheating, or a simulation that is not deterministic.
 type Desync struct {
-	// Tick is the first compared one after which the states differed.
-	Tick uint64
-	// Players are those who are wrong. In a tie there are none.
-	Players []Player
+	Player Player
+	// Divergence has the ticks among which it began, and the fields that differ
+	// if the client showed its state. Of two values the client's comes first.
+	replay.Divergence
+}
+
+// String returns a sentence, and then a line for each field.
+func (d Desync) String() string {
+	return fmt.Sprintf("%q vs the server: %v", d.Player.UserID, &d.Divergence)
 }
 
 // An Ending is why a match is over.
@@ -56,12 +89,12 @@ type Ending uint8
 // The endings.
 const (
 	Finished  = Ending(lockstep.Finished)  // the simulation called sim.Finish
-	Disputed  = Ending(lockstep.Disputed)  // the results differ, and none has a majority
+	Disputed  = Ending(lockstep.Disputed)  // no result stands: it was refused, or is a provisional tie
 	Aborted   = Ending(lockstep.Aborted)   // by Match.Abort
 	Abandoned = Ending(lockstep.Abandoned) // every player has left
 	TooLong   = Ending(lockstep.TooLong)   // Config.MaxDuration or MaxHistory
-	Shutdown  = Ending(lockstep.Shutdown)
-	Failed    = Ending(lockstep.Failed) // the server's own simulation did
+	Shutdown  = Ending(lockstep.Shutdown)  // or a crash of the server
+	Failed    = Ending(lockstep.Failed)    // the server's own simulation did
 )
 
 func (e Ending) String() string { return lockstep.Ending(e).String() }
@@ -71,12 +104,17 @@ type Basis uint8
 
 // The bases.
 const (
-	// Unconfirmed is the word of a lone player, or of a minority whom nobody
-	// contradicts. It is not to be trusted with rewards.
+	// Unconfirmed is the word of a lone player. Like Majority it is only ever provisional.
 	Unconfirmed = Basis(referee.Unconfirmed)
 	Majority    = Basis(referee.Majority)
-	Unanimous   = Basis(referee.Unanimous) // among two or more
+	Unanimous   = Basis(referee.Unanimous) // all who played, and two or more
 	Simulated   = Basis(referee.Simulated) // by the server
+	Verified    = Simulated + 1            // by a worker, from the replay
 )
 
-func (b Basis) String() string { return referee.Basis(b).String() }
+func (b Basis) String() string {
+	if b == Verified {
+		return "verified"
+	}
+	return referee.Basis(b).String()
+}

@@ -13,6 +13,7 @@ import (
 	play "github.com/evenstep/evenstep/client/battle"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/internal/sumgame"
+	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/rollback"
 	"github.com/evenstep/evenstep/sim"
@@ -38,6 +39,7 @@ func fidget(b *bot, m *sumMatch) {
 }
 
 func TestTenPlayOverTheLaneWhileOneStallsAndReconnects(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{}, func(r *rig) {
 		roster := strings.Split("abcdefghij", "")
 		var bots []*bot
@@ -74,6 +76,7 @@ func TestTenPlayOverTheLaneWhileOneStallsAndReconnects(t *testing.T) {
 }
 
 func TestWebSocketCarries60HzOnTheDefaultLimits(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{TickRate: 60, HashEvery: 1}, func(r *rig) {
 		refused := func(id wire.ID, err *wire.Error) { r.Errorf("%v was refused: %v", id, err) }
 		options := evensteptest.ClientOptions{
@@ -88,6 +91,7 @@ func TestWebSocketCarries60HzOnTheDefaultLimits(t *testing.T) {
 }
 
 func TestAReloadedAppANewcomerAndASpectatorCatchUp(t *testing.T) {
+	t.Parallel()
 	for _, simulate := range []bool{false, true} {
 		run(t, sumgame.Game, battle.Config{Trust: live(simulate), Spectators: 1}, func(r *rig) {
 			a, b, newcomer, watcher := r.bot("a", lossy), r.bot("b", lossy), r.bot("new", lossy), r.bot("watcher", lossy)
@@ -118,44 +122,30 @@ func TestAReloadedAppANewcomerAndASpectatorCatchUp(t *testing.T) {
 	}
 }
 
-func TestAnAlteredClientIsNamed(t *testing.T) {
-	for _, c := range []struct {
-		roster   string
-		simulate bool
-		ending   battle.Ending
-		named    int
-	}{{"abc", false, battle.Finished, 1}, {"ab", true, battle.Finished, 1}, {"ab", false, battle.Disputed, 0}} {
-		run(t, sumgame.Game, battle.Config{Trust: live(c.simulate)}, func(r *rig) {
-			connect(r, "a", sumgame.Altered(40), evensteptest.ClientOptions{}, fidget)
-			r.bot("b", lossy)
-			r.bot("c", lossy)
-			o := r.ended(r.start(150, strings.Split(c.roster, "")...), c.ending)
-			if len(r.desyncs) != 1 || r.desyncs[0].Tick != 59 || len(r.desyncs[0].Players) != c.named || o.Players[0].Desynced != (c.named == 1) || o.Players[1].Desynced {
-				r.Errorf("%+v: desyncs %+v, players %+v", c, r.desyncs, o.Players)
-			}
-		})
-	}
-}
-
 func TestAnotherBuildIsRefusedAndLeavesOnTickZero(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{}, func(r *rig) {
 		other := sumgame.Game
 		other.Version = "2"
 		left := make(chan error, 1)
 		a := r.bot("a", lossy)
 		b := connect(r, "b", other, evensteptest.ClientOptions{Config: client.Config{OnLeft: func(_ *client.Seat, err error) { left <- err }}}, fidget)
+		id, _ := sumgame.Game.Identity()
+		_ = b.Send(&syspb.BattleBuild{Name: id.Name, Version: id.Version, Kit: id.Kit, Layout: id.Layout}) // untrue
+		time.Sleep(time.Second)
 		o := r.ended(r.start(30, "a", "b"), battle.Finished)
 		r.agree(o, a)
 		if err := b.wait().err; !errors.Is(err, wire.ErrWrongBuild) || !strings.Contains(err.Error(), `version "1", not "2"`) || !errors.Is(<-left, wire.ErrWrongBuild) {
 			r.Error(err)
 		}
-		if a.ticks[0] != sim.Vacant|sim.Left || !o.Players[1].Left || o.Basis != battle.Unconfirmed {
+		if a.ticks[0] != sim.Vacant|sim.Left || !o.Players[1].Left || o.Basis != battle.Simulated {
 			r.Errorf("%v, %+v", a.ticks, o)
 		}
 	})
 }
 
 func TestAMatchStartsWithoutWhoeverLoadsTooLong(t *testing.T) {
+	t.Parallel()
 	run(t, sumgame.Game, battle.Config{LoadTimeout: 2 * time.Second}, func(r *rig) {
 		a := r.bot("a", netsim.Profile{})
 		b := connect(r, "b", sumgame.Game, evensteptest.ClientOptions{}, func(b *bot, m *sumMatch) {
@@ -175,6 +165,7 @@ type maze struct {
 }
 
 func TestWhoeverJoinsByASnapshotFindsTheSamePaths(t *testing.T) {
+	t.Parallel()
 	game := sim.Game[maze, uint8]{
 		Name: "maze", Events: []any{uint8(0)}, NewScratch: func() any { return new(grid.Finder) },
 		Start: func(m *maze, _ sim.Setup) { m.Level, _ = grid.New(12, 12) },

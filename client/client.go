@@ -132,6 +132,8 @@ type Client struct {
 	stats    Stats
 
 	serverVersion uint32
+	dialsOnce     bool // for `evenstep call`
+	greetings     []*greeting
 
 	porter    *porter.Porter // nil until the first transfer
 	downloads map[wire.ID]*downloadHandler

@@ -18,10 +18,8 @@ import (
 )
 
 const (
-	// MaxPrediction is the highest Config.MaxPrediction.
-	MaxPrediction = 64
-	// MaxSteps is the highest Config.MaxSteps.
-	MaxSteps = 1024
+	maxPrediction = 64
+	maxSteps      = 1024
 
 	// inputRoom is how far inputs may be given beyond the deepest prediction.
 	inputRoom = 64
@@ -30,10 +28,10 @@ const (
 
 // Config sets up an [Engine]. The zero value is a good default.
 type Config struct {
-	// MaxPrediction is how many unconfirmed ticks may be simulated: 10.
+	// MaxPrediction is how many unconfirmed ticks may be simulated, up to 64: 10.
 	MaxPrediction int
-	// MaxSteps is how many new ticks one Advance may simulate: 32. A rollback
-	// comes on top, and takes at most twice MaxPrediction.
+	// MaxSteps is how many new ticks one Advance may simulate, up to 1,024: 32.
+	// A rollback comes on top, and takes at most twice MaxPrediction.
 	MaxSteps int
 	// HashEvery has the state hashed after every so many ticks, and 0 only
 	// after the final one. A predicted tick is hashed each time that it runs.
@@ -41,6 +39,10 @@ type Config struct {
 	// OnConfirmed gets each tick once and in order, when it has been simulated
 	// with its confirmed inputs. It runs within Advance and must not use the engine.
 	OnConfirmed func(Confirmation)
+	// OnHashed may read the machine each time that a tick is hashed. A tick's
+	// last call before it is confirmed has its confirmed state. An error stops
+	// the engine.
+	OnHashed func(tick uint64, m sim.Machine) error
 }
 
 // A Confirmation is a tick that will not be simulated differently again.
@@ -97,7 +99,7 @@ var ErrStopped = errors.New("rollback: the engine has stopped")
 // New starts a match of a program.
 func New(program sim.Program, setup sim.Setup, config Config) (*Engine, error) {
 	config.MaxPrediction, config.MaxSteps = cmp.Or(config.MaxPrediction, 10), cmp.Or(config.MaxSteps, 32)
-	if min(config.MaxPrediction, config.MaxSteps, config.HashEvery) < 0 || config.MaxPrediction > MaxPrediction || config.MaxSteps > MaxSteps {
+	if min(config.MaxPrediction, config.MaxSteps, config.HashEvery) < 0 || config.MaxPrediction > maxPrediction || config.MaxSteps > maxSteps {
 		return nil, errors.New("rollback: a setting is negative, MaxPrediction is over 64 or MaxSteps is over 1,024")
 	}
 	description, err := program.Describe()
@@ -118,7 +120,7 @@ func New(program sim.Program, setup sim.Setup, config Config) (*Engine, error) {
 	for i := range e.frames {
 		e.frames[i] = frame{
 			given: e.newInputs(), used: e.newInputs(), known: make([]bool, e.players),
-			events: make([]told, 0, 4), bytes: make([]byte, 0, 64),
+			events: make([]told, 0, 8), bytes: make([]byte, 0, 64),
 		}
 	}
 	e.startAt(0)

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -32,6 +30,7 @@ const (
 type demoOptions struct {
 	listen, admin, data string
 	legacy, legacyCodec string
+	mapFile             string
 	bots                int
 }
 
@@ -39,13 +38,14 @@ func newDemoCommand() *cobra.Command {
 	var options demoOptions
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Serve a plaza in which browser tabs and bots walk about and chat",
-		Long: `Serve a plaza in which browser tabs and bots walk about and chat.
+		Short: "Serve an open world in which browser tabs and bots walk about, chat and fight",
+		Long: `Serve an open world in which browser tabs and bots walk about, chat and fight.
 
 One TCP port serves the page, WebSocket and raw frames, and the same UDP port the
 datagram lane. Ctrl-C or SIGTERM drains the server.`,
 		Example: `  evenstep demo
-  evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471`,
+  evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471
+  evenstep demo --map dungeon.tmx`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return options.run(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
@@ -54,10 +54,11 @@ datagram lane. Ctrl-C or SIGTERM drains the server.`,
 	flags := cmd.Flags()
 	flags.StringVar(&options.listen, "listen", defaultDemoAddress, "serve the game on this `address`; port 0 picks a free one")
 	flags.StringVar(&options.admin, "admin", "", "serve /metrics and /healthz on this `address` (default: none)")
-	flags.StringVar(&options.data, "data", "", "keep the guests' key in this `folder` (default: evenstep/demo in your configuration folder)")
+	flags.StringVar(&options.data, "data", "", "keep the guests' key and the replays in this `folder` (default: evenstep/demo in your configuration folder)")
 	flags.StringVar(&options.legacy, "legacy", "", "serve Unity-tutorial clients on this `address` (default: none)")
 	flags.StringVar(&options.legacyCodec, "legacy-codec", "text", "the `codec` of those clients: text or bytes")
-	flags.IntVar(&options.bots, "bots", 12, "how many bots play")
+	flags.StringVar(&options.mapFile, "map", "", "play on this Tiled or Moving AI map `file` (default: the demo's own)")
+	flags.IntVar(&options.bots, "bots", 200, "how many bots play")
 	return cmd
 }
 
@@ -70,6 +71,10 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return fmt.Errorf("--legacy-codec is %q; it must be text or bytes", o.legacyCodec)
 	}
 	if err := checkAddress("--listen", o.listen); err != nil {
+		return err
+	}
+	land, err := o.land()
+	if err != nil {
 		return err
 	}
 	game, lane, err := ingress.Listen(ctx, o.listen)
@@ -96,16 +101,17 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 			exposed = tutorial.Addr()
 		}
 	}
-	key, err := o.guestKey()
+	log := slog.New(slog.NewTextHandler(stderr, nil))
+	key, replays, err := o.openData(log)
 	if err != nil {
 		return err
 	}
 
-	log := slog.New(slog.NewTextHandler(stderr, nil))
+	town := demo.New(land, replays)
 	srv := evenstep.NewServer(evenstep.Config{
-		Auth: evenstep.Guests(key), HTTP: demo.Page(), Logger: log, Limits: demoLimits(exposed, o.bots),
+		Auth: evenstep.Guests(key), HTTP: town.Handler(), Logger: log, Limits: demoLimits(exposed, o.bots),
 	})
-	demo.Host(srv)
+	town.Host(srv)
 	if err := srv.ServeLane(lane); err != nil {
 		return err
 	}
@@ -129,28 +135,28 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if tutorial != nil {
 		fmt.Fprintf(stdout, "Unity-tutorial clients connect to %s, with the %s codec.\n", localAddress(tutorial), o.legacyCodec)
 		beside.Go(func() {
-			config := legacy.Config{Codec: codec, Echo: "Echo", Logger: log}
+			config := legacy.Config{Codec: codec, Routes: demo.LegacyRoutes(), Echo: "Echo", Logger: log}
 			if err := legacy.Serve(ctx, srv, tutorial, config); err != nil && ctx.Err() == nil {
 				log.Error("the legacy address failed", "error", err)
 			}
 		})
 	}
+	beside.Go(func() { buildDemoModule(ctx, town, log) })
 	if o.bots > 0 {
-		beside.Go(func() { runDemoBots(ctx, localAddress(game), o.bots, log) })
+		beside.Go(func() { runDemoBots(ctx, localAddress(game), land, o.bots, log) })
 	}
 	return srv.Serve(ctx, game)
 }
 
-func (o demoOptions) guestKey() ([]byte, error) {
-	dir := o.data
-	if dir == "" {
-		base, err := os.UserConfigDir()
-		if err != nil {
-			return nil, fmt.Errorf("there is no default data folder (%w); name one with --data", err)
-		}
-		dir = filepath.Join(base, "evenstep", "demo")
+func (o demoOptions) land() (*demo.Land, error) {
+	if o.mapFile == "" {
+		return demo.Vale(), nil
 	}
-	return loadGuestKey(dir)
+	land, err := demo.LoadLand(o.mapFile)
+	if err != nil {
+		return nil, fmt.Errorf("--map: %w", err)
+	}
+	return land, nil
 }
 
 func listenForFlag(flag, addr string) (net.Listener, error) {
@@ -196,13 +202,13 @@ func demoLimits(addr net.Addr, bots int) evenstep.Limits {
 	return evenstep.Limits{Connections: connections, ConnectionsPerAddress: perAddress + bots}
 }
 
-func runDemoBots(ctx context.Context, addr string, count int, log *slog.Logger) {
+func runDemoBots(ctx context.Context, addr string, land *demo.Land, count int, log *slog.Logger) {
 	logged := 0
 	_, err := evensteptest.Bots{
 		Count:  count,
 		Ramp:   time.Duration(count) * loginSpacing,
 		Config: func(int) client.Config { return client.Config{URL: addr} },
-		Play:   demo.Stroll,
+		Play:   land.Stroll,
 		Progress: func(r evensteptest.Report) {
 			if r.Errors > logged && ctx.Err() == nil {
 				logged = r.Errors

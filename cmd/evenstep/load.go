@@ -20,7 +20,7 @@ type loadOptions struct {
 	addr           string
 	clients        int
 	duration, ramp time.Duration
-	json           bool
+	json, fight    bool
 }
 
 func newLoadCommand() *cobra.Command {
@@ -30,8 +30,9 @@ func newLoadCommand() *cobra.Command {
 		Short: "Play a running demo with many bots, and report how it held up",
 		Long: `Play a running demo with many bots over real sockets, and report how it held up.
 
-Each bot logs in as a guest, joins a plaza, moves every 2 seconds on average and
-sometimes chats. A round trip is the time from a move to the room's response.
+Each bot logs in as a guest, joins the world, moves every 2 seconds on average
+and sometimes chats. Moves and updates take the datagram lane where there is one.
+A round trip is that of a request to the world, which follows each move.
 Progress goes to standard error. Ctrl-C ends the run early, with a report.
 
 The command fails only if no bot could connect. Other errors are in the report.`,
@@ -50,6 +51,7 @@ The command fails only if no bot could connect. Other errors are in the report.`
 	flags.IntVar(&options.clients, "clients", 100, "how many bots play")
 	flags.DurationVar(&options.duration, "duration", 10*time.Second, "the length of the run, ramp included")
 	flags.DurationVar(&options.ramp, "ramp", 0, "the time over which bots start (default: 500 a second, within half the run)")
+	flags.BoolVar(&options.fight, "fight", false, "have every tenth bot fight as well")
 	flags.BoolVar(&options.json, "json", false, "print the report as one JSON object")
 	return cmd
 }
@@ -66,10 +68,14 @@ func (o loadOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 	case o.ramp < 0 || o.ramp >= o.duration:
 		return fmt.Errorf("--ramp is %v; it must be from 0 to less than the --duration of %v", o.ramp, o.duration)
 	}
+	play := demo.Hurry
+	if o.fight {
+		play = demo.HurryAndFight
+	}
 	report, err := evensteptest.Bots{
 		Count: o.clients, Ramp: o.ramp, Duration: o.duration,
 		Config:   func(int) client.Config { return client.Config{URL: o.addr} },
-		Play:     demo.Hurry,
+		Play:     play,
 		Progress: func(r evensteptest.Report) { printLoadProgress(stderr, r, o.clients) },
 	}.Run(ctx)
 	if err != nil {

@@ -44,6 +44,7 @@ type Walker struct {
 type wish struct {
 	set    bool
 	route  bool          // to spots[0], by whatever way
+	rest   bool          // of the track, as it is when the request is made
 	spots  []motion.Spot // without the start; none to stop
 	faces  bool
 	facing motion.Facing
@@ -137,6 +138,9 @@ func (w *Walker) request(asked wish, now float64) bool {
 	t := int64(now)
 	shown := w.Pose(now)
 	start, fork := w.fork(t)
+	if asked.rest {
+		asked.spots = w.ahead(now)
+	}
 	path, whole, ok := w.plan(&asked, start)
 	if !ok {
 		return false
@@ -200,11 +204,26 @@ func (w *Walker) advance(now float64) (next float64) {
 	return min(renewAt, w.advanceStream(now))
 }
 
-// Obstructed ends the body's path at a wall that has just appeared.
+// Obstructed ends the body's path at a wall that has just appeared. It asks for
+// what is left, since the wall may be gone before the server has heard of the path.
 func (w *Walker) Obstructed(now float64) {
-	if w.Placed() && w.body.Cut(w.nav, int64(now)) {
-		w.unfinished = false
+	if !w.Placed() || !w.body.Cut(w.nav, int64(now)) {
+		return
 	}
+	if w.unfinished = false; w.wish.set || w.streaming || w.Held(now) {
+		return
+	}
+	w.wish = wish{set: true, rest: true}
+}
+
+// ahead returns the corners that the body has yet to pass, as far as one path holds them.
+func (w *Walker) ahead(now float64) (spots []motion.Spot) {
+	for _, c := range w.body.Track {
+		if c.Reading > w.body.Pace.Reading(now) && len(spots) < motion.MaxPoints-1 {
+			spots = append(spots, c.Spot)
+		}
+	}
+	return spots
 }
 
 // reconcile takes the server's word on the body. It reports whether an epoch

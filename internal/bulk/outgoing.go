@@ -131,7 +131,7 @@ func (out *Outgoing) resultOf(done *syspb.BulkDone) *wire.Error {
 		wire.ErrSealingRequired, wire.ErrRateLimited, wire.ErrAuthFailed, wire.ErrServerFull, wire.ErrShutdown,
 		wire.ErrNoRoom, wire.ErrNoSeat, wire.ErrTransferCorrupt, wire.ErrTransferCancelled,
 		wire.ErrTooManyTransfers, wire.ErrTransferStalled, wire.ErrTransferInterrupted,
-		wire.ErrInvalidField, wire.ErrWrongDirection, wire.ErrRetired)
+		wire.ErrInvalidField, wire.ErrWrongDirection, wire.ErrRetired, wire.ErrUploadRefused)
 }
 
 func (x *Exchange) outgoing(number uint64) *Outgoing {

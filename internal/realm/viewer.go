@@ -17,6 +17,9 @@ type Viewer struct {
 
 	entity     *Entity
 	sights     []sight
+	glances    []glance
+	unwatched  bool // it has missed a tick since its last scan, so slots may have changed hands
+	alerted    bool // something has appeared nearby
 	generation uint8
 	ready      bool // the client has answered this generation's welcome
 
@@ -59,7 +62,9 @@ func (r *Realm) Watch(e *Entity) uint8 {
 	for i, s := range sights {
 		sights[i] = sight{entity: s.entity, tier: s.tier, touched: r.tick}
 	}
-	*v = Viewer{entity: e, sights: sights, generation: v.generation + 1}
+	e.Restamp()
+	*v = Viewer{entity: e, unwatched: true, sights: sights, generation: v.generation + 1}
+	v.reglance()
 	return v.generation
 }
 
@@ -157,12 +162,7 @@ func (r *Realm) judge(v *Viewer, moves []motion.Move, arrived, now int64) {
 			distance := motion.Span(moves[i].Spots[0].Point(), e.Pose(float64(now)).Point)
 			r.Happenings = append(r.Happenings, Happening{Kind: Refused, Entity: e, Refusal: refusal, Distance: distance})
 		}
-		// A body that is held is not the client's to stop: it may be in a knock-back.
-		if e.Floor > now {
-			e.Void(cause)
-		} else {
-			e.Halt(&r.terrain, cause, now, now)
-		}
+		e.Correct(&r.terrain, cause, now)
 		return
 	}
 }

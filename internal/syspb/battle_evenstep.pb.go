@@ -56,6 +56,67 @@ var wireTypeOfBattleReport = wire.Type{
 // WireType returns the message's id and how it travels.
 func (*BattleReport) WireType() *wire.Type { return &wireTypeOfBattleReport }
 
+var wireTypeOfBattleBuild = wire.Type{
+	ID:        0xF3000603,
+	Name:      "BattleBuild",
+	Direction: wire.ToServer,
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleBuild) WireType() *wire.Type { return &wireTypeOfBattleBuild }
+
+var wireTypeOfBattleFetchReq = wire.Type{
+	ID:   0xF3000701,
+	Name: "BattleFetchReq",
+	Rate: wire.Rate{PerSecond: 1, Burst: 4},
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleFetchReq) WireType() *wire.Type { return &wireTypeOfBattleFetchReq }
+
+// NewResponse returns an empty response to this request.
+func (*BattleFetchReq) NewResponse() *BattleFetchRsp { return new(BattleFetchRsp) }
+
+var wireTypeOfBattleFetchRsp = wire.Type{
+	ID:   0xF3000702,
+	Name: "BattleFetchRsp",
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleFetchRsp) WireType() *wire.Type { return &wireTypeOfBattleFetchRsp }
+
+var wireTypeOfBattleModule = wire.Type{
+	ID:        0xF3000803,
+	Name:      "BattleModule",
+	Class:     wire.Bulk,
+	Direction: wire.ToClient,
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleModule) WireType() *wire.Type { return &wireTypeOfBattleModule }
+
+var wireTypeOfBattleRecording = wire.Type{
+	ID:        0xF3000903,
+	Name:      "BattleRecording",
+	Class:     wire.Bulk,
+	Rate:      wire.Rate{PerSecond: 1, Burst: 4},
+	Direction: wire.ToServer,
+}
+
+// WireType returns the message's id and how it travels.
+func (*BattleRecording) WireType() *wire.Type { return &wireTypeOfBattleRecording }
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *BattleStart) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetModule())) > 32 {
+		return wire.Invalid("module", "max_len", "32")
+	}
+	return nil
+}
+
 // WireCheck returns the first of the schema's rules that the message breaks.
 func (x *BattleInput) WireCheck() *wire.Error {
 	if x == nil {
@@ -63,6 +124,17 @@ func (x *BattleInput) WireCheck() *wire.Error {
 	}
 	if int64(len(x.GetData())) > 1000 {
 		return wire.Invalid("data", "max_len", "1000")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *BattleModule) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if int64(len(x.GetSha256())) > 32 {
+		return wire.Invalid("sha256", "max_len", "32")
 	}
 	return nil
 }

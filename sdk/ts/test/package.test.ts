@@ -53,11 +53,14 @@ test("its types check a game without DOM or Node types", () => {
   writeFileSync(
     join(project, "game.ts"),
     `import { Client, defineRequest, jsonCodec } from "@evenstep/client";
+    import "@evenstep/client/battle";
     import "@evenstep/client/core";
+    import "@evenstep/client/replay";
     import "@evenstep/client/sealing";
     import "@evenstep/client/sim";
     import "@evenstep/client/snappy";
     import "@evenstep/client/wechat";
+    import "@evenstep/client/world";
     import "@evenstep/client/zstd";
     const Length = defineRequest(0x01000101, jsonCodec<string>(), jsonCodec<number>());
     const client = new Client({ url: "ws://game.test" });

@@ -4,7 +4,7 @@ import type { Instance } from "../sim/instance.js";
 import { writeArgs, writeSetup, type Setup } from "../sim/machine.js";
 import { Reader } from "../sim/reader.js";
 import { Writer } from "../sim/writer.js";
-import { ENDINGS, FATES, PHASES, REFUSALS, STATUSES } from "./frame.js";
+import { ENDINGS, FATES, PHASES, REFUSALS, STATUSES, eventKey } from "./frame.js";
 import type { BattleEvent, Given, Notice, Outcome, Phase, Stats } from "./frame.js";
 
 /** In ticks. 0 is the default. */
@@ -27,6 +27,7 @@ export const Moment = { current: 0, previous: 1, corrected: 3 } as const;
 /** The live state is the same for as long as these are. */
 export interface Position {
   readonly tick: number;
+  /** Resyncs count too. */
   readonly rollbacks: number;
 }
 
@@ -45,6 +46,15 @@ export interface Summary<Event> {
   readonly stats: Stats;
   readonly outcome: Outcome<Event> | undefined;
   readonly error: SimError | undefined;
+}
+
+/** What a replay's header says that the core does not know. */
+export interface Labels {
+  readonly module: Uint8Array;
+  readonly match: string;
+  readonly kind: string;
+  readonly recordedBy: string;
+  readonly start: number;
 }
 
 const FRAME_DONE = 2 ** 32 - 1;
@@ -136,12 +146,23 @@ export class Core<State, Input, Event> {
       commandsRun: r.uint32(),
       commandsDropped: r.uint32(),
       malformed: r.uint32(),
+      resyncs: r.uint32(),
       lead: r.num(),
       hash: r.uint64(),
     };
     const outcome = this.readOutcome(r);
     const error = r.string();
     return { stats, outcome, error: error === "" ? undefined : new SimError("refused", error) };
+  }
+
+  /** Gives nothing for a clean match. */
+  replay({ module, match, kind, recordedBy, start }: Labels): Uint8Array | undefined {
+    const w = this.writer.reset();
+    w.sized(module);
+    for (const text of [match, kind, recordedBy]) w.sized(new TextEncoder().encode(text));
+    w.int64(BigInt(Math.round(start)));
+    const file = this.instance.call("evenstep_player_replay", w.written());
+    return file.length === 0 ? undefined : file.slice();
   }
 
   /** Lets go of the module's memory. */
@@ -153,8 +174,7 @@ export class Core<State, Input, Event> {
     const [phase, progress, blend] = [named(PHASES, r.uint8()), r.num(), r.num()];
     const events = r.array(r.count(), () => {
       const event = readEmitted(this.game, r);
-      const { tick, hash, ordinal } = event.id;
-      return Object.assign(event, { status: named(STATUSES, r.uint8()), key: `${tick}/${hash.toString(16)}/${ordinal}` });
+      return Object.assign(event, { status: named(STATUSES, r.uint8()), key: eventKey(event.id) });
     });
     const notices = r.array(r.count(), () => ({ id: r.uint32(), kind: r.uint32(), fate: named(FATES, r.uint32()), tick: r.uint32() }));
     const reports: Uint8Array[] = [];

@@ -1,10 +1,19 @@
 import { noise, pick } from "./noise.js";
 
+const known = new Map<number, Outfit>();
+
 /** A character's colours and style, from the seed that the server gave it. */
-export function outfit(look: number) {
-  const hue = Math.floor(noise(look, 0) * 360);
+export function outfit(look: number): Outfit {
+  const found = known.get(look) ?? tailor(look);
+  known.set(look, found);
+  return found;
+}
+
+function tailor(look: number) {
+  const hue = Math.floor(noise(look, 0) * 12) * 30;
   return {
-    coat: `hsl(${hue} 50% 56%)`,
+    hue,
+    coat: `hsl(${hue} 62% 56%)`,
     sleeve: `hsl(${hue} 44% 45%)`,
     accent: `hsl(${hue + 150} 70% 68%)`,
     /** For the name, on a dark panel. */
@@ -15,4 +24,4 @@ export function outfit(look: number) {
   };
 }
 
-export type Outfit = ReturnType<typeof outfit>;
+export type Outfit = ReturnType<typeof tailor>;
