@@ -83,13 +83,6 @@ func listen[State, Input any](
 				receive(from, msg.Data, true)
 				return
 			}
-			m, err := join[State, Input](game, options, from, msg.Data)
-			if err == nil {
-				inboxes[from] = &m.inbox
-				from.OnLeft(func(reason error) {
-					delete(inboxes, from)
-					m.inbox.close(reason)
-				})
 			in := new(inbox)
 			ctx, stop := context.WithCancel(context.Background())
 			inboxes[from] = in
@@ -128,8 +121,6 @@ func (o Options) takes(game string, seat *client.Seat, start []byte) bool {
 	return seat.Kind() == game || err != nil || s.Identity.Name == game
 }
 
-func join[State, Input any](game sim.Program, o Options, seat *client.Seat, start []byte) (*Match[State, Input], error) {
-	m, err := newMatch[State, Input](o, func(o player.Options) (*player.Player, error) { return player.New(game, start, o) })
 // A listener is one call of Listen.
 type listener[State, Input any] struct {
 	client      *client.Client
