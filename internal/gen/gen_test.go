@@ -100,7 +100,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestCommittedSystemCodeIsCurrent(t *testing.T) {
-	c := Config{Dir: "../../proto", GoOut: "../syspb", WireOut: "../../wire", System: true}
+	c := Config{Dir: "../../proto", GoOut: "../syspb", WireOut: "../../wire", CSOut: "../../sdk/csharp/Evenstep/Runtime/Gen", System: true}
 	check := func(t *testing.T) {
 		if plan(t, c).Check() != nil {
 			t.Error("out of date; run `go generate ./internal/syspb`")

@@ -1,7 +1,8 @@
 package main
 
 import (
-	"crypto/ed25519"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
@@ -13,7 +14,8 @@ import (
 
 // selfSigned returns a certificate for 127.0.0.1, and the same as PEM for a client to trust.
 func selfSigned() (tls.Certificate, string, error) {
-	public, private, err := ed25519.GenerateKey(rand.Reader)
+	// Mono cannot read an Ed25519 certificate.
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, "", err
 	}
@@ -23,7 +25,7 @@ func selfSigned() (tls.Certificate, string, error) {
 		NotBefore:   time.Now().Add(-time.Hour),
 		NotAfter:    time.Now().Add(time.Hour),
 	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	der, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	if err != nil {
 		return tls.Certificate{}, "", err
 	}

@@ -14,16 +14,22 @@ namespace Evenstep.Sys
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
         public global::System.ReadOnlyMemory<byte> Data { get; set; }
 
+        private global::Evenstep.Proto.Spares<byte[]> _spares2;
+        /// <summary>The SHA-256 of the match&#39;s WebAssembly module, if the server has one.</summary>
+        public global::System.ReadOnlyMemory<byte> Module { get; set; }
+
         public global::Evenstep.Sys.BattleStart Clone() { var copy = new global::Evenstep.Sys.BattleStart(); copy.CopyFrom(this); return copy; }
 
         protected override void ClearFields()
         {
             Data = default; _spares1.Release();
+            Module = default; _spares2.Release();
         }
 
         protected override void WriteFields(ref global::Evenstep.Proto.ProtoWriter w)
         {
             if (!Data.IsEmpty) { w.Tag(10); w.Bytes(Data); }
+            if (!Module.IsEmpty) { w.Tag(18); w.Bytes(Module); }
         }
 
         protected override bool ReadField(ref global::Evenstep.Proto.ProtoReader r, uint tag)
@@ -31,6 +37,7 @@ namespace Evenstep.Sys
             switch (tag)
             {
                 case 10: Data = r.Bytes(ref _spares1); return true;
+                case 18: Module = r.Bytes(ref _spares2); return true;
                 default: return false;
             }
         }
@@ -156,6 +163,179 @@ namespace Evenstep.Sys
             switch (tag)
             {
                 case 10: Data = r.Bytes(ref _spares1); return true;
+                default: return false;
+            }
+        }
+    }
+
+    /// <summary>From a client, through no seat, first thing on each connection: a simulation that it has. It replaces an earlier one of that kind and name.</summary>
+    internal sealed partial class BattleBuild : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleBuild>
+    {
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleBuild> WireType = new(new global::Evenstep.MessageInfo(0xF3000603, "BattleBuild", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleBuild>(() => new global::Evenstep.Sys.BattleBuild()));
+        global::Evenstep.NotifyType<global::Evenstep.Sys.BattleBuild> global::Evenstep.INotify<global::Evenstep.Sys.BattleBuild>.WireType => WireType;
+
+        private global::Evenstep.Proto.Spares<string> _spares1;
+        /// <summary>The kind of battle, or empty for any whose simulation has that name.</summary>
+        public string Kind { get; set; } = "";
+
+        private global::Evenstep.Proto.Spares<string> _spares2;
+        public string Name { get; set; } = "";
+
+        private global::Evenstep.Proto.Spares<string> _spares3;
+        public string Version { get; set; } = "";
+
+        public uint Kit { get; set; }
+
+        public ulong Layout { get; set; }
+
+        public ulong Assets { get; set; }
+
+        /// <summary>It can fetch and run another module of the same name and layout.</summary>
+        public bool CanFetch { get; set; }
+
+        public global::Evenstep.Sys.BattleBuild Clone() { var copy = new global::Evenstep.Sys.BattleBuild(); copy.CopyFrom(this); return copy; }
+
+        protected override void ClearFields()
+        {
+            Kind = ""; _spares1.Release();
+            Name = ""; _spares2.Release();
+            Version = ""; _spares3.Release();
+            Kit = default;
+            Layout = default;
+            Assets = default;
+            CanFetch = default;
+        }
+
+        protected override void WriteFields(ref global::Evenstep.Proto.ProtoWriter w)
+        {
+            if (!string.IsNullOrEmpty(Kind)) { w.Tag(10); w.String(Kind); }
+            if (!string.IsNullOrEmpty(Name)) { w.Tag(18); w.String(Name); }
+            if (!string.IsNullOrEmpty(Version)) { w.Tag(26); w.String(Version); }
+            if (Kit != default) { w.Tag(32); w.UInt32(Kit); }
+            if (Layout != default) { w.Tag(41); w.Fixed64(Layout); }
+            if (Assets != default) { w.Tag(49); w.Fixed64(Assets); }
+            if (CanFetch != default) { w.Tag(56); w.Bool(CanFetch); }
+        }
+
+        protected override bool ReadField(ref global::Evenstep.Proto.ProtoReader r, uint tag)
+        {
+            switch (tag)
+            {
+                case 10: Kind = r.String(ref _spares1); return true;
+                case 18: Name = r.String(ref _spares2); return true;
+                case 26: Version = r.String(ref _spares3); return true;
+                case 32: Kit = r.UInt32(); return true;
+                case 41: Layout = r.Fixed64(); return true;
+                case 49: Assets = r.Fixed64(); return true;
+                case 56: CanFetch = r.Bool(); return true;
+                default: return false;
+            }
+        }
+    }
+
+    /// <summary>From a client, through its seat: asks for the match&#39;s module as a BattleModule.</summary>
+    internal sealed partial class BattleFetchReq : global::Evenstep.Proto.ProtoMessage, global::Evenstep.IRequest<global::Evenstep.Sys.BattleFetchReq, global::Evenstep.Sys.BattleFetchRsp>
+    {
+        public static readonly global::Evenstep.RequestType<global::Evenstep.Sys.BattleFetchReq, global::Evenstep.Sys.BattleFetchRsp> WireType = new(new global::Evenstep.MessageInfo(0xF3000701, "BattleFetchReq"), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleFetchReq>(() => new global::Evenstep.Sys.BattleFetchReq()), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleFetchRsp>(() => new global::Evenstep.Sys.BattleFetchRsp()));
+        global::Evenstep.RequestType<global::Evenstep.Sys.BattleFetchReq, global::Evenstep.Sys.BattleFetchRsp> global::Evenstep.IRequest<global::Evenstep.Sys.BattleFetchReq, global::Evenstep.Sys.BattleFetchRsp>.WireType => WireType;
+
+        public global::Evenstep.Sys.BattleFetchReq Clone() { var copy = new global::Evenstep.Sys.BattleFetchReq(); copy.CopyFrom(this); return copy; }
+
+        protected override void ClearFields()
+        {
+        }
+
+        protected override void WriteFields(ref global::Evenstep.Proto.ProtoWriter w)
+        {
+        }
+
+        protected override bool ReadField(ref global::Evenstep.Proto.ProtoReader r, uint tag)
+        {
+            switch (tag)
+            {
+                default: return false;
+            }
+        }
+    }
+
+    internal sealed partial class BattleFetchRsp : global::Evenstep.Proto.ProtoMessage
+    {
+        public global::Evenstep.Sys.BattleFetchRsp Clone() { var copy = new global::Evenstep.Sys.BattleFetchRsp(); copy.CopyFrom(this); return copy; }
+
+        protected override void ClearFields()
+        {
+        }
+
+        protected override void WriteFields(ref global::Evenstep.Proto.ProtoWriter w)
+        {
+        }
+
+        protected override bool ReadField(ref global::Evenstep.Proto.ProtoReader r, uint tag)
+        {
+            switch (tag)
+            {
+                default: return false;
+            }
+        }
+    }
+
+    /// <summary>To a client: a WebAssembly module.</summary>
+    internal sealed partial class BattleModule : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleModule>
+    {
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleModule> WireType = new(new global::Evenstep.MessageInfo(0xF3000803, "BattleModule", delivery: global::Evenstep.Delivery.Bulk, travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleModule>(() => new global::Evenstep.Sys.BattleModule()));
+        global::Evenstep.NotifyType<global::Evenstep.Sys.BattleModule> global::Evenstep.INotify<global::Evenstep.Sys.BattleModule>.WireType => WireType;
+
+        private global::Evenstep.Proto.Spares<byte[]> _spares1;
+        public global::System.ReadOnlyMemory<byte> Sha256 { get; set; }
+
+        public global::Evenstep.Sys.BattleModule Clone() { var copy = new global::Evenstep.Sys.BattleModule(); copy.CopyFrom(this); return copy; }
+
+        protected override void ClearFields()
+        {
+            Sha256 = default; _spares1.Release();
+        }
+
+        protected override void WriteFields(ref global::Evenstep.Proto.ProtoWriter w)
+        {
+            if (!Sha256.IsEmpty) { w.Tag(10); w.Bytes(Sha256); }
+        }
+
+        protected override bool ReadField(ref global::Evenstep.Proto.ProtoReader r, uint tag)
+        {
+            switch (tag)
+            {
+                case 10: Sha256 = r.Bytes(ref _spares1); return true;
+                default: return false;
+            }
+        }
+    }
+
+    /// <summary>From a client: its replay of a match in which it was out of step.</summary>
+    internal sealed partial class BattleRecording : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleRecording>
+    {
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleRecording> WireType = new(new global::Evenstep.MessageInfo(0xF3000903, "BattleRecording", delivery: global::Evenstep.Delivery.Bulk, travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleRecording>(() => new global::Evenstep.Sys.BattleRecording()));
+        global::Evenstep.NotifyType<global::Evenstep.Sys.BattleRecording> global::Evenstep.INotify<global::Evenstep.Sys.BattleRecording>.WireType => WireType;
+
+        private global::Evenstep.Proto.Spares<string> _spares1;
+        public string Match { get; set; } = "";
+
+        public global::Evenstep.Sys.BattleRecording Clone() { var copy = new global::Evenstep.Sys.BattleRecording(); copy.CopyFrom(this); return copy; }
+
+        protected override void ClearFields()
+        {
+            Match = ""; _spares1.Release();
+        }
+
+        protected override void WriteFields(ref global::Evenstep.Proto.ProtoWriter w)
+        {
+            if (!string.IsNullOrEmpty(Match)) { w.Tag(10); w.String(Match); }
+        }
+
+        protected override bool ReadField(ref global::Evenstep.Proto.ProtoReader r, uint tag)
+        {
+            switch (tag)
+            {
+                case 10: Match = r.String(ref _spares1); return true;
                 default: return false;
             }
         }

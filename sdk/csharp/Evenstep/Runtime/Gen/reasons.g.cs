@@ -53,7 +53,9 @@ namespace Evenstep
         public static readonly global::Evenstep.ErrorCode Busy = new(0xF2020001, "evenstep.busy");
         public static readonly global::Evenstep.ErrorCode Travelled = new(0xF2020002, "evenstep.travelled");
         public static readonly global::Evenstep.ErrorCode WrongBuild = new(0xF3010001, "evenstep.wrong_build");
+        public static readonly global::Evenstep.ErrorCode OutOfStep = new(0xF3020001, "evenstep.out_of_step");
+        public static readonly global::Evenstep.ErrorCode UploadRefused = new(0xF4020001, "evenstep.upload_refused");
         /// <summary>The errors above, for checking that each has a text.</summary>
-        public static readonly global::System.Collections.Generic.IReadOnlyList<global::Evenstep.ErrorCode> All = new[] { UnknownMessage, BadBody, TooLarge, SealingRequired, TooManyKeys, InvalidField, WrongDirection, Retired, RateLimited, Internal, OutcomeUnknown, QueueFull, NoSession, BadFrame, BadChecksum, SequenceGap, BadSeal, Protocol, Disconnected, Timeout, TooSlow, Superseded, Version, TlsRequired, AuthFailed, Replaced, Kicked, Abuse, LoggedOut, UpdateRequired, ServerFull, Shutdown, Expired, NoRoom, RoomFull, RoomLocked, RoomClosed, RoomExists, NoSeat, TooManySeats, Left, TransferCorrupt, TransferCancelled, TooManyTransfers, TransferStalled, TransferInterrupted, Busy, Travelled, WrongBuild };
+        public static readonly global::System.Collections.Generic.IReadOnlyList<global::Evenstep.ErrorCode> All = new[] { UnknownMessage, BadBody, TooLarge, SealingRequired, TooManyKeys, InvalidField, WrongDirection, Retired, RateLimited, Internal, OutcomeUnknown, QueueFull, NoSession, BadFrame, BadChecksum, SequenceGap, BadSeal, Protocol, Disconnected, Timeout, TooSlow, Superseded, Version, TlsRequired, AuthFailed, Replaced, Kicked, Abuse, LoggedOut, UpdateRequired, ServerFull, Shutdown, Expired, NoRoom, RoomFull, RoomLocked, RoomClosed, RoomExists, NoSeat, TooManySeats, Left, TransferCorrupt, TransferCancelled, TooManyTransfers, TransferStalled, TransferInterrupted, Busy, Travelled, WrongBuild, OutOfStep, UploadRefused };
     }
 }

@@ -91,8 +91,8 @@ namespace Evenstep.Managed
                 Session session = Live.Session;
                 int limit = Session.BodyLimit(packet, session.MaxMessageBytes);
                 if (body.Length > limit) throw Errors.TooLarge.With("limit", limit);
-                body = bodies.Compress(ref packet, body, info.Compress, session.Codec);
-                session.Send(packet, body, clock());
+                var packed = bodies.Compress(ref packet, body, info.Compress, session.Codec);
+                session.Send(packet, packed, clock());
                 Live.Current?.Flush();
             }
         }

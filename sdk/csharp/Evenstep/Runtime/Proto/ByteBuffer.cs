@@ -34,7 +34,9 @@ namespace Evenstep.Proto
 
         internal void Reserve(int count)
         {
-            if (count > Array.Length - Length) System.Array.Resize(ref Array, Math.Max(checked(Length + count), Math.Max(64, 2 * Array.Length)));
+            if (count <= Array.Length - Length) return;
+            // With room to spare, so that a message which grows by a byte costs nothing.
+            System.Array.Resize(ref Array, checked(Math.Max((Length + count) / 4 * 5 + 64, 2 * Array.Length)));
         }
 
         internal Span<byte> Append(int count)

@@ -27,7 +27,7 @@ namespace Evenstep.Wire
         }
 
         /// <summary>Returns the original body, or throws too_large or bad_body.</summary>
-        public ReadOnlySpan<byte> Inflate(in Packet packet, ReadOnlySpan<byte> body, int limit)
+        public ReadOnlySpan<byte> Inflate(Packet packet, ReadOnlySpan<byte> body, int limit)
         {
             int codec = packet.Flags & Packet.CodecMask;
             if (codec == 0) return body;
