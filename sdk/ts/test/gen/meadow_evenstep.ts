@@ -2,10 +2,12 @@
 // source: meadow.proto
 /* eslint-disable */
 
-import { defineRequest } from "@evenstep/client";
+import { declareVersion, defineRequest } from "@evenstep/client";
 import { MeddleReqSchema, MeddleRspSchema } from "./meadow_pb.js";
 
 export * from "./meadow_pb.js";
 
 export const MeddleReq = defineRequest(0x0A000101, MeddleReqSchema, MeddleRspSchema);
 export type MeddleReq = import("./meadow_pb.js").MeddleReq;
+
+declareVersion(3);

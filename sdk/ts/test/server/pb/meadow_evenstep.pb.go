@@ -5,6 +5,7 @@ package pb
 
 import (
 	wire "github.com/evenstep/evenstep/wire"
+	math "math"
 )
 
 var wireTypeOfMeddleReq = wire.Type{
@@ -25,3 +26,31 @@ var wireTypeOfMeddleRsp = wire.Type{
 
 // WireType returns the message's id and how it travels.
 func (*MeddleRsp) WireType() *wire.Type { return &wireTypeOfMeddleRsp }
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *MeddleReq) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if f := float64(x.GetX()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("x", "finite", "")
+	}
+	if f := float64(x.GetY()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("y", "finite", "")
+	}
+	return nil
+}
+
+// WireCheck returns the first of the schema's rules that the message breaks.
+func (x *MeddleRsp) WireCheck() *wire.Error {
+	if x == nil {
+		return nil
+	}
+	if f := float64(x.GetX()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("x", "finite", "")
+	}
+	if f := float64(x.GetY()); math.IsNaN(f) || math.IsInf(f, 0) {
+		return wire.Invalid("y", "finite", "")
+	}
+	return nil
+}

@@ -31,7 +31,7 @@ namespace Evenstep.Worlds
         private Blend blend;
 
         /// <summary>Of a stream, from the one last passed.</summary>
-        private readonly List<Key> keys = new List<Key>();
+        private readonly List<Key> keys = new List<Key>(8);
         /// <summary>Cells a millisecond between the last two samples, and the same as far as it may be carried on.</summary>
         private WorldPoint heading, coast;
         private double lateness;
@@ -91,8 +91,6 @@ namespace Evenstep.Worlds
 
         private void AddKey(Key shown, WorldPose pose, double at, double now)
         {
-            // Room for the samples of the greatest lateness, so that jitter does not make the list grow.
-            if (keys.Capacity == 0) keys.Capacity = 16;
             for (int i = keys.Count - 1; i >= 0; i--)
             {
                 if (keys[i].At <= now || keys[i].At >= at) keys.RemoveAt(i);

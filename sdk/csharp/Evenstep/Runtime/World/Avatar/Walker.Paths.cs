@@ -57,20 +57,15 @@ namespace Evenstep.Worlds
             unfinished = false;
             if (wish.IsSet || streaming || Held(now)) return;
             wish.Begin();
-            foreach (Corner corner in body.Track)
-            {
-                if (corner.Reading > body.Reading(now) && wish.Spots.Count < Figure.MaxPathSpots - 1) wish.Spots.Add(corner.Spot);
-            }
+            wish.IsRest = true;
         }
 
         /// <summary>Adds the corners of the path that lie ahead.</summary>
         public void Ahead(double t, List<WorldPoint> points)
         {
             if (streaming) return;
-            foreach (Corner corner in body.Track)
-            {
-                if (corner.Reading > body.Reading(t)) points.Add(corner.Spot.Point);
-            }
+            body.Ahead(t, path);
+            foreach (Spot spot in path) points.Add(spot.Point);
         }
 
         /// <summary>Replaces any wish that waits for the least interval, or for a stun to end.</summary>
@@ -103,6 +98,7 @@ namespace Evenstep.Worlds
             long t = (long)now;
             WorldPoint shown = Pose(now).Point;
             Fork fork = ForkAt(t, out Spot start);
+            if (wanted.IsRest) body.Ahead(now, wanted.Spots);
             if (!Plan(wanted, start, out bool whole)) return false;
             Figure move = NewMove(t, wanted.Facing);
             foreach (Spot spot in path) move.Spots.Add(spot);

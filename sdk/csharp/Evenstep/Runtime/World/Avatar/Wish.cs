@@ -11,12 +11,14 @@ namespace Evenstep.Worlds
         public bool IsSet;
         /// <summary>To its one spot, by whatever way.</summary>
         public bool IsRoute;
+        /// <summary>For the rest of the track, as it is when the request is made.</summary>
+        public bool IsRest;
         public byte? Facing;
 
         public void Clear()
         {
             Spots.Clear();
-            (IsSet, IsRoute, Facing) = (false, false, null);
+            (IsSet, IsRoute, IsRest, Facing) = (false, false, false, null);
         }
 
         /// <summary>Makes it a wish to stop, which spots may then be added to.</summary>
@@ -30,7 +32,7 @@ namespace Evenstep.Worlds
         {
             Spots.Clear();
             foreach (Spot spot in other.Spots) Spots.Add(spot);
-            (IsSet, IsRoute, Facing) = (other.IsSet, other.IsRoute, other.Facing);
+            (IsSet, IsRoute, IsRest, Facing) = (other.IsSet, other.IsRoute, other.IsRest, other.Facing);
         }
     }
 }

@@ -75,6 +75,17 @@ namespace Evenstep.Worlds
             return new WorldPose(point, Facings.Radians(to.Facing), !from.Spot.Is(to.Spot) && stretch.Speed > 0 && t >= stretch.Time);
         }
 
+        /// <summary>Fills the list with the corners yet to be passed, as far as one path holds them.</summary>
+        public void Ahead(double t, List<Spot> spots)
+        {
+            double reading = Reading(t);
+            spots.Clear();
+            foreach (Corner corner in Track)
+            {
+                if (corner.Reading > reading && spots.Count < Figure.MaxPathSpots - 1) spots.Add(corner.Spot);
+            }
+        }
+
         /// <summary>Looks for a path's start on the track. Where that passes it twice, the time nearest to t wins.</summary>
         public Fork? Find(INavigator nav, Spot start, long t)
         {

@@ -32,7 +32,7 @@ namespace Evenstep.Worlds
             {
                 Leg.Time = time - reader.Within(Numbers.MaxTime);
                 Leg.Speed = (int)reader.UpTo(Numbers.MaxSpeed);
-                Figures.ReadLeg(ref reader, Leg);
+                Figures.Read(ref reader, Leg, Figure.MaxLegSpots);
             }
             StateLength = HasState ? reader.Take((ulong)reader.UpTo(MaxStateBytes)).Length : 0;
             StateAt = reader.Position - StateLength;
