@@ -98,7 +98,7 @@ func (g *csFile) defaultOf(d protoreflect.FieldDescriptor, typeName string) stri
 	case string:
 		return csString(value)
 	case []byte:
-		return "new byte[] { " + strings.ReplaceAll(strings.Trim(fmt.Sprint(value), "[]"), " ", ", ") + " }"
+		return "new byte[] { " + strings.ReplaceAll(fmt.Sprintf("% #x", value), " ", ", ") + " }"
 	case float32, float64:
 		switch x := d.Default().Float(); {
 		case math.IsNaN(x):

@@ -89,7 +89,7 @@ namespace Evenstep.Tests
             byte[] bytes = Made(message, seed);
             var output = new ByteBuffer();
             long before = 0;
-            for (int round = 0; round < 2; round++)
+            for (int round = 0; round < 3; round++)
             {
                 before = GC.GetAllocatedBytesForCurrentThread();
                 output.Clear();

@@ -67,9 +67,9 @@ namespace Zoo
         public void ClearMotto() => _has8 = false;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares9;
-        private global::System.ReadOnlyMemory<byte> _value9 = new byte[] { 0, 255, 97 };
+        private global::System.ReadOnlyMemory<byte> _value9 = new byte[] { 0x00, 0xff, 0x61 };
         private bool _has9;
-        public global::System.ReadOnlyMemory<byte> Magic { get => _has9 ? _value9 : new byte[] { 0, 255, 97 }; set { _value9 = value; _has9 = true; } }
+        public global::System.ReadOnlyMemory<byte> Magic { get => _has9 ? _value9 : new byte[] { 0x00, 0xff, 0x61 }; set { _value9 = value; _has9 = true; } }
         public bool HasMagic => _has9;
         public void ClearMagic() => _has9 = false;
 
