@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/bytematch"
 	"github.com/evenstep/evenstep/internal/player"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/rollback"
@@ -105,6 +106,9 @@ func (m *Match[State, Input]) Command(kind uint16, args ...int64) (id uint64, _ 
 }
 
 func (m *Match[State, Input]) state(at rollback.Moment) *State {
+	if _, opaque := any((*State)(nil)).(*bytematch.Opaque); opaque {
+		return nil
+	}
 	return m.states.at(m.core.Engine(), at)
 }
 

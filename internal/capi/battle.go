@@ -11,6 +11,7 @@ import (
 
 	"github.com/evenstep/evenstep/client/battle"
 	"github.com/evenstep/evenstep/internal/bytematch"
+	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/player"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -81,10 +82,13 @@ func evenstep_battle_listen(handle C.evenstep_session, game C.evenstep_program, 
 		if given != nil {
 			o = read(&a, "options", (*C.evenstep_battle_options)(given))
 		}
-		a.flags("options", o.flags, 0)
+		a.flags("options", o.flags, C.EVENSTEP_INTERPRET|C.EVENSTEP_HOT_UPDATE|C.EVENSTEP_NO_UPLOAD)
 		options := battle.Options{
 			Kind: a.text("kind", o.kind), MaxPrediction: int(o.max_prediction), MaxSteps: int(o.max_steps),
-			MinDelay: int(o.min_delay), MaxDelay: int(o.max_delay),
+			MinDelay: int(o.min_delay), MaxDelay: int(o.max_delay), NoUpload: o.flags&C.EVENSTEP_NO_UPLOAD != 0,
+		}
+		if o.flags&C.EVENSTEP_HOT_UPDATE != 0 {
+			options.Load = func(module []byte) (sim.Program, error) { return loadModule(module, o.flags) }
 		}
 		if a.err != nil {
 			return a.err
@@ -119,13 +123,12 @@ func evenstep_battle_offline(
 	game C.evenstep_program, seed C.uint64_t, players C.uint32_t, data C.in_data, size C.size_t, tickRate C.uint32_t, out *C.evenstep_battle,
 ) C.evenstep_status {
 	return guard(func() error {
-		const maxTickRate = 120
 		a := arguments{roomForHandle()}
 		result(&a, "battle", out)
 		p := find[*program](&a, "a program", game)
 		setup := sim.Setup{Seed: uint64(seed), Players: int32(players), Data: bytes.Clone(a.body("data", data, size))}
-		if players < 1 || players > sim.MaxPlayers || tickRate > maxTickRate {
-			a.refuse("a battle has 1 to %d players and up to %d ticks a second, not %d and %d", sim.MaxPlayers, maxTickRate, players, tickRate)
+		if players < 1 || players > lockstep.MaxPlayers || tickRate > lockstep.MaxRate {
+			a.refuse("a battle has 1 to %d players and up to %d ticks a second, not %d and %d", lockstep.MaxPlayers, lockstep.MaxRate, players, tickRate)
 		}
 		if a.err != nil {
 			return a.err

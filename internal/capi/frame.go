@@ -14,7 +14,7 @@ import (
 // states keeps the two states on display, since a game draws several frames of
 // each tick, and encoding a past state takes a snapshot and two restores.
 type states struct {
-	of                [3]uint64
+	of                [4]uint64
 	previous, current C.evenstep_bytes
 	memory            arena
 	scratch           []byte
@@ -30,8 +30,8 @@ func (s *states) encode(e *rollback.Engine, at rollback.Moment, to *arena) C.eve
 	return put(to, encoded)
 }
 
-func (s *states) update(e *rollback.Engine) {
-	if now := [3]uint64{e.Displayed(), e.Confirmed(), e.Stats().Rollbacks}; now != s.of || s.current.data == nil {
+func (s *states) update(e *rollback.Engine, resyncs uint64) {
+	if now := [4]uint64{e.Displayed(), e.Confirmed(), e.Stats().Rollbacks, resyncs}; now != s.of || s.current.data == nil {
 		s.memory.reset()
 		s.of, s.previous, s.current = now, s.encode(e, rollback.Previous, &s.memory), s.encode(e, rollback.Current, &s.memory)
 	}
@@ -60,7 +60,7 @@ func evenstep_battle_frame(handle C.evenstep_battle, out *C.evenstep_frame) C.ev
 		for i, n := range f.Notices {
 			notices[i] = C.evenstep_notice{id: C.uint64_t(n.ID), tick: C.uint64_t(n.Tick), kind: C.uint32_t(n.Kind), fate: C.uint32_t(n.Fate)}
 		}
-		m.states.update(engine)
+		m.states.update(engine, m.match.Stats().Resyncs)
 		write(to, C.evenstep_frame{
 			phase: C.uint32_t(f.Phase), tick: C.uint64_t(f.Tick), blend: C.double(f.Blend), progress: C.double(f.Progress),
 			previous: m.states.previous, current: m.states.current,
@@ -85,7 +85,7 @@ func evenstep_battle_get_stats(handle C.evenstep_battle, out *C.evenstep_battle_
 			last_rollback: C.uint32_t(s.LastRollback), max_prediction: C.uint32_t(s.MaxPrediction),
 			confirmed: C.uint64_t(s.Confirmed), displayed: C.uint64_t(s.Displayed), hash: C.uint64_t(s.Hash), hash_ticks: C.uint64_t(s.HashTicks),
 			rollbacks: C.uint64_t(s.Rollbacks), resimulated: C.uint64_t(s.Resimulated), frozen: C.uint64_t(s.Frozen),
-			inputs: C.uint64_t(s.Inputs), late: C.uint64_t(s.Late), lead: C.double(s.Lead),
+			inputs: C.uint64_t(s.Inputs), late: C.uint64_t(s.Late), lead: C.double(s.Lead), resyncs: C.uint64_t(s.Resyncs),
 			commands_run: C.uint64_t(s.CommandsRun), commands_dropped: C.uint64_t(s.CommandsDropped), malformed: C.uint64_t(s.Malformed),
 		})
 		return nil

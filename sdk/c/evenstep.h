@@ -119,7 +119,7 @@ typedef struct evenstep_config {
   const char *tls_key;
   uint32_t schema_version;
   /* How many bytes of events may wait: 1 MiB by default, 4 KiB to 1 GiB.
-   * Beyond that the server is held back, and no reliable message is lost. */
+   * Beyond that they wait at the server, whose own limit ends in a resync. */
   uint32_t queue_bytes;
 } evenstep_config;
 
@@ -407,6 +407,13 @@ EVENSTEP_API evenstep_status evenstep_program_release(evenstep_program program);
 
 /* ---- Battles ---- */
 
+enum { /* evenstep_battle_options.flags, beside EVENSTEP_INTERPRET */
+  /* Play other versions of the game that have the same layout, by fetching the
+   * match's module from the server. */
+  EVENSTEP_HOT_UPDATE = 2,
+  EVENSTEP_NO_UPLOAD = 4 /* keep the replay of a match that went out of step */
+};
+
 /* Counts are ticks, and 0 is the default; see docs/battles.md. */
 typedef struct evenstep_battle_options {
   uint32_t size;
@@ -494,6 +501,7 @@ typedef struct evenstep_battle_stats {
   uint64_t rollbacks, resimulated, frozen, inputs, late;
   uint64_t commands_run, commands_dropped, malformed;
   double lead;
+  uint64_t resyncs;
 } evenstep_battle_stats;
 
 enum { /* evenstep_outcome.ending */
