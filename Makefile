@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: seaweedfs test test-go test-node test-csharp fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: seaweedfs test test-go test-node test-csharp test-c fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # Everything. It goes on after a failure, so that one run shows them all.
 test:
 	@rm -f .tools/skipped
-	@$(MAKE) --no-print-directory --keep-going lint fresh schemas docs cross sim test-go fuzz test-node test-csharp; \
+	@$(MAKE) --no-print-directory --keep-going lint fresh schemas docs cross sim test-go fuzz test-node test-csharp test-c; \
 		status=$$?; .ci/report-skips && exit $$status
 
 test-go: $(npm) seaweedfs
@@ -26,6 +26,9 @@ test-node: $(npm)
 
 test-csharp:
 	.ci/test-csharp
+
+test-c:
+	.ci/test-c
 
 # An S3 server for the tests of replay/s3.
 seaweedfs:
