@@ -9,14 +9,20 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: seaweedfs test test-go test-node test-csharp test-c fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: tools seaweedfs test test-go test-node test-csharp test-c fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
+
+# The steps of `make test`. Tests, some of which wait on real time, run one
+# after another; beside them run the steps that only compute. No step may write
+# a file that a step of the other list reads.
+waiting := test-go test-node test-csharp test-c
+computing := lint-go lint-node fresh schemas docs sim fuzz cross
 
 # Everything. It goes on after a failure, so that one run shows them all.
 test:
-	@rm -f .tools/skipped
-	@$(MAKE) --no-print-directory --keep-going lint fresh schemas docs cross sim test-go fuzz test-node test-csharp test-c; \
-		status=$$?; .ci/report-skips && exit $$status
+	@MAKE="$(MAKE)" .ci/run-steps "$(waiting)" "$(computing)"
+
+tools: $(npm) $(npm-bench) seaweedfs
 
 test-go: $(npm) seaweedfs
 	.ci/test-go
@@ -62,9 +68,10 @@ docs:
 	.ci/check-docs
 
 # Without the card game, whose SQLite would take half a minute for each target.
+# Nothing runs these builds, so they are not optimised.
 cross-build = export CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) && \
 	packages=$$(go list -f '{{if .GoFiles}}{{.ImportPath}}{{end}}' ./...) && \
-	go build $$(echo "$$packages" | grep -v '/examples/cards$$')
+	go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' $$(echo "$$packages" | grep -v '/examples/cards$$')
 
 cross:
 	$(call cross-build,windows,amd64)

@@ -16,7 +16,7 @@ skipped() { cat >>"$root/.tools/skipped"; }
 
 # sources NAME lists our own files of that name.
 sources() {
-	find . \( -name '.?*' -o -name node_modules -o -name testdata \) -prune -o -name "$1" -print | sort
+	find . \( -name '.?*' -o -name node_modules -o -name dist -o -name testdata \) -prune -o -name "$1" -print | sort
 }
 
 modules() { sources go.mod | sed 's|/go.mod$||'; }
