@@ -39,7 +39,7 @@ func newMessage(id wire.ID) *message {
 func (a *arguments) message(given C.in_type, kinds ...wire.Kind) *message {
 	t := read(a, "type", (*C.evenstep_type)(given))
 	has := func(bit C.uint32_t) bool { return t.flags&bit != 0 }
-	a.flags("type", t.flags, 2*C.EVENSTEP_TO_CLIENT-1)
+	a.flags("type", t.flags, 2*C.EVENSTEP_OWN_MODULE-1)
 	m := newMessage(wire.ID(t.id))
 	typ := &m.typ
 	typ.Class, m.responseSealed = wire.Class(t.delivery), has(C.EVENSTEP_RESPONSE_SEALED)
@@ -54,8 +54,10 @@ func (a *arguments) message(given C.in_type, kinds ...wire.Kind) *message {
 			typ.Direction = wire.ToServer
 		}
 	}
+	const rooms, worlds = 240, 242
+	own := has(C.EVENSTEP_OWN_MODULE) && (typ.ID.Module() == rooms || typ.ID.Module() == worlds)
 	switch err := payload.Check(typ); {
-	case typ.ID.Reserved():
+	case typ.ID.Reserved() && !own:
 		a.refuse("the id %v is of module 0 or 240 to 255, which are Evenstep's", typ.ID)
 	case !slices.Contains(kinds, typ.ID.Kind()):
 		a.refuse("the id %v ends in the kind %d, and this function takes %d", typ.ID, typ.ID.Kind(), slices.Clone(kinds))

@@ -194,9 +194,21 @@ func evenstep_session_connect(handle C.evenstep_session, timeoutMs C.uint32_t) C
 
 //export evenstep_session_close
 func evenstep_session_close(handle C.evenstep_session) C.evenstep_status {
+	return closeSession(handle, true)
+}
+
+//export evenstep_session_abandon
+func evenstep_session_abandon(handle C.evenstep_session) C.evenstep_status {
+	return closeSession(handle, false)
+}
+
+func closeSession(handle C.evenstep_session, logOut bool) C.evenstep_status {
 	return withSession(handle, func(s *session) error {
 		if err := forget(handle); err != nil {
 			return err
+		}
+		if !logOut {
+			tap.Abandon(s.client)
 		}
 		s.queue.close()
 		s.cancel()

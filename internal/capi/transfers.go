@@ -143,7 +143,8 @@ func (t *task) receive(in wire.Incoming) (err error) {
 		if err := t.ctx.Err(); err != nil {
 			return err
 		}
-		offset, n := uint64(in.Offset()), 0
+		var n int
+		offset := uint64(in.Offset())
 		if n, err = in.Read(chunk); n > 0 {
 			t.session.queue.push(event{kind: C.EVENSTEP_EVENT_DOWNLOAD_DATA, task: t.handle, value: offset, body: bytes.Clone(chunk[:n])})
 		}

@@ -24,11 +24,11 @@ func TestNativeNamesNeitherClashNorBecomeCode(t *testing.T) {
 	}
 	for got, wanted := range map[string][]string{
 		string(C(d)): {
-			"int8_t hp_;\n  int8_t hp;\n  int8_t default_;", "int8_t x____;", "game3___x_decode_state(game3___x_Game *state",
-			"GAME3___X_EVENT_DECODE 0", "GAME3___X_EVENT_DECODE_ 1", "} game3___x_AOK;", "_decode_input(int8_t *input",
+			"int8_t hp_;\n  int8_t hp;\n  int8_t default_;", "int8_t x____;", "game3____x_decode_state(game3____x_Game *state",
+			"GAME3____X_EVENT_DECODE 0", "GAME3____X_EVENT_DECODE_ 1", "} game3____x_AOK;", "_decode_input(int8_t *input",
 		},
 		string(CSharp(d)): {
-			"namespace Game3___xSim", `Name = "3\u0022\u003b\u0020\u0024x\u000a"`, "class AGame\n", "sbyte ToString_;", "sbyte AGame_;",
+			"namespace Game3____xSim", `Name = "3\u0022\u003b\u0020\u0024x\u000a"`, "class AGame\n", "sbyte ToString_;", "sbyte AGame_;",
 			"Decode Decode_ =", "BDecode Decode_2 =", "out sbyte input",
 		},
 	} {
