@@ -85,7 +85,7 @@ static void bad_arguments_are_errors(void) {
   BAD(session_set_token(s, NULL)), BAD(session_set_token(s, "\xff")), BAD(session_get_info(s, NULL)), BAD(poll(s, 0, NULL));
   BAD(session_user_id(s, NULL, 8, &size)), BAD(session_user_id(s, NULL, 0, NULL)), BAD(subscribe(s, NULL)), BAD(subscribe(s, &request));
   BAD(send(s, NULL, 0, NULL, 0)), BAD(send(s, &notify, 0, NULL, 1)), BAD(send(s, &notify, 0, "", SIZE_MAX)), BAD(send(s, &request, 0, NULL, 0));
-  BAD(send(s, TYPE(0xF0000103, 0, 0), 0, NULL, 0)), BAD(send(s, TYPE(notify.id, 256, 0), 0, NULL, 0)), BAD(send(s, TYPE(notify.id, 0, 256), 0, NULL, 0));
+  BAD(send(s, TYPE(0xF0000103, 0, 0), 0, NULL, 0)), BAD(send(s, TYPE(notify.id, 256, 0), 0, NULL, 0)), BAD(send(s, TYPE(notify.id, 0, 1u << 31), 0, NULL, 0));
   BAD(send(s, TYPE(notify.id, EVENSTEP_BULK, 0), 0, NULL, 0)), BAD(send(s, TYPE(notify.id, 0, EVENSTEP_KEYLESS), 0, NULL, 0));
   BAD(call(s, &request, NULL, 0, 0, NULL)), BAD(call(s, &notify, NULL, 0, 0, &out)), BAD(upload(s, &notify, NULL, 0, 0, &out));
   BAD(join(s, NULL, &out)), BAD(join(s, NEW(join_options), &out)), BAD(list_rooms(s, NULL, &out));
