@@ -9,6 +9,15 @@ func init() {
 	tap.Later = func(c any, fn func()) { c.(*Client).later(fn) }
 	tap.State = func(c any, version uint32) { c.(*Client).config.Version = version }
 	tap.DialOnce = func(c any) { c.(*Client).dialsOnce = true }
+	tap.Abandon = func(client any) {
+		c := client.(*Client)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.conn != nil {
+			c.conn.drop(wire.ErrDisconnected, true)
+		}
+		c.closeLocked(wire.ErrDisconnected)
+	}
 	tap.Check = func(c any) error {
 		_, err := c.(*Client).config.check()
 		return err

@@ -20,6 +20,8 @@ var (
 	DialOnce func(client any)
 	// Later runs fn after the callbacks that wait.
 	Later func(client any, fn func())
+	// Abandon closes the client without logging out, and does not wait.
+	Abandon func(client any)
 	// Check returns what Connect would find wrong with the configuration.
 	Check func(client any) error
 

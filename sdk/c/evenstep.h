@@ -157,6 +157,8 @@ EVENSTEP_API evenstep_status evenstep_session_connect(evenstep_session session, 
 /* Logs out, blocking for up to two seconds. It ends the handle, those of its
  * seats, tasks and battles, and every pointer that came from them. */
 EVENSTEP_API evenstep_status evenstep_session_close(evenstep_session session);
+/* The same without logging out, so the seats wait for the next login. */
+EVENSTEP_API evenstep_status evenstep_session_abandon(evenstep_session session);
 /* Call it when the app is back in front or the network has changed. */
 EVENSTEP_API evenstep_status evenstep_session_wake(evenstep_session session);
 /* Sets the token of later logins, and answers EVENSTEP_EVENT_TOKEN_NEEDED. A
@@ -245,7 +247,10 @@ enum { /* evenstep_type.flags */
   EVENSTEP_COMPRESS_FROM_64 = 16,
   EVENSTEP_COMPRESS_NEVER = 32,
   EVENSTEP_TO_SERVER = 64,
-  EVENSTEP_TO_CLIENT = 128
+  EVENSTEP_TO_CLIENT = 128,
+  /* For a binding that has its own rooms and world client: the id may be of
+   * module 240 or 242. Seats still come as events. */
+  EVENSTEP_OWN_MODULE = 256
 };
 
 /* A type of message, as the schema declares it. Bodies are opaque: encode them
