@@ -15,6 +15,7 @@ namespace UnityEngine
 
     public class Transform : Object
     {
+        public Vector3 position { get; set; }
         public void SetPositionAndRotation(Vector3 position, Quaternion rotation) { }
     }
 
@@ -23,6 +24,7 @@ namespace UnityEngine
         public float x, y, z;
         public Vector3(float x, float y, float z) => (this.x, this.y, this.z) = (x, y, z);
         public static Vector3 up => default;
+        public static Vector3 Lerp(Vector3 a, Vector3 b, float t) => default;
     }
 
     public struct Quaternion
@@ -62,7 +64,18 @@ namespace UnityEngine
 
     public static class Application
     {
+        public static bool isEditor => false;
         public static NetworkReachability internetReachability => default;
+    }
+
+    public sealed class TextAsset : Object
+    {
+        public byte[] bytes { get; } = new byte[0];
+    }
+
+    public static class Time
+    {
+        public static float deltaTime => 0;
     }
 
     public static class Debug

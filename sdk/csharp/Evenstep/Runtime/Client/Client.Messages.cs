@@ -44,6 +44,7 @@ namespace Evenstep
         /// <summary>Listens until the result is disposed. The message is borrowed until the handler returns: clone it to keep it.</summary>
         public IDisposable On<T>(NotifyType<T> type, Action<T, Seat?> handler) where T : class
         {
+            MissingJsonCodec<T>.Refuse(type.Codec);
             T? spare = null;
             return OnBody(type.Info, (body, seat) => handler(spare = Decode(type.Info, type.Codec, body, spare), seat));
         }
@@ -58,6 +59,7 @@ namespace Evenstep
         public IDisposable OnBody(MessageInfo info, BodyHandler handler)
         {
             RequireBulk(info, false);
+            (Backend as Native.NativeBackend)?.Subscribe(info);
             if (!subscribers.TryGetValue(info.Id, out var list)) subscribers[info.Id] = list = new Listeners<Subscriber>(Report);
             var subscriber = new Subscriber(info, handler);
             list.Add(subscriber);
@@ -89,7 +91,9 @@ namespace Evenstep
         /// </summary>
         public IDisposable OnBulk<T>(NotifyType<T> type, Func<T, Download, Task> handler) where T : class
         {
+            MissingJsonCodec<T>.Refuse(type.Codec);
             RequireBulk(type.Info, true);
+            (Backend as Native.NativeBackend)?.Subscribe(type.Info);
             return transfers.Handle(type.Info.Id, (body, download) =>
             {
                 if (type.Info.Travels == Travels.ToServer) throw Errors.WrongDirection.With("message", type.Info.Name);

@@ -52,8 +52,11 @@ namespace Evenstep
         /// The newest value of a view, or null until one arrives, also after a resync. The next update overwrites
         /// the object, so clone it to keep it, and do not change it.
         /// </summary>
-        public T? View<T>(ViewType<T> type) where T : class =>
-            views.TryGetValue(type.Info.Id, out var view) && (view.IsSealed || !type.Info.IsSealed) ? view.Value(type) : null;
+        public T? View<T>(ViewType<T> type) where T : class
+        {
+            if (!views.ContainsKey(type.Info.Id)) (client.Backend as Native.NativeBackend)?.FetchView(this, type.Info);
+            return views.TryGetValue(type.Info.Id, out var view) && (view.IsSealed || !type.Info.IsSealed) ? view.Value(type) : null;
+        }
 
         /// <summary>Returns null for a change to a view that is not held. A bad update drops the view and throws.</summary>
         internal HeldView? Update(uint id, ReadOnlySpan<byte> update, bool isSealed)
