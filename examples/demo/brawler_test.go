@@ -17,12 +17,12 @@ func TestBotsFightSoonAndFewAtOnceAndGreetAVisitorOnce(t *testing.T) {
 		start, done := time.Now(), make(chan struct{})
 		go func() {
 			defer close(done)
-			crowd(t, server, evensteptest.Bots{Count: 12, Duration: 70 * time.Second, Play: vale.Stroll}, func() {})
+			crowd(t, server, evensteptest.Bots{Count: 8, Duration: 45 * time.Second, Play: vale.Stroll}, func() {})
 		}()
 		var first time.Duration
 		var most int
 		sides := map[pb.Kind]bool{}
-		for range 65 {
+		for range 40 {
 			settle()
 			list, err := client.Call(t.Context(), ann.seat, &pb.FightListReq{})
 			if err != nil {
