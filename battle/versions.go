@@ -58,7 +58,7 @@ func newBuild(program sim.Program, module []byte) (*build, error) {
 // matches finish on their own. module is as Config.Module, and may be nil.
 //
 // The program must have the kind's game's name. If its identity is published
-// already it must have the same module, and is only made the newest again.
+// already it is made the newest again, and may gain a module but not change it.
 func (k *Kind) Publish(program sim.Program, module []byte) error {
 	b, err := newBuild(program, module)
 	if err != nil {
@@ -70,6 +70,7 @@ func (k *Kind) Publish(program sim.Program, module []byte) error {
 	switch name := k.builds[0].Identity.Name; {
 	case b.Identity.Name != name:
 		return fmt.Errorf("battle: cannot publish the game %q to a kind that runs %q", b.Identity.Name, name)
+	case i >= 0 && k.builds[i].module == nil:
 	case i >= 0 && k.builds[i].sum != b.sum:
 		return fmt.Errorf("battle: version %q is published with another module; give the new one another Version", b.Identity.Version)
 	case i >= 0:

@@ -117,6 +117,18 @@ func TestAModuleIsSentOnlySoOften(t *testing.T) {
 	})
 }
 
+func TestAVersionCanGainItsModuleLater(t *testing.T) {
+	t.Parallel()
+	one, module := version(1)
+	k := battle.Host(newServer(), one, battle.Config{})
+	if err := k.Publish(one, module); err != nil || len(k.Versions()) != 1 {
+		t.Fatalf("got %v and the versions %v", err, k.Versions())
+	}
+	if err := k.Publish(one, []byte("changed")); err == nil {
+		t.Error("the module was replaced, so the first was not kept")
+	}
+}
+
 func TestMistakesInPublishingAreRefused(t *testing.T) {
 	t.Parallel()
 	one, first := version(1)

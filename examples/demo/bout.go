@@ -33,21 +33,6 @@ type bout struct {
 	match            *battle.Match // nil until it has started
 }
 
-func (g *Game) hostFights(srv *evenstep.Server) {
-	config := battle.Config{Name: "early-fight", TickRate: fight.TickRate, SeatHold: fightHold, MaxDuration: 3 * time.Minute, Replays: g.replays}
-	g.early = battle.Host(srv, fight.Game, config)
-	standIn := fight.Game
-	standIn.Version, config.Name = "unbuilt", "fight"
-	g.recorded = battle.Host(srv, standIn, config)
-}
-
-func (g *Game) fights() *battle.Kind {
-	if g.module.present() {
-		return g.recorded
-	}
-	return g.early
-}
-
 func (t *town) startFight(m *evenstep.Member, req *pb.FightStartReq) (*pb.FightStartRsp, error) {
 	me, target := t.Player(m), t.Entity(req.Target)
 	switch {
@@ -102,7 +87,7 @@ func (t *town) begin(heroes, monsters []*entity) error {
 		b.Contenders = append(b.Contenders, contender(e, fight.MonsterTeam))
 		setup.Monsters = append(setup.Monsters, fight.Monster{At: cellOf(e.Pose().Point), Kind: fight.Kind(e.State().Kind - 1)})
 	}
-	err := t.Battle(t.game.fights(), world.Encounter[*pb.Being]{
+	err := t.Battle(t.game.fights, world.Encounter[*pb.Being]{
 		Entities: slices.Concat(heroes, monsters),
 		Setup: func(arena world.Arena) []byte {
 			setup.Ground, setup.Origin = arena.Ground, arena.Origin

@@ -4,8 +4,11 @@
 package demo
 
 import (
+	"time"
+
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/battle"
+	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/examples/demo/pb"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/world"
@@ -23,9 +26,7 @@ type Game struct {
 	land    *Land
 	replays *archive
 	module  module
-	// A version's module is fixed when it is published, and the demo's is built
-	// while the world runs. So fights are of the early kind until it is there.
-	early, recorded *battle.Kind
+	fights  *battle.Kind
 }
 
 // New returns a game that records its fights in replays. Give its Handler to a
@@ -36,7 +37,9 @@ func New(land *Land, replays replay.Store) *Game {
 
 // Host adds the game to a server.
 func (g *Game) Host(srv *evenstep.Server) {
-	g.hostFights(srv)
+	g.fights = battle.Host(srv, fight.Game, battle.Config{
+		Name: "fight", TickRate: fight.TickRate, SeatHold: fightHold, MaxDuration: 3 * time.Minute, Replays: g.replays,
+	})
 	kind := world.Define(srv, worldKind, world.Config[town, *pb.Being]{
 		Map:       &g.land.cells,
 		Open:      func(t *town) error { return t.open(g) },

@@ -30,11 +30,7 @@ func (g *Game) SetModule(built []byte) error {
 	if !bytes.HasPrefix(built, []byte("\x00asm")) {
 		return errors.New("the fight's module is not WebAssembly")
 	}
-	standIn := g.recorded.Versions()[0]
-	if err := g.recorded.Publish(fight.Game, built); err != nil {
-		return err
-	}
-	if err := g.recorded.Retire(standIn); err != nil {
+	if err := g.fights.Publish(fight.Game, built); err != nil {
 		return err
 	}
 	var zipped bytes.Buffer
