@@ -6,13 +6,35 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 
+const MODULE = "github.com/evenstep/evenstep";
+const SUFFIX = process.platform === "win32" ? ".exe" : "";
+
 /** The `evenstep` command, built from this checkout into a folder of its own. */
 export class Command {
   private readonly folder = mkdtempSync(join(tmpdir(), "evenstep-demo-"));
-  private readonly path = join(this.folder, process.platform === "win32" ? "evenstep.exe" : "evenstep");
+  private readonly path = join(this.folder, `evenstep${SUFFIX}`);
+  private readonly spectator = join(this.folder, `spectator${SUFFIX}`);
 
+  /** With the fight's module beside it, as in a release, so that no test runs beside a compiler. */
   build(): void {
-    execFileSync("go", ["build", "-o", this.path, "github.com/evenstep/evenstep/cmd/evenstep"], { stdio: "inherit" });
+    execFileSync("go", ["build", "-o", this.path, `${MODULE}/cmd/evenstep`], { stdio: "inherit" });
+    execFileSync(this.path, ["build", `${MODULE}/examples/demo/fight`, "-o", join(this.folder, "fight.wasm")]);
+  }
+
+  buildSpectator(): void {
+    execFileSync("go", ["build", "-o", this.spectator, `${MODULE}/examples/demo/web/test/spectator`], { stdio: "inherit" });
+  }
+
+  /** Watches the live fight with a native Go client. Returns a function that gives each line that it prints. */
+  spectate(t: TestContext, port: number): () => Promise<string> {
+    const child = spawn(this.spectator, [`tcp://127.0.0.1:${port}`], { stdio: ["ignore", "pipe", "inherit"] });
+    t.after(() => child.kill());
+    const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+    return async () => {
+      const line = await lines.next();
+      if (line.done) throw new Error("the spectator has stopped");
+      return line.value;
+    };
   }
 
   /** Writes a Moving AI map, and returns its path. */

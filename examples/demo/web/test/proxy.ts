@@ -6,6 +6,8 @@ import type { TestContext } from "node:test";
 export class Proxy {
   /** How many chunks have been swallowed, towards the server and towards the browser. */
   readonly swallowed = { up: 0, down: 0 };
+  /** Each way. Set it before the first connection. */
+  delayMs = 0;
   private mode: "open" | "swallowing" | "cut" = "open";
   private readonly sockets = new Set<Socket>();
   private readonly server = createServer((socket) => this.accept(socket));
@@ -45,6 +47,12 @@ export class Proxy {
     this.mode = "open";
   }
 
+  /** Timers of one length fire in order. */
+  private later(pass: () => void): void {
+    if (this.delayMs > 0) setTimeout(pass, this.delayMs);
+    else pass();
+  }
+
   private accept(browser: Socket): void {
     if (this.mode === "cut") {
       browser.resetAndDestroy();
@@ -53,11 +61,12 @@ export class Proxy {
     const server = connect(this.target, "127.0.0.1");
     for (const [from, to, direction] of [[browser, server, "up"], [server, browser, "down"]] as const) {
       this.sockets.add(from);
-      from.on("data", (chunk) => (this.mode === "open" ? to.write(chunk) : this.swallowed[direction]++));
+      from.setNoDelay();
+      from.on("data", (chunk) => (this.mode === "open" ? this.later(() => to.write(chunk)) : this.swallowed[direction]++));
       from.on("error", () => to.destroy());
       from.on("close", () => {
         this.sockets.delete(from);
-        to.end();
+        this.later(() => to.end());
       });
     }
   }

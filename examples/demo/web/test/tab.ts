@@ -71,6 +71,23 @@ export class Tab {
     return eventually(async () => assert.deepEqual(await this.texts(selector), texts));
   }
 
+  async isIn(scene: "town" | "fight" | "watch" | "replay"): Promise<void> {
+    await this.page.waitForSelector(`body[data-scene="${scene}"]`);
+  }
+
+  /** Waits for the result, and returns its figures by name. */
+  async card(verdict: RegExp): Promise<Record<string, string | undefined>> {
+    await this.page.waitForSelector("#card:visible");
+    assert.match(await this.page.innerText("#verdict"), verdict);
+    const values = await this.texts("#figures dd");
+    return Object.fromEntries((await this.texts("#figures dt")).map((name, i) => [name, values[i]]));
+  }
+
+  /** Where the last frame drew each text. */
+  drawn(): Promise<Record<string, XY | undefined>> {
+    return this.page.evaluate("window.drawn");
+  }
+
   hasLines(lines: string[]): Promise<void> {
     return this.shows("#log .text", lines);
   }
@@ -79,7 +96,7 @@ export class Tab {
   async sees(text: string, where: (place: XY) => boolean = () => true): Promise<XY> {
     let place: XY | undefined;
     await eventually(async () => {
-      const drawn = await this.page.evaluate<Record<string, XY | undefined>>("window.drawn");
+      const drawn = await this.drawn();
       place = drawn[text];
       assert.ok(place && where(place), `"${text}" is not where it should be in ${JSON.stringify(drawn)}`);
     });

@@ -14,7 +14,7 @@ export interface Posed {
   look: number;
   stance: Stance;
   pose: Pose;
-  eyesShut: boolean;
+  pained: boolean;
 }
 
 const HIPS = 14;
@@ -22,24 +22,24 @@ const HIPS = 14;
 export const REACH = { x: -90, y: -135, width: 180, height: 175 };
 
 /** The origin is between the feet. */
-export function paintFighter(pen: Pen, { shape, look, stance, pose, eyesShut }: Posed): void {
+export function paintFighter(pen: Pen, { shape, look, stance, pose, pained }: Posed): void {
   const heading = { x: Math.abs(stance.heading.x), y: stance.heading.y };
   const middle = HEIGHT[shape] * 0.42;
   pen.save();
   pen.scale((stance.heading.x < -0.01 ? -1 : 1) * pose.squash, 1 / pose.squash);
   // A hero sinks at the knees, unless the whole body is off its feet.
   const bent = shape === "hero" && pose.spin === 0 ? Math.max(0, pose.sink) : 0;
-  pen.translate(0, pose.sink * (shape === "slime" && pose.sink > 0 ? 0 : 1) - bent - middle);
+  pen.translate(0, pose.sink - bent - middle);
   pen.rotate(pose.spin);
   pen.translate(0, middle);
-  if (shape === "hero") paintHero(pen, { shape, look, stance: { ...stance, heading }, pose, eyesShut }, bent);
+  if (shape === "hero") paintHero(pen, { shape, look, stance: { ...stance, heading }, pose, pained }, bent);
   else if (shape === "slime") paintSlime(pen, { ...stance, heading }, look);
   else if (shape === "wolf") paintWolf(pen, { ...stance, heading });
   else paintOgre(pen, { ...stance, heading }, pose.club);
   pen.restore();
 }
 
-function paintHero(pen: Pen, { look, stance: { heading }, pose, eyesShut }: Posed, bent: number): void {
+function paintHero(pen: Pen, { look, stance: { heading }, pose, pained }: Posed, bent: number): void {
   const clothes = outfit(look);
   const across = Math.max(heading.x, 0.4);
   const place = ([ahead, up]: Limb, side: number): [number, number] => [ahead * across + side * (1 - across) * 8, ahead * heading.y * 0.55 - up];
@@ -67,7 +67,7 @@ function paintHero(pen: Pen, { look, stance: { heading }, pose, eyesShut }: Pose
   box(pen, "#4b3438", -10, -17, 20, 3);
   box(pen, clothes.accent, -8, -32, 16, 5, 2.5);
   pen.translate(0, -43);
-  paintHead(pen, clothes, heading, eyesShut);
+  paintHead(pen, clothes, heading, pained, pained);
   pen.translate(0, 43);
   if (heading.y > 0.6) arm(pose.leadHand, 1);
   if (!turnedAway) arm(pose.rearHand, -1);

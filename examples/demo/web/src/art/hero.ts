@@ -36,7 +36,7 @@ export function paintBody(pen: Pen, clothes: Outfit, { heading, pace, stride }: 
   pen.restore();
 }
 
-export function paintHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfit, heading: XY, eyesShut: boolean): void {
+export function paintHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfit, heading: XY, eyesShut: boolean, gasping = false): void {
   const turn = heading.x * 4.5;
   if (style === "bun") oval(pen, hair, -turn, -15, 6);
   if (style === "bunches") for (const side of [-1, 1]) oval(pen, hair, side * 15 - turn / 2, 1, 5, 7);
@@ -53,6 +53,7 @@ export function paintHead(pen: Pen, { skin, hair, style, accent, sleeve }: Outfi
     pen.beginPath();
     pen.arc(turn, 5.6, 2.3, TURN * 0.07, TURN * 0.43);
     stroke(pen, DARK, 1);
+    if (gasping) oval(pen, "#7a2b3a", turn, 7.6, 3, 3.2);
   }
   if (style === "beanie") {
     box(pen, sleeve, -13.5, -17, 27, 12, [12, 12, 0, 0]);

@@ -53,5 +53,6 @@ function pose(before: Fighter, fighter: Fighter, blend: number): Posed & Moment 
   // The face shows on whoever is hurt or has won.
   if (limp || moment.action === "cheering") heading.y = Math.max(heading.y, 0);
   const stride = moment.action === "out" ? 0 : frame * (0.14 + 0.3 * pace);
-  return { ...moment, shape: shapeOf(fighter.kind), look: fighter.look, stance: { heading, pace, stride }, pose: poseOf(moment), eyesShut: limp };
+  const shape = shapeOf(fighter.kind);
+  return { ...moment, shape, look: fighter.look, stance: { heading, pace, stride }, pose: poseOf(shape, moment), pained: limp };
 }

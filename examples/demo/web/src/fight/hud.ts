@@ -68,9 +68,9 @@ export class Hud {
   private banner({ phase, tick, timeLimit, winner, fighters, ending }: Arena, own: Fighter | undefined): string {
     if (phase === FIGHTING) return tick < OPENING_TICKS ? "FIGHT!" : "";
     if (winner === DRAW) return tick >= timeLimit ? "TIME UP" : "DRAW";
-    if (ending > TICK_RATE && fighters.some(({ health }) => health <= 0)) return "K.O.";
-    if (own) return own.team === winner ? "VICTORY" : "DEFEAT";
-    return "K.O.";
+    const knockOut = fighters.some(({ health }) => health <= 0);
+    if (own && !(knockOut && ending > TICK_RATE)) return own.team === winner ? "VICTORY" : "DEFEAT";
+    return knockOut ? "K.O." : "GAVE UP";
   }
 }
 

@@ -1,3 +1,4 @@
+import type { Shape } from "../art/figure.js";
 import { between, READY, type Pose } from "../art/pose.js";
 import { TURN } from "../art/shapes.js";
 import type { Action } from "./rules.js";
@@ -5,7 +6,12 @@ import type { Action } from "./rules.js";
 type Key = Partial<Pose>;
 
 const TUCKED: Key = { sink: 9, lean: 0.7, leadHand: [9, 18], rearHand: [6, 18], leadFoot: [8, 12], rearFoot: [4, 10] };
-const LYING: Key = { spin: -TURN / 4, sink: 17, leadHand: [4, 44], rearHand: [-3, 12], leadFoot: [5, 0], rearFoot: [0, -1] };
+const LYING: Record<Shape, Key> = {
+  hero: { spin: -TURN / 4, sink: 17, leadHand: [4, 44], rearHand: [-3, 12], leadFoot: [5, 0], rearFoot: [0, -1] },
+  slime: { squash: 1.6 },
+  wolf: { spin: -TURN * 0.46, sink: 9 },
+  ogre: { spin: -TURN / 4, sink: 12, club: 1 },
+};
 const FLUNG: Key = { lean: -0.3, leadHand: [18, 42], rearHand: [-14, 40], leadFoot: [14, 6], rearFoot: [-4, 0] };
 const GUARD: Key = { sink: 3, lean: -0.08, leadHand: [13, 41], rearHand: [14, 32], leadFoot: [9, 0], rearFoot: [-10, 0] };
 const LUNGE: Key = { sink: 2, leadFoot: [14, 0], rearFoot: [-14, 0] };
@@ -35,7 +41,7 @@ const ATTACKS: Partial<Record<Action, [Key, Key]>> = {
   ultimate: [{ ...TUCKED, sink: -26, lean: 0.2 }, { ...LUNGE, sink: 5, squash: 1.08, leadHand: [32, 44], rearHand: [-32, 44] }],
   hop: [{ squash: 1.45, spin: -0.15 }, { squash: 0.72, spin: 0.7, sink: -16 }],
   pounce: [{ squash: 1.2, spin: 0.22, sink: 2 }, { squash: 1.15, spin: -0.3, sink: -18 }],
-  slam: [{ squash: 0.9, spin: -0.25, sink: -5, club: -1.7 }, { squash: 1.16, spin: 0.3, sink: 3, club: 1.3 }],
+  slam: [{ squash: 0.9, spin: -0.25, sink: -5, club: -1.7 }, { squash: 1.16, spin: 0.3, sink: 3, club: 0.75 }],
 };
 
 export interface Moment {
@@ -46,7 +52,8 @@ export interface Moment {
   strikeFrame: number;
 }
 
-export function poseOf({ action, frame, frames, strikeFrame }: Moment): Pose {
+export function poseOf(shape: Shape, { action, frame, frames, strikeFrame }: Moment): Pose {
+  const lying = LYING[shape];
   const attack = ATTACKS[action];
   if (attack) {
     const [windUp, blow] = attack;
@@ -71,9 +78,9 @@ export function poseOf({ action, frame, frames, strikeFrame }: Moment): Pose {
       return between(frame + 1, [1, { ...FLUNG, spin: -0.5 }], [12, { ...FLUNG, spin: -1.6, sink: 10 }]);
     case "down":
     case "out":
-      return { ...READY, ...LYING, sink: 17 - Math.max(0, Math.sin(Math.min(frame, 6) * 0.52)) * 6 };
+      return { ...READY, ...lying, sink: (lying.sink ?? 0) - Math.max(0, Math.sin(Math.min(frame, 6) * 0.52)) * 6 };
     case "rising":
-      return between(frame, [0, LYING], [frames / 2, { ...LUNGE, sink: 8, lean: 0.5 }], [frames, {}]);
+      return between(frame, [0, lying], [frames / 2, { ...LUNGE, sink: 8, lean: 0.5 }], [frames, {}]);
     case "cheering":
       return { ...READY, ...ARMS_UP, sink: -Math.abs(Math.sin(frame * 0.3)) * 12 };
     default:

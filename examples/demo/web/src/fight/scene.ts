@@ -33,7 +33,7 @@ export interface Setting {
 
 /** A fight on the world's terrain, whether it is played, watched or replayed. */
 export class FightScene implements Scene {
-  readonly closeness = Math.min(innerWidth, innerHeight) < 500 ? 1.5 : 2;
+  readonly closeness = Math.min(innerWidth, innerHeight) < 500 ? 1.6 : 2.5;
   closeUp = 1;
   readonly tally = new Tally();
 
@@ -95,14 +95,8 @@ export class FightScene implements Scene {
     const friendly = (body: Body) => body.fighter.team === lead?.fighter.team;
     for (const body of bodies) drawWarning(pen, body, friendly(body));
     for (const body of bodies) drawFooting(pen, body, friendly(body) ? "#ffb640" : "#ff4d5e");
+    this.drawNames(frame, bodies);
     this.drawUpright(frame, arena, terrain, bodies);
-
-    camera.aim(pen, "canvas");
-    const labels = bodies.map((body): Label => {
-      const style = body.fighter.index === show.place ? "own" : body.shape === "hero" ? "person" : "monster";
-      return { feet: camera.toCanvas({ x: body.x, y: body.y + 0.2 }), headY: 0, tag: { text: this.nameOf(body.fighter), style }, speech: undefined };
-    });
-    drawLabels(pen, labels, camera.size, nowMs);
     camera.aim(pen, "art");
     for (const body of bodies) drawStreak(pen, body);
     for (const body of bodies) drawHealth(frame, body, friendly(body));
@@ -133,6 +127,16 @@ export class FightScene implements Scene {
     const { x, y, width, height } = camera.view;
     box(pen, "#7cb35f", x, y, width, height);
     for (const cell of cellsOf(arena, WALL)) box(pen, "#615c75", cell.x * CELL, cell.y * CELL, CELL, CELL);
+  }
+
+  /** Under the fighters, so that they hide no blow. */
+  private drawNames({ pen, camera, nowMs }: Frame, bodies: Body[]): void {
+    const labels = bodies.filter(({ shape }) => shape === "hero").map(({ x, y, fighter }): Label => {
+      const tag = { text: this.nameOf(fighter), style: fighter.index === this.show.place ? "own" : "person" } as const;
+      return { feet: camera.toCanvas({ x, y: y + 0.2 }), headY: 0, tag, speech: undefined };
+    });
+    camera.aim(pen, "canvas");
+    drawLabels(pen, labels, camera.size, nowMs);
   }
 
   private drawUpright(frame: Frame, arena: Arena, terrain: Terrain | undefined, bodies: Body[]): void {

@@ -16,7 +16,7 @@ const VERDICTS: Partial<Record<Verdict, string>> = { [Verdict.WON]: "Victory", [
 const PROOFS: Partial<Record<Proof, string>> = {
   [Proof.MAJORITY]: "Most players reported this result.",
   [Proof.UNANIMOUS]: "Every player reported this result.",
-  [Proof.SIMULATED]: "The server played the fight again to check this result.",
+  [Proof.SIMULATED]: "The server re-ran the fight to check this.",
 };
 
 export function replayLink(match: string): string {

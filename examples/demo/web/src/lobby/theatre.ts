@@ -62,6 +62,7 @@ export class Theatre {
 
   private async play(match: Fight): Promise<void> {
     const show = new LiveShow(match);
+    if (this.result?.bout?.match !== show.id) this.result = undefined;
     const scene = this.open(show);
     const outcome = await match.outcome.catch((error: unknown) => {
       if (this.scene === scene) toastFailure(error);

@@ -14,13 +14,13 @@ const BLOW_MS = 600;
 export function drawScuffle({ pen, camera }: Frame, { shape, look, position, stance }: Actor, ms: number): void {
   const blows = ms / BLOW_MS;
   const action = BLOWS[shape][Math.floor(blows) % BLOWS[shape].length] ?? "jab";
-  const pose = poseOf({ action, frame: (blows % 1) * 18, frames: 18, strikeFrame: 6 });
+  const pose = poseOf(shape, { action, frame: (blows % 1) * 18, frames: 18, strikeFrame: 6 });
   const heading = { x: Math.floor(blows / 3) % 2 ? -1 : 1, y: 0 };
   pen.save();
   camera.aim(pen, "art");
   pen.translate(position.x * CELL, position.y * CELL);
   ring(pen, "#ff3848b0", 3, 0, 0, 32, 15);
-  paintFighter(pen, { shape, look, stance: { ...stance, heading }, pose, eyesShut: false });
+  paintFighter(pen, { shape, look, stance: { ...stance, heading }, pose, pained: false });
   pen.save();
   paintDust(pen, blows % 1);
   pen.restore();
