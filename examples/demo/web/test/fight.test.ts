@@ -71,13 +71,15 @@ suite("fights in Chromium", { skip }, () => {
     const native = command.spectate(t, server.port);
     assert.equal(await native(), "watching");
 
-    await annAttacks(ann, async () => (await health(bob))[0] === 100);
+    // More than one blow, which might be only predicted.
+    const bobIsHurt = async () => Number((await health(bob))[0]) < 90;
+    await annAttacks(ann, async () => !(await bobIsHurt()));
     // While Bob is away, an autopilot fights for him.
     await ann.page.keyboard.down("KeyI");
     await bob.page.reload();
     await bob.isIn("fight");
     await hasFighters(bob, ["Bob", "Ann"]);
-    await eventually(async () => assert.ok((await health(bob)).some((left) => left < 100)));
+    await eventually(async () => assert.ok(await bobIsHurt(), (await bob.texts("#hud, #waiting, #toast")).join()));
     await ann.page.keyboard.up("KeyI");
     // Bob's input counts again: he is hurt, so he can drink.
     await eventually(async () => {
