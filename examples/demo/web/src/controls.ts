@@ -90,6 +90,6 @@ function bindPointer(stage: Stage): void {
   });
 }
 
-function dropHint(): void {
+export function dropHint(): void {
   element("hint", HTMLElement).classList.add("learnt");
 }

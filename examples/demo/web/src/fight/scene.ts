@@ -159,7 +159,7 @@ export class FightScene implements Scene {
       if (terrain?.cover(pen, camera.sprites, bounds, y)) hidden.push(thing);
     }
     landmarks?.drawUpTo(Infinity);
-    pen.globalAlpha = 0.55;
+    pen.globalAlpha = 0.8;
     for (const body of hidden) this.drawBody(frame, body);
     pen.globalAlpha = 1;
   }

@@ -1,3 +1,4 @@
+import { dropHint } from "../controls.js";
 import { toast, toastFailure } from "../dialogs.js";
 import { element } from "../dom.js";
 import { FightStartReq } from "../gen/fight_evenstep.js";
@@ -39,6 +40,7 @@ export function offerFights(town: Town, theatre: Theatre, challenges: Challenges
 
   const pick = (actor: Actor) => {
     hideCard();
+    dropHint();
     town.quarry = actor.entity.busy ? undefined : actor;
     if (actor.entity.busy) theatre.watch({ entity: BigInt(actor.entity.id) });
     else chase();
