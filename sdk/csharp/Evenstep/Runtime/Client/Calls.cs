@@ -55,6 +55,7 @@ namespace Evenstep
 
         public Task<T> Start<T>(Seat? seat, MessageInfo info, ReadOnlySpan<byte> body, ICodec<T> codec, CancellationToken cancel, CallOptions options) where T : class
         {
+            MissingJsonCodec<T>.Refuse(codec);
             long timeout = options.Timeout.Ticks;
             var call = new Pending<T>
             {

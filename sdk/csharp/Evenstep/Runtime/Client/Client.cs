@@ -14,6 +14,7 @@ namespace Evenstep
     public sealed partial class Client : IDisposable
     {
         private static readonly DateTime Epoch = new DateTime(1970, 1, 1, 0, 0, 0, DateTimeKind.Utc);
+        private static readonly long LatestMicros = (DateTime.MaxValue - Epoch).Ticks / 10;
 
         private readonly Login login;
         private readonly Calls calls;
@@ -57,7 +58,7 @@ namespace Evenstep
         public uint ServerVersion { get; private set; }
 
         /// <summary>The server's clock, in UTC; the local one until the server has been reached.</summary>
-        public DateTime ServerTime => Backend.ServerMicros is long micros && micros > 0 ? Epoch.AddTicks(micros * 10) : DateTime.UtcNow;
+        public DateTime ServerTime => Backend.ServerMicros is long micros && micros > 0 ? Epoch.AddTicks(Math.Min(micros, LatestMicros) * 10) : DateTime.UtcNow;
 
         public Quality Quality => Backend.Quality;
 
@@ -130,7 +131,7 @@ namespace Evenstep
             End((keepSeats ? Errors.Disconnected : Errors.LoggedOut).New());
         }
 
-        /// <summary>Closes for good, and waits up to half a second for the goodbye to leave.</summary>
+        /// <summary>Closes for good, gives the goodbye up to half a second to leave, and ends the threads.</summary>
         public void Dispose()
         {
             if (disposed) return;

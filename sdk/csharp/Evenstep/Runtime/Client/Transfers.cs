@@ -106,7 +106,7 @@ namespace Evenstep
             {
                 bool done = upload.Sink.Done(out var error);
                 long received = upload.Sink.Received;
-                if (received > upload.Reported) upload.Progress?.Invoke(received);
+                if (received > upload.Reported) ShowProgress(upload, received);
                 upload.Reported = received;
                 if (!done) Feed(upload);
                 else if (error == null) upload.Done.TrySetResult(true);
@@ -119,6 +119,12 @@ namespace Evenstep
                 if (!upload.Ended && upload.Cancel.IsCancellationRequested) upload.Done.TrySetCanceled(upload.Cancel);
                 else upload.GiveUp(error);
             }
+        }
+
+        private void ShowProgress(Outgoing upload, long received)
+        {
+            try { upload.Progress?.Invoke(received); }
+            catch (Exception error) { report(error); }
         }
 
         private void Feed(Outgoing upload)

@@ -18,7 +18,6 @@ namespace Evenstep.Managed
         private readonly Link link;
         private readonly Thread reader;
         private readonly AutoResetEvent wanted = new AutoResetEvent(false);
-        private readonly ManualResetEventSlim finished = new ManualResetEventSlim();
         // These need the driver's gate.
         private bool opened;
         private FrameWriter? goodbye;
@@ -27,8 +26,7 @@ namespace Evenstep.Managed
         public Connection(Driver driver, Link link)
         {
             (this.driver, this.link) = (driver, link);
-            reader = new Thread(Read) { IsBackground = true, Name = "Evenstep reader" };
-            reader.Start();
+            reader = driver.Threads.Start("reader", Read, link);
         }
 
         /// <summary>Has the writer look for work.</summary>
@@ -38,12 +36,9 @@ namespace Evenstep.Managed
         public void Finish(Action<FrameWriter> write)
         {
             if (opened) write(goodbye = new FrameWriter());
-            else finished.Set();
             linger = new Timer(_ => link.Abort(), null, opened ? LingerMilliseconds : 0, Timeout.Infinite);
             Flush();
         }
-
-        public void AwaitGoodbye(int milliseconds) => finished.Wait(milliseconds);
 
         private void Read()
         {
@@ -73,7 +68,7 @@ namespace Evenstep.Managed
             {
                 if (driver.Current != this) return false;
                 driver.Session.Opened(driver.Clock());
-                new Thread(Write) { IsBackground = true, Name = "Evenstep writer" }.Start();
+                driver.Threads.Start("writer", Write, link);
                 return opened = true;
             }
         }
@@ -102,7 +97,6 @@ namespace Evenstep.Managed
             {
                 link.Abort();
                 lock (driver.Gate) linger?.Dispose();
-                finished.Set();
             }
         }
 

@@ -18,6 +18,7 @@ namespace Evenstep.Managed
         public readonly object Gate;
         public readonly Session Session;
         public readonly Func<long> Clock;
+        public readonly Threads Threads;
 
         private readonly Settings settings;
         private readonly AutoResetEvent alarm = new AutoResetEvent(false);
@@ -26,10 +27,10 @@ namespace Evenstep.Managed
         private long retryAt, establishedAt;
         private bool paused;
 
-        public Driver(object gate, Settings settings, Session session, Func<long> clock, bool paused)
+        public Driver(object gate, Settings settings, Session session, Func<long> clock, Threads threads, bool paused)
         {
-            (Gate, this.settings, Session, Clock, this.paused) = (gate, settings, session, clock, paused);
-            new Thread(Watch) { IsBackground = true, Name = "Evenstep timers" }.Start();
+            (Gate, this.settings, Session, Clock, Threads, this.paused) = (gate, settings, session, clock, threads, paused);
+            threads.Start("timers", Watch);
         }
 
         public Connection? Current { get; private set; }
@@ -91,13 +92,11 @@ namespace Evenstep.Managed
             alarm.Set();
         }
 
-        /// <summary>Ends the session, and returns the connection that is saying goodbye.</summary>
-        public Connection? Stop(bool logOut)
+        /// <summary>Ends the session. Its connection goes on to say goodbye.</summary>
+        public void Stop(bool logOut)
         {
-            Connection? last = Current;
             Ended = true;
             HangUp((logOut ? Errors.LoggedOut : Errors.Disconnected).New(), logOut, true);
-            return last;
         }
 
         private void HangUp(EvenstepException reason, bool final, bool flush)

@@ -14,12 +14,16 @@ namespace Evenstep.Managed
         private readonly Settings settings;
         private readonly Func<long> clock;
         private readonly Bodies bodies = new Bodies();
+        private readonly Threads threads;
         private Mailbox taken = new Mailbox();
         private Driver? driver;
-        private Connection? leaving;
         private bool paused;
 
-        public ManagedBackend(ClientOptions options, Func<long>? clock = null) => (settings, this.clock) = (new Settings(options), clock ?? SteadyClock.Micros);
+        public ManagedBackend(ClientOptions options, Func<long>? clock = null)
+        {
+            (settings, this.clock) = (new Settings(options), clock ?? SteadyClock.Micros);
+            threads = new Threads(() => Close(logOut: false));
+        }
 
         public long ServerMicros
         {
@@ -43,7 +47,7 @@ namespace Evenstep.Managed
             var session = new Session(settings, token);
             lock (gate)
             {
-                Driver started = driver = new Driver(gate, settings, session, clock, paused);
+                Driver started = driver = new Driver(gate, settings, session, clock, threads, paused);
                 session.Guard = download => new GuardedDownload(started, download);
             }
         }
@@ -60,14 +64,14 @@ namespace Evenstep.Managed
 
         public void Close(bool logOut)
         {
-            lock (gate) leaving = driver?.Stop(logOut) ?? leaving;
+            lock (gate) driver?.Stop(logOut);
             driver = null;
         }
 
         public void Dispose()
         {
             Close(true);
-            leaving?.AwaitGoodbye(500);
+            threads.End();
         }
 
         public void SetPaused(bool value)

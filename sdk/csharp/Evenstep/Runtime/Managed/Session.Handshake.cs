@@ -20,6 +20,8 @@ namespace Evenstep.Managed
         private Sys.LoginRsp? identity;
         private ulong epoch, attempt;
         private string? token;
+        /// <summary>An answer that came between connections, as after a prompt that paused the app.</summary>
+        private string? earlyToken;
         /// <summary>The answer that the handshake waits for.</summary>
         private uint awaited;
         private long helloLeftAt;
@@ -57,6 +59,7 @@ namespace Evenstep.Managed
         /// <summary>Reports whether the connection was waiting for a token. Null sends nothing.</summary>
         public bool GiveToken(string? answer)
         {
+            if (!wantsToken && identity == null) earlyToken = answer;
             if (!wantsToken) return false;
             wantsToken = false;
             if (answer != null) LogIn(answer);
@@ -83,7 +86,9 @@ namespace Evenstep.Managed
         private void AskForToken()
         {
             wantsToken = true;
-            Mailbox.Tell(events => events.TokenWanted());
+            if (earlyToken == null) Mailbox.Tell(events => events.TokenWanted());
+            else GiveToken(earlyToken);
+            earlyToken = null;
         }
 
         private void LogIn(string with)
@@ -143,7 +148,7 @@ namespace Evenstep.Managed
 
         private void LoggedIn(Sys.HelloRsp terms, Sys.LoginRsp answer, long now)
         {
-            (identity, epoch, attempt) = (answer, 0, 0);
+            (identity, epoch, attempt, earlyToken) = (answer, 0, 0, null);
             (latest, filter) = (new LatestSender(settings.Drops), new LatestFilter());
             Codec = !terms.Features.Contains(CodecName) ? 0 : settings.Compression == BodyCompression.Lz4 ? Bodies.Lz4Flag : Bodies.ZlibFlag;
             // A seat of the new session may have the number of an old one.

@@ -23,6 +23,9 @@ namespace Evenstep.Net
         /// <summary>Each <paramref name="attempt"/> starts with another of the host's addresses, so that a silent one does not block the rest.</summary>
         public Link(Uri url, int attempt, RemoteCertificateValidationCallback? validate) => (this.url, this.attempt, this.validate) = (url, attempt, validate);
 
+        /// <summary>False while the host may be being looked up, which <see cref="Abort"/> cannot interrupt.</summary>
+        public bool Resolved => socket != null;
+
         public void Open()
         {
             bool secure = url.Scheme == "tls" || url.Scheme == "wss";

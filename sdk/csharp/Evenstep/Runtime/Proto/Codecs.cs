@@ -40,6 +40,12 @@ namespace Evenstep.Proto
 
         public T Decode(ReadOnlySpan<byte> body, T? spare) => throw Refusal();
 
+        /// <summary>Throws at once what decoding would throw only when a message came.</summary>
+        internal static void Refuse(ICodec<T> codec)
+        {
+            if (codec is MissingJsonCodec<T> missing) throw missing.Refusal();
+        }
+
         private Exception Refusal() =>
             new NotSupportedException($"{name} has the codec JSON, which generated C# lacks; pass a codec to WireType.With, or use PROTOBUF.");
     }

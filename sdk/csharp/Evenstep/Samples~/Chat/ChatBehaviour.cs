@@ -19,6 +19,7 @@ public sealed class ChatBehaviour : MonoBehaviour, ICredentialStore
     private async void Start()
     {
         DontDestroyOnLoad(gameObject);
+        network = Application.internetReachability;
         client = new Client(new ClientOptions(url, Schema.Version) { Credentials = this });
         client.StateChanged += (state, reason) => Debug.Log($"{state} {reason?.Key}");
         client.ShowError += error => Debug.Log(error.Key);
