@@ -107,6 +107,18 @@ func generateCSharp(s *schema, outer string) (fileSet, error) {
 	return files, files.add("reasons.g.cs", g.text.String())
 }
 
+// csWarning names the messages that need a codec of the game's own, if any do.
+func csWarning(s *schema) string {
+	var names []string
+	for _, m := range s.messages {
+		if m.json {
+			names = append(names, m.name())
+		}
+	}
+	return when(len(names) > 0, "generated C# lacks the codec JSON, so these throw NotSupportedException: "+
+		strings.Join(names, ", ")+"; use PROTOBUF, or pass a codec to WireType.With")
+}
+
 // withImportedTypes adds the built-in files whose types the fields of files use.
 func withImportedTypes(files []protoreflect.FileDescriptor) []protoreflect.FileDescriptor {
 	files = slices.Clone(files)

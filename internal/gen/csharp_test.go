@@ -45,3 +45,25 @@ func TestABadCSharpNamespaceIsRefused(t *testing.T) {
 	_, err := csharpOf(t, tree{"a.proto": preamble + `option csharp_namespace = "My Game";`}, "")
 	wantError(t, err, "a.proto", `"My Game"`, "csharp_namespace")
 }
+
+func TestNoCSharpTypeIsCalledVar(t *testing.T) {
+	files, err := csharpOf(t, tree{"a.proto": preamble + `message var { message var {} }`}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := files["a.g.cs"]; strings.Count(text, "class @var_ ") != 2 {
+		t.Errorf("want both classes renamed:\n%s", text)
+	}
+}
+
+func TestJSONIsWarnedOfOnlyWithCSharp(t *testing.T) {
+	for _, csOut := range []string{"", t.TempDir()} {
+		var warned string
+		if _, err := Plan(t.Context(), Config{Dir: "../testpb", CSOut: csOut, Warn: func(text string) { warned += text }}); err != nil {
+			t.Fatal(err)
+		}
+		if strings.Contains(warned, "codec JSON") != (csOut != "") {
+			t.Errorf("with the C# folder %q the warning is %q", csOut, warned)
+		}
+	}
+}

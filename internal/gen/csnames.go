@@ -29,6 +29,9 @@ func newCSScope(taken ...string) csScope {
 	return scope
 }
 
+// newCSTypeScope also takes var, since a type of that name would replace the keyword.
+func newCSTypeScope() csScope { return newCSScope(append([]string{"var"}, csMembers...)...) }
+
 // claim takes name, with as many underscores after it as make it new.
 func (scope csScope) claim(name string) string {
 	for scope[name] {
@@ -89,7 +92,7 @@ func (n *csNames) addNamespace(f protoreflect.FileDescriptor, namespace string) 
 
 func (n *csNames) scope(namespace string) csScope {
 	if n.scopes[namespace] == nil {
-		n.scopes[namespace] = newCSScope(csMembers...)
+		n.scopes[namespace] = newCSTypeScope()
 	}
 	return n.scopes[namespace]
 }
@@ -135,7 +138,7 @@ func classesOf(c container) []protoreflect.MessageDescriptor {
 func (n *csNames) addTypes(c container, prefix string, scope csScope) {
 	for _, d := range classesOf(c) {
 		n.full[d.FullName()] = prefix + "." + scope.claim(string(d.Name()))
-		n.addTypes(d, n.full[d.FullName()]+".Types", newCSScope(csMembers...))
+		n.addTypes(d, n.full[d.FullName()]+".Types", newCSTypeScope())
 	}
 	for _, d := range each(c.Enums()) {
 		n.full[d.FullName()] = prefix + "." + scope.claim(string(d.Name()))

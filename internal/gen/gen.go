@@ -30,6 +30,8 @@ type Config struct {
 	// modules and names, gets reflection-free Go marshalling, and its
 	// TypeScript is part of the SDK.
 	System bool
+	// Warn, if not nil, is told what the generated code will be unable to do.
+	Warn func(string)
 }
 
 // Plan generates everything in memory and returns how the disk differs from
@@ -38,6 +40,9 @@ func Plan(ctx context.Context, c Config) (Changes, error) {
 	s, err := compile(ctx, c.Dir, c.System)
 	if err != nil {
 		return nil, err
+	}
+	if warning := csWarning(s); warning != "" && c.CSOut != "" && c.Warn != nil {
+		c.Warn(warning)
 	}
 	code := s.withoutReasons()
 	var changes Changes
