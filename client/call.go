@@ -72,10 +72,10 @@ func callOnce[Rsp wire.Message](ctx context.Context, c *Client, seat *Seat, req 
 	var none Rsp
 	rsp, done := req.NewResponse(), make(chan reply, 1)
 	call, err := c.send(req, seat, &pendingCall{done, req.WireType().Sealed || rsp.WireType().Sealed})
+	tap.Queued(ctx) // also if refused, or a game's thread would wait out the retries
 	if err != nil {
 		return none, err
 	}
-	tap.Queued(ctx)
 	select {
 	case r := <-done:
 		if r.err != nil {

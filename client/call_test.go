@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/tap"
 	"github.com/evenstep/evenstep/internal/testpb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -53,5 +54,30 @@ func TestCallThatWasNeverSentHasAKnownOutcome(t *testing.T) {
 		if c.Send(&testpb.EchoReq{}) == nil {
 			t.Error("Send took a request")
 		}
+	})
+}
+
+type idempotentEcho struct{ *testpb.EchoReq }
+
+func (e idempotentEcho) WireType() *wire.Type {
+	typ := *e.EchoReq.WireType()
+	typ.Idempotent = true
+	return &typ
+}
+
+// The C library holds the game's thread until a call has its place.
+func TestCallThatFindsTheQueueFullSaysSoBeforeItRetries(t *testing.T) {
+	simulate(t, func(t *testing.T, r *rig) {
+		c, text := r.connect(client.Config{}), strings.Repeat("x", 30<<10)
+		var full error
+		for full == nil {
+			full = c.Send(&testpb.Note{Text: text})
+		}
+		wantError(t, full, wire.ErrQueueFull)
+		start, waits := time.Now(), []time.Duration(nil)
+		ctx := tap.OnQueued(t.Context(), func() { waits = append(waits, time.Since(start)) })
+		_, err := client.Call(ctx, c, idempotentEcho{&testpb.EchoReq{Text: text + text}})
+		must(t, err)
+		wantEqual(t, "first wait", waits[0], 0)
 	})
 }
