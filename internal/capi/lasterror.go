@@ -3,14 +3,36 @@ package capi
 /*
 #include "bridge.h"
 
-// It has a fixed size, so that a thread's end has nothing to free.
+// It has a fixed size, so that a thread's end has only it to free.
 typedef struct {
 	evenstep_error error;
 	uint64_t room[704];
 } last_error;
 
+#ifdef _WIN32
 static _Thread_local last_error last;
 static last_error *this_threads_error(void) { return &last; }
+#else
+// Go puts a library's thread-locals in the static block, where dlopen has room
+// for little more than a kilobyte.
+#include <pthread.h>
+#include <stdlib.h>
+
+static pthread_key_t key;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static void make_key(void) {
+	if (pthread_key_create(&key, free) != 0) abort();
+}
+
+static last_error *this_threads_error(void) {
+	pthread_once(&once, make_key);
+	last_error *last = pthread_getspecific(key);
+	if (last != NULL) return last;
+	last = calloc(1, sizeof *last);
+	if (last == NULL || pthread_setspecific(key, last) != 0) abort(); // as Go does without memory
+	return last;
+}
+#endif
 */
 import "C"
 
