@@ -39,7 +39,7 @@ type body interface {
 }
 
 func newServer(seen *journal, config evenstep.Config) *server {
-	s := &server{Server: evenstep.NewServer(config), journal: seen, release: make(chan struct{})}
+	s := &server{Server: evenstep.NewServer(config), journal: seen, release: make(chan struct{}, 1)}
 	evenstep.Handle(s.Server, s.echo)
 	evenstep.HandleNotify(s.Server, recorder[*pb.Note](seen, "note"))
 	evenstep.HandleNotify(s.Server, recorder[*pb.Pose](seen, "pose"))

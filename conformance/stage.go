@@ -33,7 +33,8 @@ type stage struct {
 }
 
 func (s *stage) perform(play func(*stage)) (f *failure) {
-	ctx, cancel := context.WithCancel(context.Background())
+	// The deadline kills a driver that has stopped reading its orders.
+	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
 	s.ctx, s.network = ctx, netsim.New(1)
 	defer func() {
 		cancel()
