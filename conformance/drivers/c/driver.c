@@ -264,6 +264,7 @@ static void play(void) {
   printf("outcome\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\n", outcome.ticks, outcome.hash, stats.hash, stats.commands_run);
   must(evenstep_battle_release(battle));
   battle = 0;
+  playing = 0;
 }
 
 int main(void) {

@@ -162,7 +162,7 @@ namespace Conformance
             if (phase != BattlePhase.Over) return;
             Report("outcome", match.Outcome().Ticks, match.Outcome().Hash, match.Stats.Hash, match.Stats.CommandsRun);
             match.Dispose();
-            match = null;
+            (match, playing) = (null, false);
         }
     }
 }

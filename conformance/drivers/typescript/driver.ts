@@ -71,7 +71,7 @@ function connect(url: string, token: string, version: number): (order: string, a
   const simulation = async () => Simulation.load(await readFile(need(process.argv[2])), game);
   listen(client, { simulation }, (m) => {
     m.play((frame) => {
-      if (frame.phase !== "playing" || match) return;
+      if (frame.phase !== "playing" || match === m) return;
       match = m;
       report("playing", m.place);
     }).then((outcome) => report("outcome", outcome.ticks, outcome.hash, m.stats.hash, m.stats.commandsRun), fault);
