@@ -71,16 +71,8 @@ lock:
 docs:
 	.ci/check-docs
 
-# Without the card game, whose SQLite would take half a minute for each target.
-# Nothing runs these builds, so they are not optimised.
-cross-build = export CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) && \
-	packages=$$(go list -f '{{if .GoFiles}}{{.ImportPath}}{{end}}' ./...) && \
-	go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' $$(echo "$$packages" | grep -v '/examples/cards$$')
-
 cross:
-	$(call cross-build,windows,amd64)
-	$(call cross-build,darwin,arm64)
-	$(call cross-build,linux,386)
+	go run ./internal/crosscheck windows/amd64 darwin/arm64 linux/386
 
 sim:
 	.ci/check-sim

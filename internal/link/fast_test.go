@@ -113,7 +113,7 @@ func FuzzUnnumbered(f *testing.F) {
 			if !m.Keyed {
 				slot = [2]any{m.Stamp}
 			}
-			if m.Numbered() || m.Sealed || m.ID.Reserved() || m.Stamp <= last[slot] {
+			if m.Numbered() || m.Sealed || frame.Core(m.ID) || m.Stamp <= last[slot] {
 				t.Fatalf("%+v was delivered", m)
 			}
 			last[slot] = m.Stamp
