@@ -13,7 +13,8 @@ type mark struct {
 // A glance is the gist of a sight. A viewer has them in the order of its sights.
 type glance struct {
 	slot uint32
-	calm uint32 // the mark's news when the sight last had nothing to do, or 0
+	calm uint32 // the mark's news when the sight last had nothing to do yet, or 0
+	wake uint32 // the tick from which its news is worth a packet, or 0 if it has none
 	tier uint8  // or closely, if a scan must look at the sight itself
 }
 

@@ -147,6 +147,7 @@ func (r *Realm) exit(v *Viewer, s *sight) {
 	}
 	// An acknowledgement of an earlier update must not count for the leave.
 	s.leaving, s.touched, s.flights, s.acked, s.sent, s.settled = true, r.tick, 0, 0, 0, s.last == 0
+	s.rested = 0
 	if r.Watches && s.entity != v.entity {
 		r.Happenings = append(r.Happenings, Happening{Kind: Exited, Entity: v.entity, Other: s.entity})
 	}

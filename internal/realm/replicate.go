@@ -2,7 +2,6 @@ package realm
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"slices"
 
@@ -18,7 +17,7 @@ type sight struct {
 	acked, sent uint32
 	touched     uint32 // the last tick with news for this viewer alone
 	rested      uint32 // the tick from which its tier allows another update
-	waited      uint32 // ticks for which it has had news
+	since       uint32 // the tick from which it has had news, or 0
 	priority    float32
 	last        uint64 // the newest update that had it
 	flights     uint64 // bit i: update last-i had it, and is not acknowledged
@@ -71,9 +70,10 @@ func (r *Realm) serve(v *Viewer, now int64) {
 	silent := v.overdue > v.applied && now-v.heardAt > silentMs
 	backlog := len(r.due)
 	if urgent && (!silent || now-v.sent[v.number%remembered].at >= probeMs) {
-		backlog -= r.send(v, own, now)
-	} else if v.bytes > 0 && v.updates >= 1 && !silent {
-		backlog = 0 // they wait for company, not for the budget
+		if !v.entity.busy {
+			r.invite(v)
+		}
+		backlog = max(backlog-r.send(v, own, now), 0)
 	}
 	if turn%r.second == 0 {
 		v.weak = silent || r.shell.Weak(v)
@@ -83,15 +83,15 @@ func (r *Realm) serve(v *Viewer, now int64) {
 	}
 }
 
-// collect lists in r.due the sights that may be sent now, and reports whether
-// one has waited long enough to be worth a packet. The others only ride along.
+// collect lists in r.due the sights that have waited long enough to be worth a
+// packet, and reports whether there are any.
 func (r *Realm) collect(v *Viewer) (urgent bool) {
 	r.due = r.due[:0]
 	news := v.news
 	v.news = false
 	for i := 0; i < len(v.glances); i++ {
 		g := &v.glances[i]
-		if g.calm == r.marks[g.slot].news {
+		if g.calm == r.marks[g.slot].news && (g.wake == 0 || r.tick < g.wake) {
 			continue
 		}
 		s := &v.sights[i]
@@ -128,13 +128,30 @@ func (r *Realm) collect(v *Viewer) (urgent bool) {
 		if period == 0 {
 			period = r.second
 		}
-		if s.waited++; r.tick >= s.rested || s.leaving {
-			s.priority += e.Priority / float32(period)
-			urgent = urgent || s.waited >= period || s.leaving && e.removed
-			r.due = append(r.due, s)
+		s.since = cmp.Or(s.since, r.tick)
+		wake := max(s.since+period-1, s.rested)
+		if s.leaving && e.removed {
+			wake = 0
+		}
+		if r.tick < wake {
+			if g.wake = wake; s.flights == 0 {
+				g.calm = r.marks[g.slot].news
+			}
+			continue
+		}
+		s.priority += e.Priority / float32(period)
+		r.due = append(r.due, s)
+	}
+	return len(r.due) > 0
+}
+
+// invite adds to r.due the sights whose news would ride along, were a packet to leave.
+func (r *Realm) invite(v *Viewer) {
+	for i := range v.glances {
+		if g := &v.glances[i]; g.wake > r.tick && r.tick >= v.sights[i].rested {
+			r.due, g.calm = append(r.due, &v.sights[i]), 0
 		}
 	}
-	return urgent
 }
 
 // resolve applies the viewer's acknowledgements and losses to a sight.
@@ -153,7 +170,7 @@ func (v *Viewer) resolve(s *sight) {
 	if s.flights&1 != 0 && v.lost(s.last) {
 		s.sent = s.acked
 		if s.last < v.applied { // the link works, so there is no call to wait
-			s.flights, s.rested, s.waited = 0, 0, math.MaxInt32
+			s.flights, s.rested, s.since = 0, 0, 1
 		}
 	}
 }
@@ -195,7 +212,7 @@ func (r *Realm) send(v *Viewer, own bool, now int64) (count int) {
 			continue
 		}
 		s.flights, s.last = s.flights<<(v.number-s.last)|1, v.number
-		s.sent, s.rested, s.waited, s.priority = r.tick, r.tick+r.config.Tiers[s.tier].Period, 0, 0
+		s.sent, s.rested, s.since, s.priority = r.tick, r.tick+r.config.Tiers[s.tier].Period, 0, 0
 		r.Tally.Updates[s.tier]++
 	}
 	v.bytes, v.updates, r.packet = v.bytes-float64(len(b)), v.updates-float64(fit), b
