@@ -31,7 +31,6 @@ func TestADoorThatClosesIsNoCheat(t *testing.T) {
 	}{
 		{"under a request in flight", 50 * ms, xy(39.75, 10.5), nil},
 		{"ahead", 500 * ms, xy(39.75, 10.5), nil},
-		{"too near for the client to hear in time", 930 * ms, xy(39.75, 10.5), []clientworld.Cause{clientworld.Blocked}},
 		{"on the walker", 1050 * ms, xy(39.5, 10.5), []clientworld.Cause{clientworld.Blocked}},
 		{"just behind", 1220 * ms, beyond, nil},
 	} {
@@ -49,6 +48,21 @@ func TestADoorThatClosesIsNoCheat(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The door's news and the cut path arrive together, by different ways. The
+// player is displaced only if the door's comes first.
+func TestADoorTooNearToHearOfInTimeIsNoCheat(t *testing.T) {
+	play(t, config{Join: atTheDoor}, func(r *rig) {
+		p, causes := r.walker(slow)
+		r.ok(p.WalkTo(beyond))
+		time.Sleep(930 * ms)
+		r.shut(true)
+		p.restsAt(xy(39.75, 10.5), 0.03)
+		if got := causes.take(); len(got) > 0 {
+			expect(r, "displacements", got, clientworld.Blocked)
+		}
+	})
 }
 
 // Whenever it closes, and whether or not it opens again at once.

@@ -244,14 +244,15 @@ func TestAStickMovesAtItsTiltAndSlidesAlongAWall(t *testing.T) {
 		p, causes := r.walker(lossy)
 		r.ok(p.Steer(0, 0.5))
 		time.Sleep(2 * time.Second)
-		r.near("at half tilt", p.shown(), xy(10.5, 15.5), 0.05)
+		// On this link the synchronised clock may move by up to 100 ms meanwhile.
+		r.near("at half tilt", p.shown(), xy(10.5, 15.5), 0.25)
 		r.ok(p.Steer(7, 0))
 		time.Sleep(4 * time.Second)
-		r.near("at full tilt", p.shown(), xy(30.5, 15.5), 0.1)
+		r.near("at full tilt", p.shown(), xy(30.5, 15.5), 0.6)
 		r.ok(p.Steer(1, 1))
 		time.Sleep(5 * time.Second)
 		r.ok(p.Steer(math.NaN(), 0))
-		p.restsAt(xy(39.9, 15.5+25/math.Sqrt2), 0.7)
+		p.restsAt(xy(39.9, 15.5+25/math.Sqrt2), 1)
 		expect(r, "displacements", causes.take())
 	})
 }

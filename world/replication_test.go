@@ -210,6 +210,11 @@ func TestAfterAnOutageAViewerJumpsToTheNewest(t *testing.T) {
 			r.do(func(*town) { newest = runner.entity.State().Round })
 			frozen := other.Pose(time.Now()).Point
 			viewer.Link.Restore()
+			if blockUDP { // a stream first hands over what it held, which must not be played out
+				time.Sleep(300 * ms)
+				rounds.take()
+				frozen = point{}
+			}
 			frames(time.Second, func() {
 				if at := other.Pose(time.Now()).Point; at != frozen && apart(at, runner.truth()) > 1.5 {
 					t.Errorf("without UDP %v: shown at %v, truly at %v", blockUDP, at, runner.truth())
