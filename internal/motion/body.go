@@ -69,6 +69,9 @@ func (b *Body) passed(reading float64) int {
 	return i
 }
 
+// Since returns the track from the corner that was last passed at t.
+func (b *Body) Since(t int64) []Corner { return b.Track[b.passed(b.Pace.Reading(float64(t))):] }
+
 // Pose returns where the body is at t.
 func (b *Body) Pose(t float64) Pose {
 	reading := b.Pace.Reading(t)

@@ -182,8 +182,8 @@ func (r *Realm) send(v *Viewer, own bool, now int64) (count int) {
 	head := worldpack.Update{Generation: v.generation, Number: v.number, Time: now, Heard: e.Heard}
 	if own {
 		head.Own = &worldpack.Own{Epoch: e.Epoch, Cause: e.Cause, Body: e.Body}
-		if e.Streaming { // nothing can fork from the claims before
-			head.Own.Track = e.Track[len(e.Track)-1:]
+		if e.Streaming { // after a slow-down, a path can fork from claims that the body has yet to pass
+			head.Own.Track = e.Since(now - r.config.Window)
 		}
 		v.toldRevision, v.ownNumber, v.ownAt = e.Revision, v.number, now
 	}
