@@ -2,7 +2,9 @@ package frame
 
 import (
 	"encoding/binary"
+	"math"
 
+	"github.com/evenstep/evenstep/internal/varint"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -88,43 +90,28 @@ func parseBody(m *Message, flags byte, b []byte) (ack uint64, ok bool) {
 		}
 		return 0, n > 0
 	}
-	fields := varints{rest: b[1:end]}
-	mask := fields.next()
+	fields := varint.Reader{Rest: b[1:end]}
+	mask := fields.Uint(math.MaxUint64)
 	if mask&hasAck != 0 {
-		ack = fields.next()
+		ack = fields.Uint(math.MaxUint64)
 	}
 	if mask&hasCall != 0 {
-		m.Call = fields.next()
+		m.Call = fields.Uint(math.MaxUint64)
 	}
 	m.Error = mask&hasError != 0
 	if mask&hasSeat != 0 {
-		m.Seat = fields.next()
+		m.Seat = fields.Uint(math.MaxUint64)
 	}
 	var class uint64
 	if mask&hasClass != 0 {
-		class = fields.next()
+		class = fields.Uint(math.MaxUint64)
 	}
 	if m.Keyed = mask&hasKey != 0; m.Keyed {
-		m.Key = fields.next()
+		m.Key = fields.Uint(math.MaxUint64)
 	}
 	if mask&hasStamp != 0 {
-		m.Stamp = fields.next()
+		m.Stamp = fields.Uint(math.MaxUint64)
 	}
 	m.Class, m.Body = wire.Class(class), b[end:]
-	return ack, !fields.bad && class <= uint64(wire.Notice)
-}
-
-type varints struct {
-	rest []byte
-	bad  bool
-}
-
-func (v *varints) next() uint64 {
-	x, n := binary.Uvarint(v.rest)
-	if n <= 0 {
-		v.bad = true
-		return 0
-	}
-	v.rest = v.rest[n:]
-	return x
+	return ack, !fields.Bad && class <= uint64(wire.Notice)
 }

@@ -2,7 +2,10 @@ package lane
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
+
+	"github.com/evenstep/evenstep/internal/varint"
 )
 
 // A packet is
@@ -79,11 +82,11 @@ func (c *contents) appendHead(dst []byte) []byte {
 }
 
 func (c *contents) parse(b []byte) bool {
-	r := reader{rest: b}
+	r := reader{varint.Reader{Rest: b}}
 	c.flags = r.take(1)[0]
 	if c.flags&flagAck != 0 {
-		c.ack.highest, c.ack.below = r.varint(), binary.LittleEndian.Uint32(r.take(4))
-		c.ack.delay = time.Duration(min(r.varint(), maxDelay)) * delayUnit
+		c.ack.highest, c.ack.below = r.Uint(math.MaxUint64), binary.LittleEndian.Uint32(r.take(4))
+		c.ack.delay = time.Duration(min(r.Uint(math.MaxUint64), maxDelay)) * delayUnit
 	}
 	if c.flags&flagChallenge != 0 {
 		c.challenge = [8]byte(r.take(8))
@@ -95,33 +98,18 @@ func (c *contents) parse(b []byte) bool {
 		p := r.take(6)
 		c.piece = piece{binary.LittleEndian.Uint32(p), p[4], p[5]}
 	}
-	c.payload = r.rest
-	return !r.bad && c.flags < flagFragment<<1 && len(c.payload) <= MaxPayload
+	c.payload = r.Rest
+	return !r.Bad && c.flags < flagFragment<<1 && len(c.payload) <= MaxPayload
 }
 
 // A reader yields zeros once its bytes have run out.
-type reader struct {
-	rest []byte
-	bad  bool
-}
+type reader struct{ varint.Reader }
 
 var zeros [8]byte
 
-func (r *reader) take(n int) (b []byte) {
-	if len(r.rest) < n {
-		r.bad = true
-		return zeros[:n]
+func (r *reader) take(n uint64) []byte {
+	if b := r.Bytes(n); b != nil {
+		return b
 	}
-	b, r.rest = r.rest[:n], r.rest[n:]
-	return b
-}
-
-func (r *reader) varint() uint64 {
-	x, n := binary.Uvarint(r.rest)
-	if n <= 0 {
-		r.bad = true
-		return 0
-	}
-	r.rest = r.rest[n:]
-	return x
+	return zeros[:n]
 }
