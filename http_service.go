@@ -72,16 +72,6 @@ func HandleService[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]]
 	srv.addEndpoint(&endpoint{route: rt, service: sv})
 }
 
-// SendTo pushes a notify to a user's session, as [Session.Send] does. It fails
-// with wire.ErrNoSession if the user has none, so store what must not be missed.
-func (srv *Server) SendTo(userID string, msg wire.Message) error {
-	s := srv.Session(userID)
-	if s == nil {
-		return wire.ErrNoSession
-	}
-	return s.Send(msg)
-}
-
 type service struct {
 	verify  func(context.Context, ServiceCall) (Caller, error)
 	handler func(context.Context, Caller, wire.Message) (wire.Message, error)

@@ -273,8 +273,8 @@ func TestAServiceVerifiesRawBytesAndPushesToAUser(t *testing.T) {
 			return evenstep.Caller{Name: "office"}, nil
 		}
 		evenstep.HandleService(r.srv, evenstep.ServiceConfig{Verify: verify, Rate: wire.Rate{PerSecond: 0.1, Burst: 2}},
-			func(_ context.Context, caller evenstep.Caller, req *testpb.DoReq) (*testpb.DoRsp, error) {
-				return &testpb.DoRsp{Text: key(r.srv.SendTo(req.Text, &testpb.Note{Text: caller.Name}))}, nil
+			func(ctx context.Context, caller evenstep.Caller, req *testpb.DoReq) (*testpb.DoRsp, error) {
+				return &testpb.DoRsp{Text: key(r.srv.SendTo(ctx, req.Text, &testpb.Note{Text: caller.Name}))}, nil
 			})
 		signed := func(body string, headers ...string) *http.Request {
 			return rpc("DoReq", "", body, append(headers, "Signed", body)...)

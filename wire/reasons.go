@@ -73,6 +73,11 @@ var (
 	ErrTooManySeats = NewError(240, Logic, 7, "evenstep.too_many_seats")
 	// ErrLeft means that the player chose to leave.
 	ErrLeft = NewError(240, Logic, 8, "evenstep.left")
+	// ErrMoved means that the room is moving to another node, where a new seat
+	// in it follows.
+	ErrMoved = NewError(240, Logic, 9, "evenstep.moved")
+	// ErrRoomLost means that the room's node has died or cannot be reached.
+	ErrRoomLost = NewError(240, System, 1, "evenstep.room_lost")
 )
 
 // Why a transfer failed.
@@ -108,4 +113,21 @@ var (
 var (
 	// ErrUploadRefused means that the server does not take a client's replay.
 	ErrUploadRefused = NewError(244, Logic, 1, "evenstep.upload_refused")
+)
+
+// Why a cluster, or one of its services, refused a request.
+var (
+	// ErrUnavailable means that nothing was done, because NATS or a node cannot
+	// be reached or no node takes new work. Try again later.
+	ErrUnavailable = NewError(245, System, 1, "evenstep.unavailable")
+	// ErrAlreadyQueued means that a player has a ticket for a match already.
+	ErrAlreadyQueued = NewError(245, Logic, 1, "evenstep.already_queued")
+	// ErrNoMatch ends a ticket that has waited as long as it may.
+	ErrNoMatch         = NewError(245, Logic, 2, "evenstep.no_match")
+	ErrTicketCancelled = NewError(245, Logic, 3, "evenstep.ticket_cancelled")
+	ErrMuted           = NewError(245, Logic, 4, "evenstep.muted")
+	ErrNotInChannel    = NewError(245, Logic, 5, "evenstep.not_in_channel")
+	ErrMailboxFull     = NewError(245, Logic, 6, "evenstep.mailbox_full")
+	// ErrKeyReused means that an idempotency key came with another request before.
+	ErrKeyReused = NewError(245, Argument, 1, "evenstep.key_reused")
 )

@@ -38,7 +38,7 @@ func openShop(srv *evenstep.Server, books *ledger, paymentSecret string) {
 		wallet, credited, err := books.credit(ctx, req)
 		if err == nil && credited {
 			// A player who misses this finds the coins in the wallet.
-			_ = srv.SendTo(req.UserId, &pb.ShopCredited{Coins: req.Coins, Wallet: wallet})
+			_ = srv.SendTo(ctx, req.UserId, &pb.ShopCredited{Coins: req.Coins, Wallet: wallet})
 		}
 		return &pb.ShopPaidRsp{Credited: credited}, err
 	})

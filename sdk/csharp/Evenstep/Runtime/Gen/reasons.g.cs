@@ -45,6 +45,8 @@ namespace Evenstep
         public static readonly global::Evenstep.ErrorCode NoSeat = new(0xF0020006, "evenstep.no_seat");
         public static readonly global::Evenstep.ErrorCode TooManySeats = new(0xF0020007, "evenstep.too_many_seats");
         public static readonly global::Evenstep.ErrorCode Left = new(0xF0020008, "evenstep.left");
+        public static readonly global::Evenstep.ErrorCode Moved = new(0xF0020009, "evenstep.moved");
+        public static readonly global::Evenstep.ErrorCode RoomLost = new(0xF0030001, "evenstep.room_lost");
         public static readonly global::Evenstep.ErrorCode TransferCorrupt = new(0xF1010001, "evenstep.transfer_corrupt");
         public static readonly global::Evenstep.ErrorCode TransferCancelled = new(0xF1020001, "evenstep.transfer_cancelled");
         public static readonly global::Evenstep.ErrorCode TooManyTransfers = new(0xF1020002, "evenstep.too_many_transfers");
@@ -55,7 +57,15 @@ namespace Evenstep
         public static readonly global::Evenstep.ErrorCode WrongBuild = new(0xF3010001, "evenstep.wrong_build");
         public static readonly global::Evenstep.ErrorCode OutOfStep = new(0xF3020001, "evenstep.out_of_step");
         public static readonly global::Evenstep.ErrorCode UploadRefused = new(0xF4020001, "evenstep.upload_refused");
+        public static readonly global::Evenstep.ErrorCode Unavailable = new(0xF5030001, "evenstep.unavailable");
+        public static readonly global::Evenstep.ErrorCode AlreadyQueued = new(0xF5020001, "evenstep.already_queued");
+        public static readonly global::Evenstep.ErrorCode NoMatch = new(0xF5020002, "evenstep.no_match");
+        public static readonly global::Evenstep.ErrorCode TicketCancelled = new(0xF5020003, "evenstep.ticket_cancelled");
+        public static readonly global::Evenstep.ErrorCode Muted = new(0xF5020004, "evenstep.muted");
+        public static readonly global::Evenstep.ErrorCode NotInChannel = new(0xF5020005, "evenstep.not_in_channel");
+        public static readonly global::Evenstep.ErrorCode MailboxFull = new(0xF5020006, "evenstep.mailbox_full");
+        public static readonly global::Evenstep.ErrorCode KeyReused = new(0xF5010001, "evenstep.key_reused");
         /// <summary>The errors above, for checking that each has a text.</summary>
-        public static readonly global::System.Collections.Generic.IReadOnlyList<global::Evenstep.ErrorCode> All = new[] { UnknownMessage, BadBody, TooLarge, SealingRequired, TooManyKeys, InvalidField, WrongDirection, Retired, RateLimited, Internal, OutcomeUnknown, QueueFull, NoSession, BadFrame, BadChecksum, SequenceGap, BadSeal, Protocol, Disconnected, Timeout, TooSlow, Superseded, Version, TlsRequired, AuthFailed, Replaced, Kicked, Abuse, LoggedOut, UpdateRequired, ServerFull, Shutdown, Expired, NoRoom, RoomFull, RoomLocked, RoomClosed, RoomExists, NoSeat, TooManySeats, Left, TransferCorrupt, TransferCancelled, TooManyTransfers, TransferStalled, TransferInterrupted, Busy, Travelled, WrongBuild, OutOfStep, UploadRefused };
+        public static readonly global::System.Collections.Generic.IReadOnlyList<global::Evenstep.ErrorCode> All = new[] { UnknownMessage, BadBody, TooLarge, SealingRequired, TooManyKeys, InvalidField, WrongDirection, Retired, RateLimited, Internal, OutcomeUnknown, QueueFull, NoSession, BadFrame, BadChecksum, SequenceGap, BadSeal, Protocol, Disconnected, Timeout, TooSlow, Superseded, Version, TlsRequired, AuthFailed, Replaced, Kicked, Abuse, LoggedOut, UpdateRequired, ServerFull, Shutdown, Expired, NoRoom, RoomFull, RoomLocked, RoomClosed, RoomExists, NoSeat, TooManySeats, Left, Moved, RoomLost, TransferCorrupt, TransferCancelled, TooManyTransfers, TransferStalled, TransferInterrupted, Busy, Travelled, WrongBuild, OutOfStep, UploadRefused, Unavailable, AlreadyQueued, NoMatch, TicketCancelled, Muted, NotInChannel, MailboxFull, KeyReused };
     }
 }
