@@ -84,7 +84,9 @@ func (r *runner) Run() {
 		if due.login {
 			s.welcome()
 		}
-		s.runHook(due.resync, s.srv.config.OnResync)
+		if due.resync {
+			s.runHooks(s.srv.config.OnResync, true)
+		}
 		if batch != nil {
 			s.runBatch(batch.B, stall)
 			batch.Release()
@@ -94,7 +96,7 @@ func (r *runner) Run() {
 }
 
 func (s *Session) welcome() {
-	s.runHook(true, s.srv.config.OnLogin)
+	s.runHooks(s.srv.config.OnLogin, false)
 	s.user.mu.Lock()
 	defer s.user.mu.Unlock()
 	s.welcomed = true
@@ -113,9 +115,13 @@ func (s *Session) reportQuiet() {
 	}
 }
 
-func (s *Session) runHook(due bool, hook func(context.Context, *Session)) {
-	if due && hook != nil {
+// runHooks runs the game's hook, then those of the services.
+func (s *Session) runHooks(hook func(context.Context, *Session), resync bool) {
+	if hook != nil {
 		_ = s.srv.guard("hook", func() error { hook(s.ctx, s); return nil })
+	}
+	for _, hook := range s.srv.onSession {
+		_ = s.srv.guard("hook", func() error { hook(s, resync); return nil })
 	}
 }
 

@@ -2,6 +2,7 @@ package evenstep
 
 import (
 	"context"
+	"sync"
 
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/logsample"
@@ -35,6 +36,23 @@ func (srv *insideServer) Shared(key any, create func() any) any {
 func (srv *insideServer) OnStart(work func(context.Context)) { srv.onStart = append(srv.onStart, work) }
 func (srv *insideServer) Go(work func(context.Context))      { srv.work.Go(func() { work(srv.alive) }) }
 func (srv *insideServer) Draining() context.Context          { return srv.draining }
+func (srv *insideServer) Leaving() context.Context           { return srv.leaving }
+func (srv *insideServer) Start() error                       { return (*Server)(srv).start() }
+
+func (srv *insideServer) OnSession(hook func(session any, resync bool)) {
+	(*Server)(srv).mustBeUnstarted("a function that defines a service")
+	srv.onSession = append(srv.onSession, hook)
+}
+
+func (srv *insideServer) Hold() (release func(), ok bool) {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	if srv.leaving.Err() != nil {
+		return func() {}, false
+	}
+	srv.holds.Add(1)
+	return sync.OnceFunc(func() { srv.holds.Add(-1) }), true
+}
 
 func (srv *insideServer) startWork() {
 	srv.mu.Lock()

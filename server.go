@@ -14,6 +14,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/admit"
 	"github.com/evenstep/evenstep/internal/compress"
+	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
@@ -55,11 +56,17 @@ type Server struct {
 	buckets    int // how many routes have a rate of their own
 	shared     sync.Map
 	onStart    []func(context.Context)
+	onSession  []func(session any, resync bool)
+	node       *node // nil outside a cluster
+	nodeCalls  map[string]inside.CallHandler
 
 	started   atomic.Bool
 	startOnce sync.Once
 	configErr error
 
+	leaving     context.Context // ends when no more rooms are taken
+	beginLeave  context.CancelFunc
+	holds       atomic.Int64    // what a leaving node waits for, beside its rooms
 	draining    context.Context // ends when shutdown begins
 	beginDrain  context.CancelFunc
 	alive       context.Context // ends when shutdown is over or out of time
@@ -95,6 +102,7 @@ func NewServer(config Config) *Server {
 		upgrader:  socket.NewUpgrader(limits.MessageBytes),
 		born:      time.Now(),
 		routes:    make(map[wire.ID]*route),
+		nodeCalls: make(map[string]inside.CallHandler),
 		configErr: config.check(),
 		drained:   make(chan struct{}),
 		conns:     make(map[*conn]struct{}),
@@ -109,6 +117,7 @@ func NewServer(config Config) *Server {
 	srv.sessionGate.Max, srv.sessionGate.MaxPerAddress = math.MaxInt, limits.SessionsPerAddress
 	srv.bornUnix = time.Duration(srv.born.UnixNano())
 	srv.draining, srv.beginDrain = context.WithCancel(context.Background())
+	srv.leaving, srv.beginLeave = context.WithCancel(srv.draining)
 	srv.alive, srv.kill = context.WithCancel(context.Background())
 	srv.rooms.init(srv)
 	handleRoomRequests(srv)

@@ -42,6 +42,9 @@ func (srv *Server) drain(ctx context.Context) error {
 	srv.mu.Lock()
 	srv.beginDrain()
 	srv.mu.Unlock()
+	if srv.node != nil {
+		defer srv.node.Close(ctx)
+	}
 	defer srv.pool.Close()
 	defer srv.poller.Close()
 	defer srv.sockets.Wait()

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
@@ -46,6 +47,26 @@ type Server interface {
 	// a room or from other such work.
 	Go(work func(alive context.Context))
 	Draining() context.Context
+	// Start ends registration, as serving does.
+	Start() error
+	// OnSession registers, before serving, a hook that gets a *evenstep.Session
+	// after its OnLogin and after each OnResync, in order with its handlers.
+	OnSession(hook func(session any, resync bool))
+
+	// Enlist makes the server a node of a cluster, before serving.
+	Enlist(Enlistment) fleet.Accept
+	// Fleet returns nil outside a cluster. That is settled only once the server
+	// serves, since it may enlist after the game has been registered.
+	Fleet() Fleet
+	// OnCall registers, before serving, what Fleet.Call reaches.
+	OnCall(method string, handler CallHandler)
+	// Leaving ends when the server stops taking new rooms. In a cluster that is
+	// long before Draining: its matches finish in between.
+	Leaving() context.Context
+	// Hold keeps a node that is leaving from shutting down until release is
+	// called, or its time is up. It reports false, and holds nothing, once
+	// Leaving has ended. An open room holds its node by itself.
+	Hold() (release func(), ok bool)
 }
 
 // A PacketRoute says what becomes of one type of packet.
