@@ -114,7 +114,7 @@ func (k *Kind) Start(ctx context.Context, options Options) (*Match, error) {
 	// From here on nothing waits for long, and giving up would leave half a match.
 	ctx = context.WithoutCancel(ctx)
 	k.matches.Store(m.id, m)
-	if _, err := k.rooms.Create(ctx, evenstep.RoomOptions{ID: m.id, Private: true, Permanent: true}); err != nil {
+	if _, err := k.rooms.Create(inside.Here(ctx), evenstep.RoomOptions{ID: m.id, Private: true, Permanent: true}); err != nil {
 		k.matches.Delete(m.id)
 		m.room.closeMachine()
 		return nil, fmt.Errorf("battle: opening a room: %w", err)
