@@ -1,0 +1,118 @@
+package peerlink
+
+import "time"
+
+const (
+	// tick is how often the path in use is probed.
+	tick = 50 * time.Millisecond
+	// idleProbe is how often the server's path and a spare one are.
+	idleProbe = time.Second
+	// proof is the number of answers that make a path usable.
+	proof = 3
+	// A path is in doubt, then down, once a probe's answer is this overdue.
+	doubtAfter = 75 * time.Millisecond
+	downAfter  = 250 * time.Millisecond
+	// downProbes must have gone unanswered too, so that a pause of this process
+	// does not count as the path's silence.
+	downProbes = 5
+	// maxRTT is the age past which an answer proves nothing.
+	maxRTT = 3 * time.Second
+)
+
+// health is what probes have shown of one path. An answer comes back by the
+// path of its probe, so it vouches for both directions.
+type health struct {
+	open, up    bool
+	since       time.Duration // when it opened
+	answers     int
+	rtt, spread time.Duration
+	probed      time.Duration   // when the last probe left
+	waiting     []time.Duration // when those left that are newer than any answered
+}
+
+// overdue returns how late the oldest awaited answer is.
+func (h *health) overdue(now time.Duration) time.Duration {
+	if len(h.waiting) == 0 {
+		return 0
+	}
+	return now - h.waiting[0] - h.rtt - min(2*h.spread, 2*tick)
+}
+
+func (h *health) doubtful(now time.Duration) bool { return h.overdue(now) > doubtAfter }
+
+// A chooser decides which paths to probe and to send on. It does no I/O.
+type chooser struct{ paths [3]health }
+
+// reset forgets p, which can now be probed or not.
+func (c *chooser) reset(p Path, open bool, now time.Duration) {
+	c.paths[p] = health{open: open, since: now, probed: now - idleProbe}
+}
+
+// best returns the path in use. The server's needs no proof, being the last.
+func (c *chooser) best() Path {
+	p := Direct
+	for p > ViaServer && !c.paths[p].up {
+		p--
+	}
+	return p
+}
+
+// routes returns the paths for a datagram: the best, and if that is in doubt
+// every lesser one too, since what silenced it may have silenced the next.
+func (c *chooser) routes(now time.Duration) (use [3]bool) {
+	best := c.best()
+	use[best] = true
+	if c.paths[best].doubtful(now) {
+		use[ViaServer], use[Relayed] = true, c.paths[Relayed].up
+	}
+	return use
+}
+
+// step takes silent paths down, and returns those to probe now.
+func (c *chooser) step(now time.Duration) (probe [3]bool) {
+	for p := range c.paths {
+		h := &c.paths[p]
+		if h.answers > 0 && len(h.waiting) >= downProbes && h.overdue(now) > downAfter {
+			h.up, h.answers = false, 0
+		}
+	}
+	use := c.routes(now)
+	for p := range c.paths {
+		h := &c.paths[p]
+		every := idleProbe
+		switch {
+		case !h.open, Path(p) == ViaServer && c.best() != ViaServer:
+			continue
+		case Path(p) == ViaServer:
+		case use[p] || !h.up || h.doubtful(now):
+			every = tick
+		}
+		if now-h.probed < every-tick/2 {
+			continue
+		}
+		for len(h.waiting) > 0 && now-h.waiting[0] > 2*maxRTT {
+			h.waiting = h.waiting[1:]
+		}
+		h.probed, h.waiting, probe[p] = now, append(h.waiting, now), true
+	}
+	return probe
+}
+
+// answered takes the answer to the probe that left on p at sent.
+func (c *chooser) answered(p Path, sent, now time.Duration) {
+	h := &c.paths[p]
+	if !h.open || sent < h.since || sent > h.probed || now-sent > maxRTT {
+		return
+	}
+	for len(h.waiting) > 0 && h.waiting[0] <= sent {
+		h.waiting = h.waiting[1:]
+	}
+	sample := now - sent
+	if h.answers == 0 {
+		h.rtt, h.spread = sample, sample/4
+	}
+	h.spread += ((sample - h.rtt).Abs() - h.spread) / 4 // RFC 6298
+	h.rtt += (sample - h.rtt) / 8
+	h.answers = min(h.answers+1, proof)
+	h.up = h.answers == proof
+}
