@@ -91,11 +91,18 @@ func (r *Relay) permit(client net.Addr, peer net.IP) bool {
 	case len(a.peers) == maxPeers:
 		r.refuse(tooManyPeers)
 	default:
-		a.peers = append(a.peers, ip)
 		r.granting = &grant{a.client, ip, make(chan struct{})}
 		return true
 	}
 	return false
+}
+
+func (r *Relay) permitted(client net.Addr, peer net.IP) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if a := r.byClient[addrPort(client)]; a != nil {
+		a.peers = append(a.peers, addrOf(peer))
+	}
 }
 
 func (r *Relay) countChannel(client net.Addr) {

@@ -74,6 +74,7 @@ func Listen(config Config) (*Relay, error) {
 				}
 			},
 			OnAllocationCreated: r.created,
+			OnPermissionCreated: func(client, _ net.Addr, _, _, _ string, _ net.Addr, peer net.IP) { r.permitted(client, peer) },
 			OnPermissionDeleted: func(client, _ net.Addr, _, _, _ string, _ net.Addr, peer net.IP) { r.awaitGrant(client, peer) },
 			OnChannelCreated:    func(client, _ net.Addr, _, _, _ string, _, _ net.Addr, _ uint16) { r.countChannel(client) },
 		},
