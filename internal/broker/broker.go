@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -65,6 +66,8 @@ type Broker struct {
 	replicas int
 	sole     string
 	closing  sync.Once
+	// The connection's own status is behind a lock that it holds while it dials.
+	away, closed atomic.Bool
 }
 
 // Open connects, and from then on reconnects for ever. It waits for a server
@@ -77,7 +80,7 @@ func Open(ctx context.Context, cfg Config) (*Broker, error) {
 	}
 	b := &Broker{prefix: cfg.Prefix, replicas: cfg.Replicas}
 	hide := secretsOf(cfg.URL, cfg.Password, cfg.Token)
-	options := cfg.options(hide)
+	options := b.options(cfg, hide)
 	var err error
 	if cfg.URL == "" {
 		if b.server, err = embed(cfg); err != nil {
@@ -129,7 +132,7 @@ func (cfg Config) check() error {
 	return nil
 }
 
-func (cfg Config) options(hide secrets) []nats.Option {
+func (b *Broker) options(cfg Config, hide secrets) []nats.Option {
 	log := cfg.Logger
 	options := []nats.Option{
 		nats.Name(cfg.Prefix),
@@ -145,9 +148,18 @@ func (cfg Config) options(hide secrets) []nats.Option {
 		nats.MaxPingsOutstanding(pingsMissed),
 		nats.FlusherTimeout(writeTimeout),
 		nats.NoCallbacksAfterClientClose(),
-		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) { log.Warn("NATS is out of reach", "error", hide.err(err)) }),
-		nats.ReconnectHandler(func(c *nats.Conn) { log.Info("NATS is back", "server", c.ConnectedAddr()) }),
-		nats.ClosedHandler(func(c *nats.Conn) { log.Error("NATS ended the connection for good", "error", hide.err(c.LastError())) }),
+		nats.DisconnectErrHandler(func(_ *nats.Conn, err error) {
+			b.away.Store(true)
+			log.Warn("NATS is out of reach", "error", hide.err(err))
+		}),
+		nats.ReconnectHandler(func(c *nats.Conn) {
+			b.away.Store(false)
+			log.Info("NATS is back", "server", c.ConnectedAddr())
+		}),
+		nats.ClosedHandler(func(c *nats.Conn) {
+			b.closed.Store(true)
+			log.Error("NATS ended the connection for good", "error", hide.err(c.LastError()))
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			log.Warn("NATS reported an error", "error", hide.err(err))
 		}),
@@ -191,8 +203,9 @@ func (b *Broker) Subject(parts ...string) string {
 // Name returns what NATS calls one of this game's streams or buckets.
 func (b *Broker) Name(name string) string { return b.prefix + "_" + name }
 
-// Connected reports whether a server is in reach, as far as is known.
-func (b *Broker) Connected() bool { return b.conn.IsConnected() }
+// Connected reports whether a server is in reach, as far as is known. It never
+// waits, whereas a call on Conn can wait for a dial, whatever its context says.
+func (b *Broker) Connected() bool { return !b.away.Load() && !b.closed.Load() }
 
 // Sole is empty unless the server is embedded and no other process can reach
 // it. Then it names this opening of the store, and whoever meets another such
@@ -202,6 +215,7 @@ func (b *Broker) Sole() string { return b.sole }
 // Close disconnects, and stops the server if it is embedded.
 func (b *Broker) Close() {
 	b.closing.Do(func() {
+		b.closed.Store(true)
 		if b.conn != nil {
 			b.conn.Close()
 		}

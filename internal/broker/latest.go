@@ -49,6 +49,9 @@ func keys(kv jetstream.KeyValue) string { return "$KV." + kv.Bucket() + "." }
 // read asks by hand, because the client prefers a direct get wherever the stream
 // allows one, and every bucket does.
 func (b *Broker) read(ctx context.Context, kv jetstream.KeyValue, request server.JSApiMsgGetRequest) (jetstream.KeyValueEntry, error) {
+	if !b.Connected() {
+		return nil, Unavailable(nats.ErrDisconnected)
+	}
 	if _, ok := ctx.Deadline(); !ok {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, readTimeout)
