@@ -1,12 +1,17 @@
 package trunk
 
 import (
+	"bytes"
+	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/wire"
 )
 
 func TestRecordsOfConcurrentSendersKeepTheirOrderBothWays(t *testing.T) {
@@ -57,4 +62,144 @@ func TestRecordsOfConcurrentSendersKeepTheirOrderBothWays(t *testing.T) {
 			t.Errorf("%s: %v out, %v in", name, out, in)
 		}
 	}
+}
+
+func TestTheLargestRecordCrossesBetweenSmallOnes(t *testing.T) {
+	t.Parallel()
+	var l ledger
+	got := make(chan []byte, 3)
+	a, b := l.start(t), l.start(t, func(n *node) {
+		n.record = func(_ byte, body []byte) error {
+			got <- bytes.Clone(body)
+			return nil
+		}
+	})
+	near, _ := a.open(t, b)
+	records := [][]byte{nil, bytes.Repeat([]byte("abc"), fleet.MaxRecord/3), []byte("after")}
+	for _, record := range records {
+		near.Send(1, nil, record)
+	}
+	for i, want := range records {
+		if !bytes.Equal(receive(t, got), want) {
+			t.Errorf("record %d changed", i)
+		}
+	}
+}
+
+func TestABreakIsNamedAndEndsBothEndsOnce(t *testing.T) {
+	t.Parallel()
+	for why, cause := range map[reason]func(near, far fleet.Trunk){
+		reasonBroken:    func(near, _ fleet.Trunk) { near.Break(errors.New("enough")) },
+		reasonTooLarge:  func(near, _ fleet.Trunk) { near.Send(1, []byte{0}, make([]byte, fleet.MaxRecord)) },
+		reasonMalformed: func(_, far fleet.Trunk) { far.(*trunk).signal(frameRecord) },
+		reasonRejected: func(_, far fleet.Trunk) {
+			far.Send(1, nil, nil)
+			far.Send(2, nil, nil)
+		},
+	} {
+		t.Run(string(why), func(t *testing.T) {
+			t.Parallel()
+			var l ledger
+			a, b := l.start(t, func(n *node) {
+				n.record = func(kind byte, _ []byte) error {
+					if kind == 2 {
+						t.Error("a record came after one that was rejected")
+					}
+					return errors.New("no")
+				}
+			}), l.start(t)
+			near, far := a.open(t, b)
+			cause(near, far)
+			a.expectBreak(t, near, why)
+			b.expectBreak(t, far, reasonLost)
+			near.Break(errors.New("again"))
+			near.Send(1, nil, nil)
+			if _, err := near.Call(t.Context(), "echo", nil); err != wire.ErrUnavailable {
+				t.Errorf("a call on a broken trunk gave %v", err)
+			}
+			if a.closed.Load() != 1 || b.closed.Load() != 1 || a.metric("trunks") != 0 {
+				t.Errorf("Closed ran %d and %d times, and %v trunks are open", a.closed.Load(), b.closed.Load(), a.metric("trunks"))
+			}
+			if next, _ := a.open(t, b); next == near {
+				t.Error("the broken trunk was given out again")
+			}
+		})
+	}
+}
+
+func TestAFrameOfALaterReleaseIsSkipped(t *testing.T) {
+	t.Parallel()
+	var l ledger
+	near, _ := l.start(t).open(t, l.start(t))
+	near.(*trunk).put(200, nil, nil, []byte{frameTaken, 0})
+	if _, err := near.Call(t.Context(), "echo", nil); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestAPeerThatFallsBehindBreaksTheTrunkWithoutBlockingSend(t *testing.T) {
+	t.Parallel()
+	var l ledger
+	a, b := l.start(t, func(n *node) { n.limits.queue = 1 << 20 }), l.start(t)
+	cable := l.splice(t, b)
+	near, _ := a.open(t, b)
+	body := make([]byte, 64<<10)
+	for range 32 { // only what waits counts
+		if _, err := near.Call(t.Context(), "echo", body); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cable.swallow.Store(true)
+	for range 2 * window / len(body) {
+		near.Send(1, nil, body)
+	}
+	a.expectBreak(t, near, reasonOverflow)
+}
+
+func TestSilenceBreaksATrunkButIdlenessDoesNot(t *testing.T) {
+	t.Parallel()
+	const timeout = time.Second
+	for _, side := range []string{"dialler", "acceptor"} {
+		t.Run(side, func(t *testing.T) {
+			t.Parallel()
+			var l ledger
+			wary, other := l.start(t, func(n *node) { n.Timeout = timeout }), l.start(t, func(n *node) {
+				n.call = func(ctx context.Context, _ string, _ []byte) ([]byte, error) {
+					<-ctx.Done()
+					return nil, ctx.Err()
+				}
+			})
+			var c *cable
+			var end fleet.Trunk
+			if side == "dialler" {
+				c = l.splice(t, other)
+				end, _ = wary.open(t, other)
+			} else {
+				c = l.splice(t, wary)
+				_, end = other.open(t, wary)
+			}
+			select {
+			case <-end.Done():
+				t.Fatal("an idle trunk broke")
+			case <-time.After(timeout * 5 / 4):
+			}
+			c.swallow.Store(true)
+			if _, err := end.Call(t.Context(), "wait", nil); err != wire.ErrOutcomeUnknown {
+				t.Errorf("a call into the silence gave %v", err)
+			}
+			wary.expectBreak(t, end, reasonSilent)
+			c.cut()
+		})
+	}
+}
+
+func TestAKilledPeerBreaksATrunkAtOnce(t *testing.T) {
+	t.Parallel()
+	var l ledger
+	a, b := l.start(t), l.start(t)
+	cable := l.splice(t, b)
+	near, far := a.open(t, b)
+	cable.cut()
+	a.expectBreak(t, near, reasonLost)
+	b.expectBreak(t, far, reasonLost)
 }
