@@ -5,7 +5,7 @@ import "time"
 const (
 	// tick is how often the path in use is probed.
 	tick = 50 * time.Millisecond
-	// idleProbe is how often the server's path and a spare one are.
+	// idleProbe is how often the server's path, a spare one and a long dead one are.
 	idleProbe = time.Second
 	// proof is the number of answers that make a path usable.
 	proof = 3
@@ -83,7 +83,7 @@ func (c *chooser) step(now time.Duration) (probe [3]bool) {
 		switch {
 		case !h.open, Path(p) == ViaServer && c.best() != ViaServer:
 			continue
-		case Path(p) == ViaServer:
+		case Path(p) == ViaServer, h.overdue(now) > maxRTT:
 		case use[p] || !h.up || h.doubtful(now):
 			every = tick
 		}
