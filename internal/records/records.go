@@ -1,0 +1,150 @@
+// Package records keeps small protobuf records in NATS, each under a key, with an
+// expiry of its own, and changed by compare-and-swap alone.
+package records
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/evenstep/evenstep/internal/broker"
+	"github.com/evenstep/evenstep/wire"
+)
+
+const (
+	// Timeout bounds one read or write.
+	Timeout = 3 * time.Second
+	// format is a record's first byte. It rises only for a change that an older
+	// node must not overlook.
+	format = 1
+)
+
+// ErrConflict means that a record has changed since it was read.
+var ErrConflict = errors.New("the record has changed")
+
+var errAway = wire.ErrUnavailable.With("cause", "nats")
+
+// A Store is one bucket, which it opens when first needed. It is safe for
+// concurrent use. Keys must be broker.Tokens.
+type Store struct {
+	broker  *broker.Broker
+	name    string
+	opening chan struct{} // a lock whose wait can be given up
+	bucket  atomic.Pointer[jetstream.KeyValue]
+	turns   turns
+}
+
+// New returns the store of that name.
+func New(b *broker.Broker, name string) *Store {
+	return &Store{broker: b, name: name, opening: make(chan struct{}, 1), turns: turns{byKey: make(map[string]*turn)}}
+}
+
+// Open creates the bucket ahead of its first use.
+func (s *Store) Open(ctx context.Context) error {
+	_, err := s.open(ctx)
+	return err
+}
+
+func (s *Store) open(ctx context.Context) (jetstream.KeyValue, error) {
+	if !s.broker.Connected() {
+		return nil, errAway
+	}
+	if kv := s.bucket.Load(); kv != nil {
+		return *kv, nil
+	}
+	select {
+	case s.opening <- struct{}{}:
+		defer func() { <-s.opening }()
+	case <-ctx.Done():
+		return nil, broker.Unavailable(ctx.Err())
+	}
+	if kv := s.bucket.Load(); kv != nil {
+		return *kv, nil
+	}
+	// Nobody watches the markers, but only a bucket with them lets a key expire.
+	kv, err := s.broker.Bucket(ctx, jetstream.KeyValueConfig{Bucket: s.name, LimitMarkerTTL: time.Second})
+	if err != nil {
+		return nil, err
+	}
+	s.bucket.Store(&kv)
+	return kv, nil
+}
+
+// Read sets record, to empty if there is none, and returns the revision for Write.
+func (s *Store) Read(ctx context.Context, key string, record proto.Message) (revision uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	kv, err := s.open(ctx)
+	if err != nil {
+		return 0, err
+	}
+	proto.Reset(record)
+	entry, err := s.broker.Last(ctx, kv, key)
+	switch {
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		return 0, nil
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		s.bucket.Store(nil) // NATS came back without its store
+		return 0, fmt.Errorf("%w: %w", errAway, err)
+	case err != nil:
+		return 0, err
+	case entry.Operation() != jetstream.KeyValuePut:
+		return entry.Revision(), nil
+	}
+	if err := decode(entry.Value(), record); err != nil {
+		return 0, fmt.Errorf("the record %s in NATS bucket %s: %w", key, kv.Bucket(), err)
+	}
+	return entry.Revision(), nil
+}
+
+func decode(value []byte, record proto.Message) error {
+	switch {
+	case len(value) == 0 || value[0] < format:
+		return errors.New("it has no format that Evenstep knows")
+	case value[0] > format:
+		return broker.ErrNewerFormat
+	}
+	return proto.Unmarshal(value[1:], record)
+}
+
+// Write replaces the record of that revision, and keeps the new one for at least
+// ttl, or for ever if that is 0. After ErrConflict or wire.ErrUnavailable nothing
+// was written; after wire.ErrOutcomeUnknown it may have been, or may yet be.
+func (s *Store) Write(ctx context.Context, key string, revision uint64, record proto.Message, ttl time.Duration) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	defer cancel()
+	kv, err := s.open(ctx)
+	if err != nil {
+		return 0, err
+	}
+	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{format}, record)
+	if err != nil {
+		return 0, err
+	}
+	if err := ctx.Err(); err != nil {
+		return 0, broker.Unavailable(err)
+	}
+	// The bucket's own Update cannot set an expiry.
+	options := []jetstream.PublishOpt{jetstream.WithExpectLastSequencePerSubject(revision)}
+	if ttl > 0 {
+		options = append(options, jetstream.WithMsgTTL(ttl.Truncate(time.Second)+time.Second)) // NATS rounds down
+	}
+	ack, err := s.broker.JetStream().Publish(ctx, "$KV."+kv.Bucket()+"."+key, value, options...)
+	switch {
+	case err == nil:
+		return ack.Sequence, nil
+	case broker.Conflict(err):
+		return 0, ErrConflict
+	case errors.Is(err, jetstream.ErrNoStreamResponse), errors.Is(err, nats.ErrReconnectBufExceeded):
+		return 0, fmt.Errorf("%w: %w", errAway, err)
+	case ctx.Err() != nil, errors.Is(broker.Unavailable(err), wire.ErrUnavailable):
+		return 0, fmt.Errorf("%w: %w", wire.ErrOutcomeUnknown.With("cause", "nats"), err)
+	}
+	return 0, fmt.Errorf("write to NATS bucket %s: %w", kv.Bucket(), err)
+}
