@@ -44,8 +44,7 @@ func (l *Ledger) takeID(ctx context.Context) error {
 		return err
 	}
 	if last.record >= fleet.MaxNodeID {
-		return fmt.Errorf("all %d node ids have been used; stop every node and delete the NATS buckets %s and %s",
-			fleet.MaxNodeID, l.nodes.Bucket(), l.names.Bucket())
+		return fmt.Errorf("all %d node ids have been used; move the cluster to another NATS prefix", fleet.MaxNodeID)
 	}
 	l.id = last.record + 1
 	_, err = l.nodes.Update(ctx, lastIDKey, encode(l.id), last.revision)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/evenstep/evenstep/internal/broker"
 	"github.com/evenstep/evenstep/internal/fleet"
 )
 
@@ -21,6 +22,10 @@ const (
 	partSize    = 1 << 20
 	partTimeout = 10 * time.Second
 )
+
+// errOvertaken means that a stash may have been made and replaced already, and so
+// have lost its parts.
+var errOvertaken = errors.New("overtaken")
 
 // A stashRecord points at objects that are written once. Overwriting one instead
 // could lose both versions, since a Put that fails removes its chunks although it
@@ -55,7 +60,11 @@ func (l *Ledger) Stash(ctx context.Context, name string, data []byte) error {
 			return err
 		}
 	}
-	return l.point(ctx, key, next)
+	if err = l.point(ctx, key, next); err == errOvertaken {
+		l.removeParts(ctx, next)
+		return l.Stash(ctx, name, data)
+	}
+	return err
 }
 
 // Discard implements fleet.Ledger.
@@ -71,23 +80,23 @@ func (l *Ledger) Discard(ctx context.Context, name string) error {
 // what it pointed at.
 func (l *Ledger) point(ctx context.Context, key string, next stashRecord) error {
 	var old stashRecord
-	var expected *uint64
+	// unsure is the revision that a write expected which was never answered.
+	var unsure *uint64
 	err := l.call(ctx, func(ctx context.Context) error {
 		found, err := read[stashRecord](ctx, l.broker, l.names, key)
 		if err != nil || found.record == next {
 			return err
 		}
-		if expected != nil && found.revision != *expected {
-			// Our write may have been made and then replaced, and its parts removed.
-			// Either way it counts as having come just before the other.
-			old = next
-			return nil
+		if unsure != nil && found.revision != *unsure {
+			return errOvertaken
 		}
-		old, expected = found.record, &found.revision
+		old = found.record
 		if next.ID == "" {
 			return l.remove(ctx, l.names, key, found.revision)
 		}
-		_, err = l.names.Update(ctx, key, encode(next), found.revision)
+		if _, err = l.names.Update(ctx, key, encode(next), found.revision); !broker.Conflict(err) {
+			unsure = &found.revision
+		}
 		return err
 	})
 	if err == nil {
