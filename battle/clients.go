@@ -55,20 +55,16 @@ func (c *clients) announce(_ context.Context, s *evenstep.Session, msg *syspb.Ba
 	return nil
 }
 
-// canRun takes a client that has said nothing to run anything. It is refused
-// when it loads if it does not.
-func (c *clients) canRun(k *Kind, user string, b *build) bool {
-	s, want, silent := k.srv.Session(user), b.Identity, true
+// announced returns what a session of this process has said of a kind's game.
+func (c *clients) announced(k *Kind, s *evenstep.Session) (builds []version) {
+	game := k.published()[0].Identity.Name
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, has := range c.builds[s] {
-		if has.Kind != k.config.Name && (has.Kind != "" || has.Name != want.Name && has.Name != k.config.Name) {
-			continue
-		}
-		id := sim.Identity{Name: has.Name, Version: has.Version, Kit: has.Kit, Layout: has.Layout, Assets: has.Assets}
-		if silent = false; id == want || has.CanFetch && b.module != nil && id.Name == want.Name && id.Layout == want.Layout {
-			return true
+		if has.Kind == k.config.Name || has.Kind == "" && (has.Name == game || has.Name == k.config.Name) {
+			id := sim.Identity{Name: has.Name, Version: has.Version, Kit: has.Kit, Layout: has.Layout, Assets: has.Assets}
+			builds = append(builds, version{id, has.CanFetch})
 		}
 	}
-	return silent
+	return builds
 }

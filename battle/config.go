@@ -120,7 +120,8 @@ type Config struct {
 
 	// OnEnd gets the outcome of every match, once. OnDesync is told of each
 	// player whose state went wrong. Both run on
-	// goroutines of their own and may block; a shutdown waits for them.
+	// goroutines of their own and may block; a shutdown waits for them. In a
+	// cluster they run on the match's node, as OnResult does unless that dies.
 	OnEnd    func(*Match, Outcome)
 	OnDesync func(*Match, Desync)
 }

@@ -36,7 +36,11 @@ func (r *room) mark(unrecorded <-chan struct{}) {
 // one may be alive, until its replay is closed while the mark still stands.
 func (k *Kind) awaitRemains(p *pending) {
 	ctx, store := k.inside.Draining(), k.config.Replays
+	defer k.sweeper.watched.Delete(p.Match)
 	k.retry(func() bool {
+		if k.ownedElsewhere(ctx, p) {
+			return true // its node was only out of reach
+		}
 		file, err := replay.Load(ctx, store, p.Match)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return false
@@ -57,6 +61,7 @@ func (k *Kind) awaitRemains(p *pending) {
 		} else {
 			p.refuse(Shutdown, errLost)
 		}
+		k.results.Store(p.Match, nil)
 		k.pursue(p)
 		return true
 	})

@@ -118,8 +118,10 @@ func (r *room) forget(user string) {
 		return
 	}
 	r.players[r.places[place]].Left = true
-	if onLeave, p := r.options.OnLeave, r.players[r.places[place]]; onLeave != nil && !r.ended {
-		r.aside(func() { onLeave(r.match, p) })
+	if onLeave, p := r.options.OnLeave, r.players[r.places[place]]; !r.ended {
+		if r.match.saga.leave(p); onLeave != nil {
+			r.aside(func() { onLeave(r.match, p) })
+		}
 	}
 	if !slices.ContainsFunc(r.places, r.taken) {
 		r.giveUp(Abandoned)

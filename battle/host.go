@@ -37,12 +37,15 @@ type Kind struct {
 	rooms   evenstep.RoomKind[room]
 	series  series
 	matches sync.Map // by id, from Start until the outcome
+	sighted sync.Map // by id, those of other nodes that Find has returned
+	lodgers sync.Map // by id
 
 	clients *clients
 	uploads uploads
 	turns   chan struct{} // of re-simulations
 	calls   chan struct{} // of OnResult
 	results sync.Map      // the ids of the stored ones that are this process's own
+	sweeper sweeper
 
 	mu     sync.Mutex
 	builds []*build // newest first
@@ -61,7 +64,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	}
 	k := &Kind{
 		srv: srv, inside: inside.ServerOf(srv), config: config, builds: []*build{b}, series: newSeries(srv, config.Name),
-		turns: make(chan struct{}, config.Resimulations), calls: make(chan struct{}, maxCalls),
+		turns: make(chan struct{}, config.Resimulations), calls: make(chan struct{}, maxCalls), sweeper: sweeper{wanted: make(chan struct{}, 1)},
 	}
 	k.clients = clientsOf(k)
 	if config.Replays != nil && config.OnResult != nil {
@@ -74,6 +77,8 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	evenstep.On(k.rooms, (*room).report)
 	evenstep.OnCall(k.rooms, (*room).fetch)
 	k.inside.OnPacket(config.Name, (*syspb.BattleInput)(nil).WireType(), inside.PacketRoute{Handle: receiveInput, AtTick: true})
+	k.defineBeacon(b.Identity)
+	k.serveNodes()
 	return k
 }
 
@@ -86,29 +91,72 @@ type Options struct {
 	Seed uint64
 	// Data is that of sim.Setup, up to MaxData bytes. Every client gets it.
 	Data []byte
-	// OnEnd runs before Config.OnEnd, and in the same way.
+	// OnEnd runs before Config.OnEnd, and in the same way. In a cluster it runs on
+	// the node that called Start, whose drain waits for it, and in no order with that.
 	OnEnd func(*Match, Outcome)
 	// OnLeave is told, in the same way, of each player who goes before the end.
 	OnLeave func(*Match, Player)
 }
 
-// Start opens a match and seats its roster. On a room's loop, call it through
-// Room.Go.
+// Start opens a match and seats its roster. In a cluster the match runs on the
+// least loaded game node that has a version for them. On a room's loop, call it
+// through Room.Go.
 //
 // After an error nothing has happened; a user without a session gives
-// wire.ErrNoSession, and a roster with no version in common wire.ErrWrongBuild.
+// wire.ErrNoSession, a roster with no version in common wire.ErrWrongBuild, and a
+// node that is leaving, or is without NATS or a game node, wire.ErrUnavailable.
 // Otherwise the match will have exactly one outcome, possibly before Start
 // returns. A user who then cannot be seated leaves on tick 0.
 func (k *Kind) Start(ctx context.Context, options Options) (*Match, error) {
-	if err := cmp.Or(ctx.Err(), k.check(options)); err != nil {
+	if err := cmp.Or(ctx.Err(), check(options)); err != nil {
 		return nil, err
 	}
-	b, err := k.choose(options.Roster)
+	roster, failures := make([]entrant, len(options.Roster)), make([]error, len(options.Roster))
+	k.forRoster(options.Roster, func(place int, user string) { roster[place], failures[place] = k.entrant(ctx, user) })
+	if err := cmp.Or(failures...); err != nil {
+		return nil, err
+	}
+	if options.Seed == 0 {
+		var random [8]byte
+		_, _ = rand.Read(random[:]) // never fails
+		options.Seed = binary.LittleEndian.Uint64(random[:])
+	}
+	if f := k.inside.Fleet(); f != nil {
+		return k.place(ctx, f, options, roster)
+	}
+	return k.startHere(ctx, options, roster)
+}
+
+func check(o Options) error {
+	switch {
+	case len(o.Roster) > MaxPlayers || strings.Join(o.Roster, "") == "":
+		return fmt.Errorf("battle: a roster has at least one user and at most %d places", MaxPlayers)
+	case len(o.Data) > MaxData:
+		return fmt.Errorf("battle: the set-up data has %d bytes; the most is %d", len(o.Data), MaxData)
+	}
+	for i, user := range o.Roster {
+		if user != "" && slices.Contains(o.Roster[:i], user) {
+			return fmt.Errorf("battle: the roster has the user %q twice", user)
+		}
+	}
+	return nil
+}
+
+func (k *Kind) startHere(ctx context.Context, o Options, roster []entrant) (*Match, error) {
+	builds := k.published()
+	i, err := choose(versionsOf(builds), roster)
 	if err != nil {
 		return nil, err
 	}
-	m, err := k.newMatch(b, options)
-	if err != nil {
+	return k.open(ctx, newID(k.self()), builds[i], o)
+}
+
+// open runs a match in this process.
+func (k *Kind) open(ctx context.Context, id string, b *build, o Options) (*Match, error) {
+	o.Roster, o.Data = slices.Clone(o.Roster), slices.Clone(o.Data)
+	m := &Match{id: id, started: time.Now(), roster: o.Roster, identity: b.Identity, kind: k, done: make(chan struct{})}
+	m.room, m.saga = &room{match: m, kind: k, build: b, options: o}, &saga{done: m.done}
+	if err := m.room.prepare(); err != nil {
 		return nil, err
 	}
 	// From here on nothing waits for long, and giving up would leave half a match.
@@ -120,51 +168,18 @@ func (k *Kind) Start(ctx context.Context, options Options) (*Match, error) {
 		return nil, fmt.Errorf("battle: opening a room: %w", err)
 	}
 	m.open.Store(true)
-	for _, user := range options.Roster {
-		if user == "" {
-			continue
-		}
+	k.sweeper.hosting()
+	k.forRoster(o.Roster, func(_ int, user string) {
 		if err := m.seat(ctx, user); err != nil {
 			m.room.log("a player could not be seated in a battle", "user", user, "error", err)
 		}
-	}
+	})
 	return m, nil
-}
-
-func (k *Kind) check(o Options) error {
-	switch {
-	case len(o.Roster) > MaxPlayers || strings.Join(o.Roster, "") == "":
-		return fmt.Errorf("battle: a roster has at least one user and at most %d places", MaxPlayers)
-	case len(o.Data) > MaxData:
-		return fmt.Errorf("battle: the set-up data has %d bytes; the most is %d", len(o.Data), MaxData)
-	}
-	for i, user := range o.Roster {
-		switch {
-		case user == "":
-		case slices.Contains(o.Roster[:i], user):
-			return fmt.Errorf("battle: the roster has the user %q twice", user)
-		case k.srv.Session(user) == nil:
-			return fmt.Errorf("battle: the user %q: %w", user, wire.ErrNoSession)
-		}
-	}
-	return nil
-}
-
-func (k *Kind) newMatch(b *build, o Options) (*Match, error) {
-	m := &Match{id: strings.ToLower(rand.Text()[:16]), started: time.Now(), kind: k, done: make(chan struct{})}
-	o.Roster, o.Data = slices.Clone(o.Roster), slices.Clone(o.Data)
-	if o.Seed == 0 {
-		var random [8]byte
-		_, _ = rand.Read(random[:]) // never fails
-		o.Seed = binary.LittleEndian.Uint64(random[:])
-	}
-	m.room = &room{match: m, kind: k, build: b, options: o}
-	return m, m.room.prepare()
 }
 
 func (k *Kind) newRoom(r *evenstep.Room) (*room, error) {
 	m := k.Match(r.ID())
-	if m == nil || m.room.Room != nil {
+	if m == nil || m.far != nil || m.room.Room != nil {
 		return nil, wire.ErrNoRoom // Session.Join by kind opens rooms too
 	}
 	m.room.Room = r
@@ -172,14 +187,15 @@ func (k *Kind) newRoom(r *evenstep.Room) (*room, error) {
 	return m.room, nil
 }
 
-// Match returns the running match with that id, or nil.
+// Match returns the running match with that id, or nil. In a cluster it knows
+// only those that this node runs or has started; [Kind.Find] knows all.
 func (k *Kind) Match(id string) *Match {
 	found, _ := k.matches.Load(id)
 	m, _ := found.(*Match)
 	return m
 }
 
-// Matches returns the running matches, oldest first.
+// Matches returns the running matches that [Kind.Match] knows, oldest first.
 func (k *Kind) Matches() (running []*Match) {
 	for _, found := range k.matches.Range {
 		if m := found.(*Match); m.open.Load() {

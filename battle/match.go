@@ -3,7 +3,6 @@ package battle
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -20,14 +19,21 @@ var ErrEnded = errors.New("battle: the match has ended")
 
 // A Match is one battle. It is safe for concurrent use. On a room's loop, call
 // the methods that take a context through Room.Go.
+//
+// In a cluster it may run on another node. Those methods can then also fail with
+// wire.ErrUnavailable, if nothing has happened, or wire.ErrOutcomeUnknown.
 type Match struct {
-	id      string
-	started time.Time
-	open    atomic.Bool // it has its room
-	kind    *Kind
-	room    *room
-	done    chan struct{}
-	outcome Outcome // set before done closes
+	id       string
+	started  time.Time
+	roster   []string
+	identity sim.Identity
+	open     atomic.Bool // it has its room
+	kind     *Kind
+	room     *room // nil, as is saga, if it runs on another node
+	saga     *saga
+	far      *far // nil if it runs here
+	done     chan struct{}
+	outcome  Outcome // set before done closes
 }
 
 // ID returns the match's id, which is also that of its room.
@@ -37,10 +43,10 @@ func (m *Match) ID() string { return m.id }
 func (m *Match) Started() time.Time { return m.started }
 
 // Roster returns the roster that the match started with.
-func (m *Match) Roster() []string { return slices.Clone(m.room.options.Roster) }
+func (m *Match) Roster() []string { return slices.Clone(m.roster) }
 
 // Identity returns the version of the simulation that the match runs.
-func (m *Match) Identity() sim.Identity { return m.room.build.Identity }
+func (m *Match) Identity() sim.Identity { return m.identity }
 
 // Done is closed when the match has its outcome.
 func (m *Match) Done() <-chan struct{} { return m.done }
@@ -59,19 +65,26 @@ func (m *Match) Outcome() Outcome {
 // sees them join on the next tick, and away until they have caught up. Without
 // a vacant place it fails with wire.ErrRoomFull.
 func (m *Match) Join(ctx context.Context, userID string) (place int, err error) {
+	if m.far != nil {
+		return m.joinFar(ctx, userID)
+	}
 	return m.admit(ctx, userID, true)
 }
 
 // Watch seats a spectator. Beyond Config.Spectators it fails with wire.ErrRoomFull.
-func (m *Match) Watch(ctx context.Context, userID string) error {
-	_, err := m.admit(ctx, userID, false)
+func (m *Match) Watch(ctx context.Context, userID string) (err error) {
+	if m.far != nil {
+		_, err = m.ask(ctx, order{Do: "watch", User: []byte(userID)})
+	} else {
+		_, err = m.admit(ctx, userID, false)
+	}
 	return err
 }
 
 func (m *Match) admit(ctx context.Context, user string, playing bool) (int, error) {
 	place := lockstep.Spectator
-	if m.kind.srv.Session(user) == nil {
-		return place, fmt.Errorf("battle: the user %q: %w", user, wire.ErrNoSession)
+	if _, err := m.kind.find(ctx, user); err != nil {
+		return place, err
 	}
 	reserved := make(chan int, 1)
 	err := m.call(ctx, func(r *room) error {
@@ -90,8 +103,13 @@ func (m *Match) admit(ctx context.Context, user string, playing bool) (int, erro
 
 // seat brings in a user for whom the room has a reservation.
 func (m *Match) seat(ctx context.Context, user string) error {
-	err := error(wire.ErrNoSession)
-	if s := m.kind.srv.Session(user); s != nil {
+	if m.kind.self() != 0 { // the user's gateway may have stalled
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, nodeTimeout/2)
+		defer cancel()
+	}
+	s, err := m.kind.find(ctx, user)
+	if err == nil {
 		_, err = s.Join(ctx, evenstep.JoinOptions{RoomID: m.id})
 	}
 	if err != nil {
@@ -107,13 +125,17 @@ func (m *Match) Command(ctx context.Context, kind uint16, args ...int64) error {
 	if copy(all[:], args) < len(args) {
 		return errors.New("battle: a command has at most 4 arguments")
 	}
+	if m.far != nil {
+		_, err := m.ask(ctx, order{Do: "command", Kind: kind, Args: args})
+		return err
+	}
 	return m.call(ctx, func(r *room) error { return r.relay.Command(kind, all) })
 }
 
 // Remove takes a player's or a spectator's seat away, if they have one. Their
 // client is told reason, or wire.ErrKicked if that is nil.
 func (m *Match) Remove(userID string, reason *wire.Error) {
-	m.post(func(r *room) {
+	m.tell(order{Do: "remove", User: []byte(userID), Reason: reason}, func(r *room) {
 		if g := r.guests[userID]; g != nil && g.member != nil {
 			g.member.Kick(reason)
 		}
@@ -123,7 +145,7 @@ func (m *Match) Remove(userID string, reason *wire.Error) {
 // Resync sends the true state to a player who was found out of step, as the
 // [Remedy] of that name does.
 func (m *Match) Resync(userID string) {
-	m.post(func(r *room) {
+	m.tell(order{Do: "resync", User: []byte(userID)}, func(r *room) {
 		if g := r.guests[userID]; g != nil && g.member != nil && g.wrong && !r.ended {
 			r.resync(g)
 			r.rerunIfDue()
@@ -132,7 +154,18 @@ func (m *Match) Resync(userID string) {
 }
 
 // Abort ends the match as Aborted, unless it has ended.
-func (m *Match) Abort() { m.post(func(r *room) { r.conclude(Outcome{Ending: Aborted}) }) }
+func (m *Match) Abort() {
+	m.tell(order{Do: "abort"}, func(r *room) { r.conclude(Outcome{Ending: Aborted}) })
+}
+
+// tell does fn on the match's loop, or has the match's node do so.
+func (m *Match) tell(o order, fn func(*room)) {
+	if m.far != nil {
+		m.send(o)
+	} else {
+		m.post(fn)
+	}
+}
 
 func (m *Match) post(fn func(*room)) {
 	inside.RoomOf(m.room.Room).Post(func(any) {

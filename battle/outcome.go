@@ -15,7 +15,8 @@ import (
 type Outcome struct {
 	Ending Ending
 	// Provisional is set if a worker has yet to verify it, or a shutdown came
-	// while it was being settled. The [Result] may differ.
+	// while it was being settled, or this node has lost touch with the match's.
+	// The [Result] may differ.
 	Provisional bool
 	// Result is the event that the simulation gave to sim.Finish, for
 	// sim.ReadEvent, and Hash is that of its last state. They and Basis are set
@@ -93,7 +94,7 @@ const (
 	Aborted   = Ending(lockstep.Aborted)   // by Match.Abort
 	Abandoned = Ending(lockstep.Abandoned) // every player has left
 	TooLong   = Ending(lockstep.TooLong)   // Config.MaxDuration or MaxHistory
-	Shutdown  = Ending(lockstep.Shutdown)  // or a crash of the server
+	Shutdown  = Ending(lockstep.Shutdown)  // or a crash of the server, or the loss of its node
 	Failed    = Ending(lockstep.Failed)    // the server's own simulation did
 )
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/referee"
 	"github.com/evenstep/evenstep/replay"
@@ -25,6 +26,7 @@ type pending struct {
 	Result
 	description *sim.Description
 	claims      map[int]lockstep.Result // by index in Players
+	node        fleet.NodeID            // that sees to it; 0 outside a cluster
 	saved       bool                    // the store has it as it is
 	// runningUntil is set in the mark of a running match: by then it is surely over.
 	runningUntil time.Time
@@ -50,13 +52,16 @@ func (r *room) deliver(o Outcome) {
 
 func (r *room) pending(o Outcome) *pending {
 	o.Players = slices.Clone(o.Players)
-	return &pending{Result: Result{r.match.id, r.kind.config.Name, r.build.Identity, o}, description: r.build.Description}
+	return &pending{Result: Result{r.match.id, r.kind.config.Name, r.build.Identity, o}, description: r.build.Description, node: r.kind.self()}
 }
 
 // pursue sees a result through to its acknowledgement, or to a shutdown.
 func (k *Kind) pursue(p *pending) {
 	waiting := k.series.pending.WithLabelValues(k.config.Name)
 	waiting.Inc()
+	if self := k.self(); p.node != self {
+		p.node, p.saved = self, false // so that the other nodes leave it to this one
+	}
 	k.inside.Go(func(alive context.Context) {
 		defer waiting.Dec()
 		if p.marked != nil {
@@ -70,7 +75,10 @@ func (k *Kind) pursue(p *pending) {
 		case done:
 			k.retry(func() bool { return k.discard(alive, p) })
 			k.results.Delete(p.Match)
-		case !k.save(alive, p):
+		case k.save(alive, p):
+			k.results.Delete(p.Match)
+			k.callSweeper(alive, k.self())
+		default:
 			k.series.results.WithLabelValues(k.config.Name, "lost").Inc()
 			// Not sampled: this line is all that is left of it.
 			k.inside.Log().Error("a result is lost to the shutdown", "kind", p.Kind, "match", p.Match, "ending", p.Ending.String(),

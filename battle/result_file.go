@@ -1,15 +1,17 @@
 package battle
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"time"
+	"unicode/utf8"
 
 	"github.com/evenstep/evenstep/internal/describe"
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/shelf"
 )
@@ -28,8 +30,9 @@ type resultFile struct {
 	Result       storedResult
 	Seed         uint64 `json:",string"`
 	Players      []storedPlayer
-	Err          string    `json:",omitempty"`
-	RunningUntil time.Time `json:",omitzero"`
+	Err          string       `json:",omitempty"`
+	RunningUntil time.Time    `json:",omitzero"`
+	Node         fleet.NodeID `json:",omitempty"`
 }
 
 type storedResult struct {
@@ -42,6 +45,20 @@ type storedResult struct {
 type storedPlayer struct {
 	Player
 	Claim *storedResult `json:",omitempty"`
+	// RawID is the user's id if that is not UTF-8, which JSON would mend.
+	RawID []byte `json:",omitempty"`
+}
+
+func storePlayer(p Player) storedPlayer {
+	if utf8.ValidString(p.UserID) {
+		return storedPlayer{Player: p}
+	}
+	return storedPlayer{Player: p, RawID: []byte(p.UserID)}
+}
+
+func (p storedPlayer) player() Player {
+	p.UserID = cmp.Or(string(p.RawID), p.UserID)
+	return p.Player
 }
 
 func stored(r lockstep.Result) storedResult {
@@ -55,13 +72,13 @@ func (r *storedResult) result() lockstep.Result {
 func (p *pending) marshal() ([]byte, error) {
 	f := resultFile{
 		Format: resultFormat, Match: p.Match, Kind: p.Kind, Description: describe.Append(nil, p.description),
-		Ending: p.Ending, Basis: p.Basis, Provisional: p.Provisional, Result: stored(p.result()), Seed: p.Seed, RunningUntil: p.runningUntil,
+		Ending: p.Ending, Basis: p.Basis, Provisional: p.Provisional, Result: stored(p.result()), Seed: p.Seed, RunningUntil: p.runningUntil, Node: p.node,
 	}
 	if p.Err != nil {
 		f.Err = p.Err.Error()
 	}
 	for i, player := range p.Players {
-		f.Players = append(f.Players, storedPlayer{Player: player})
+		f.Players = append(f.Players, storePlayer(player))
 		if claim, ok := p.claims[i]; ok {
 			f.Players[i].Claim = new(stored(claim))
 		}
@@ -82,7 +99,7 @@ func parseResult(data []byte) (*pending, error) {
 		return nil, err
 	}
 	p := &pending{Result: Result{Match: f.Match, Kind: f.Kind, Identity: d.Identity}, description: d, claims: map[int]lockstep.Result{}, saved: true}
-	p.runningUntil = f.RunningUntil
+	p.runningUntil, p.node = f.RunningUntil, f.Node
 	if p.Outcome = (Outcome{Ending: f.Ending, Provisional: f.Provisional, Ticks: f.Result.Ticks, Seed: f.Seed}); f.Ending == Finished {
 		p.finish(d, f.Result.result(), f.Basis)
 	}
@@ -90,7 +107,7 @@ func parseResult(data []byte) (*pending, error) {
 		p.Err = errors.New(f.Err)
 	}
 	for i, player := range f.Players {
-		if p.Players = append(p.Players, player.Player); player.Claim != nil {
+		if p.Players = append(p.Players, player.player()); player.Claim != nil {
 			p.claims[i] = player.Claim.result()
 		}
 	}
@@ -131,44 +148,4 @@ func (k *Kind) discard(ctx context.Context, p *pending) bool {
 		k.log(slog.LevelWarn, "an acknowledged result could not be deleted, so a restart would repeat it", "match", p.Match, "error", err)
 	}
 	return err == nil
-}
-
-// recoverResults takes up what an earlier process left unacknowledged.
-func (k *Kind) recoverResults(context.Context) {
-	ctx, taken := k.inside.Draining(), make(map[string]bool)
-	k.retry(func() bool {
-		names, err := k.config.Replays.List(ctx)
-		for _, name := range names {
-			if id, ok := shelf.ID(name, shelf.Result); ok && !taken[id] {
-				failure := k.recoverResult(ctx, id)
-				taken[id], err = failure == nil, errors.Join(err, failure)
-			}
-		}
-		if err != nil && ctx.Err() == nil {
-			k.log(slog.LevelError, "the stored results could not all be read", "error", err)
-		}
-		return err == nil
-	})
-}
-
-func (k *Kind) recoverResult(ctx context.Context, id string) error {
-	if _, ours := k.results.Load(id); ours {
-		return nil
-	}
-	data, err := k.config.Replays.Get(ctx, resultName(id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	switch p, err := parseResult(data); {
-	case err != nil || p.Match != id:
-		k.inside.Log().Error("a stored result is unreadable or misnamed, and is left alone", "file", resultName(id), "error", err)
-	case p.Kind != k.config.Name:
-	case p.runningUntil.IsZero():
-		k.pursue(p)
-	default:
-		k.inside.Go(func(context.Context) { k.awaitRemains(p) })
-	}
-	return nil
 }

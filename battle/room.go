@@ -177,7 +177,9 @@ func (r *room) conclude(o Outcome) {
 		o.Ticks = r.relay.Ticks()
 	}
 	m := r.match
-	m.outcome = o
+	if m.outcome = o; r.kind.self() != 0 {
+		m.saga.end.Store(r.pending(o))
+	}
 	r.kind.matches.Delete(m.id)
 	close(m.done)
 	r.kind.series.ended.WithLabelValues(r.Kind(), o.Ending.String()).Inc()

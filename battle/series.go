@@ -10,7 +10,7 @@ import (
 
 type vectors struct {
 	ticks, late, dropped, catchUps, refused, desyncs, ended *metrics.Counters
-	reruns, resyncs, replays, uploads, results              *metrics.Counters
+	reruns, resyncs, replays, uploads, results, lost        *metrics.Counters
 	pending                                                 *metrics.Gauges
 }
 
@@ -23,6 +23,7 @@ func declare(m metrics.Maker) *vectors {
 		refused:  m.Counter("battle_refused", "Messages and clients that a battle refused.", "kind", "reason"),
 		desyncs:  m.Counter("battle_desyncs", "Players who were found out of step.", "kind"),
 		ended:    m.Counter("battles_ended", "Matches that have an outcome.", "kind", "ending"),
+		lost:     m.Counter("battles_lost", "Matches that this node started, and whose node it lost touch with.", "kind"),
 		reruns:   m.Counter("battle_resimulations", "Times that the server simulated a match's history.", "kind"),
 		resyncs:  m.Counter("battle_resyncs", "True states that were sent to a player who was out of step.", "kind"),
 		replays:  m.Counter("battle_replays", "Recordings that have ended.", "kind", "result"),
@@ -36,6 +37,7 @@ func declare(m metrics.Maker) *vectors {
 type series struct {
 	ticks, lateInputs, lateCommands, fills, snapshots metrics.Counter
 	malformed, wrongBuilds, fetchesRefused, desyncs   metrics.Counter
+	unplaced, lost                                    metrics.Counter
 	dropped                                           [lockstep.Ended]metrics.Counter
 	reruns, resyncs                                   metrics.Counter
 	ended, replays, uploads, results                  *metrics.Counters
@@ -51,7 +53,7 @@ func newSeries(srv *evenstep.Server, kind string) series {
 		lateInputs: v.late.WithLabelValues(kind, "input"), lateCommands: v.late.WithLabelValues(kind, "command"),
 		fills: v.catchUps.WithLabelValues(kind, "history"), snapshots: v.catchUps.WithLabelValues(kind, "snapshot"),
 		malformed: v.refused.WithLabelValues(kind, "malformed"), wrongBuilds: v.refused.WithLabelValues(kind, "wrong_build"),
-		fetchesRefused: v.refused.WithLabelValues(kind, "fetches"),
+		fetchesRefused: v.refused.WithLabelValues(kind, "fetches"), unplaced: v.refused.WithLabelValues(kind, "no_node"), lost: v.lost.WithLabelValues(kind),
 	}
 	for fate := lockstep.Late; fate < lockstep.Ended; fate++ {
 		s.dropped[fate] = v.dropped.WithLabelValues(kind, fate.String())

@@ -74,9 +74,52 @@ func (u *uploads) admit(c *Config, p permit, size int64) (index int, refusal str
 	return index, ""
 }
 
+// A permitRequest spends a permit or, after a failed upload, returns it.
+type permitRequest struct {
+	Match  string
+	User   []byte
+	Size   int64
+	Return *int `json:",omitempty"`
+}
+
+type permitAnswer struct {
+	Index   int
+	Refusal string
+}
+
+var permitCall = method[permitRequest, permitAnswer]("permit")
+
+// permit asks the match's node, which keeps the permits and the quotas. The file
+// itself is stored by the node at which it arrives.
+func (k *Kind) permit(ctx context.Context, req permitRequest) (index int, refusal string) {
+	var a permitAnswer
+	var err error
+	if node := k.elsewhere(req.Match); node != 0 {
+		a, err = permitCall.call(ctx, k, node, req)
+	} else {
+		a, err = k.answerPermit(ctx, req)
+	}
+	if err != nil {
+		return 0, "unwanted" // the permits have gone with their node
+	}
+	return a.Index, a.Refusal
+}
+
+func (k *Kind) answerPermit(_ context.Context, req permitRequest) (a permitAnswer, _ error) {
+	if req.Return != nil {
+		k.allowUpload(req.Match, string(req.User), *req.Return)
+	} else {
+		a.Index, a.Refusal = k.uploads.admit(&k.config, permit{req.Match, string(req.User)}, req.Size)
+	}
+	return a, nil
+}
+
 func (c *clients) upload(ctx context.Context, s *evenstep.Session, msg *syspb.BattleRecording, in wire.Incoming) error {
 	for _, k := range c.kinds {
-		index, refusal := k.uploads.admit(&k.config, permit{msg.Match, s.UserID()}, in.Size())
+		if k.config.Uploads == nil {
+			continue
+		}
+		index, refusal := k.permit(ctx, permitRequest{Match: msg.Match, User: []byte(s.UserID()), Size: in.Size()})
 		if refusal == "" {
 			return k.keepUpload(ctx, msg.Match, s.UserID(), index, in)
 		}
@@ -100,7 +143,7 @@ func (k *Kind) keepUpload(ctx context.Context, match, user string, index int, in
 		err = replay.Save(ctx, k.config.Uploads, id, data)
 	}
 	if err != nil {
-		k.allowUpload(match, user, index)
+		k.permit(context.WithoutCancel(ctx), permitRequest{Match: match, User: []byte(user), Return: &index})
 		k.series.uploads.WithLabelValues(k.config.Name, "failed").Inc()
 		k.log(slog.LevelWarn, "a client's replay was not stored", "match", match, "user", user, "error", err)
 		return err

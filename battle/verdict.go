@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/lockstep"
@@ -30,7 +29,7 @@ func (k *Kind) judge(alive context.Context, p *pending) bool {
 		return k.judgeHistory(alive, p) // the shutdown that interrupted it waits
 	}
 	began := time.Now() // a server that has just started may yet publish the version
-	k.retry(func() bool { return k.buildOf(p) != nil || time.Since(began) > longestWait })
+	k.retry(func() bool { return k.buildOf(p.Identity) != nil || time.Since(began) > longestWait })
 	v, err := k.verify(p)
 	switch {
 	case k.inside.Draining().Err() != nil:
@@ -73,7 +72,7 @@ func (k *Kind) awaitVerdict(alive context.Context, p *pending) bool {
 // stale Config.Module, so the game that they played has the last word.
 func (k *Kind) weigh(p *pending, v *replay.Verdict) bool {
 	overrules := v.Status == replay.Mismatch || v.Status == replay.Failed || v.Status != replay.Rejected && v.Result != nil && p.Ending != Finished
-	if b := k.buildOf(p); overrules && b != nil && b.unproven {
+	if b := k.buildOf(p.Identity); overrules && b != nil && b.unproven {
 		own, err := k.verify(p)
 		if k.inside.Draining().Err() != nil {
 			return false
@@ -88,17 +87,9 @@ func (k *Kind) weigh(p *pending, v *replay.Verdict) bool {
 	return true
 }
 
-func (k *Kind) buildOf(p *pending) *build {
-	builds := k.published()
-	if i := slices.IndexFunc(builds, func(b *build) bool { return b.Identity == p.Identity }); i >= 0 {
-		return builds[i]
-	}
-	return nil
-}
-
 // verify re-simulates a stored replay on this server.
 func (k *Kind) verify(p *pending) (v replay.Verdict, err error) {
-	ctx, b := k.inside.Draining(), k.buildOf(p)
+	ctx, b := k.inside.Draining(), k.buildOf(p.Identity)
 	if b == nil {
 		return v, errUnpublished
 	}

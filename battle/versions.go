@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenstep/evenstep"
@@ -116,17 +115,12 @@ func (k *Kind) Versions() (versions []sim.Identity) {
 	return versions
 }
 
-// choose returns the newest version that everyone has or can fetch.
-func (k *Kind) choose(roster []string) (*build, error) {
-	var lacks []string
-	for _, b := range k.published() {
-		i := slices.IndexFunc(roster, func(user string) bool { return user != "" && !k.clients.canRun(k, user, b) })
-		if i < 0 {
-			return b, nil
-		}
-		lacks = append(lacks, fmt.Sprintf("%q cannot run version %q", roster[i], b.Identity.Version))
+func (k *Kind) buildOf(id sim.Identity) *build {
+	builds := k.published()
+	if i := slices.IndexFunc(builds, func(b *build) bool { return b.Identity == id }); i >= 0 {
+		return builds[i]
 	}
-	return nil, fmt.Errorf("battle: no version suits the whole roster (%s): %w", strings.Join(lacks, "; "), wire.ErrWrongBuild)
+	return nil
 }
 
 // Modules serves the modules of the published versions and of running matches,
@@ -138,8 +132,8 @@ func (k *Kind) Modules() http.Handler {
 		builds := slices.Clone(k.published())
 		if !slices.ContainsFunc(builds, named) {
 			for _, found := range k.matches.Range {
-				if b := found.(*Match).room.build; !slices.Contains(builds, b) {
-					builds = append(builds, b)
+				if r := found.(*Match).room; r != nil && !slices.Contains(builds, r.build) {
+					builds = append(builds, r.build)
 				}
 			}
 		}

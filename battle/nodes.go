@@ -1,0 +1,143 @@
+package battle
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/wire"
+)
+
+const (
+	// nodeTimeout bounds what should be a prompt answer from another node.
+	nodeTimeout = 15 * time.Second
+	// A call that is safe to repeat is made this often, so that it outlasts a
+	// broken trunk but soon tells of a dead node.
+	nodeTries = 4
+	nodePause = 250 * time.Millisecond
+)
+
+// A method is something that a kind asks of its twin on another node. Bodies are
+// JSON, to which a later version may add.
+type method[Req, Rsp any] string
+
+func (m method[Req, Rsp]) name(k *Kind) string { return "battle.1." + string(m) + "." + k.config.Name }
+
+func (m method[Req, Rsp]) handle(k *Kind, handler func(context.Context, Req) (Rsp, error)) {
+	k.inside.OnCall(m.name(k), func(ctx context.Context, _ fleet.NodeID, body []byte) ([]byte, error) {
+		var req Req
+		if json.Unmarshal(body, &req) != nil {
+			return nil, wire.ErrBadBody
+		}
+		rsp, err := handler(ctx, req)
+		if reason, named := errors.AsType[*wire.Error](err); named {
+			return nil, reason
+		} else if err != nil {
+			return nil, wire.ErrInternal.With("cause", err)
+		}
+		return json.Marshal(rsp)
+	})
+}
+
+func (m method[Req, Rsp]) await(ctx context.Context, k *Kind, node fleet.NodeID, req Req) (rsp Rsp, _ error) {
+	body, err := json.Marshal(req)
+	if err == nil {
+		body, err = k.inside.Fleet().Call(ctx, node, m.name(k), body)
+	}
+	if err == nil {
+		err = json.Unmarshal(body, &rsp)
+	}
+	return rsp, err
+}
+
+// call is await for nodeTimeout at most.
+func (m method[Req, Rsp]) call(ctx context.Context, k *Kind, node fleet.NodeID, req Req) (Rsp, error) {
+	bounded, cancel := context.WithTimeout(ctx, nodeTimeout)
+	defer cancel()
+	rsp, err := m.await(bounded, k, node, req)
+	if err != nil && bounded.Err() != nil && ctx.Err() == nil {
+		err = wire.ErrOutcomeUnknown.With("cause", "the match's node does not answer")
+	}
+	return rsp, err
+}
+
+func unreachable(err error) bool {
+	return errors.Is(err, wire.ErrUnavailable) || errors.Is(err, wire.ErrOutcomeUnknown)
+}
+
+// insist repeats a call while its node is out of reach. If any try may have got
+// through, and none was answered, the error is wire.ErrOutcomeUnknown.
+func insist[Rsp any](ctx context.Context, call func() (Rsp, error)) (rsp Rsp, err error) {
+	var doubt error
+	for try := 1; ; try++ {
+		if rsp, err = call(); !unreachable(err) {
+			return rsp, err
+		}
+		if errors.Is(err, wire.ErrOutcomeUnknown) {
+			doubt = err
+		}
+		if try == nodeTries || !pause(ctx, time.Duration(try)*nodePause) {
+			if doubt != nil {
+				err = doubt
+			}
+			return rsp, err
+		}
+	}
+}
+
+// pause reports false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// newID makes a match's id. In a cluster it ends in the number of the match's
+// node, so that finding a match takes no directory.
+func newID(node fleet.NodeID) string {
+	id := strings.ToLower(rand.Text()[:16])
+	if node != 0 {
+		id += "_" + strconv.FormatUint(uint64(node), 10)
+	}
+	return id
+}
+
+// self returns 0 outside a cluster.
+func (k *Kind) self() fleet.NodeID {
+	if f := k.inside.Fleet(); f != nil {
+		return f.Self()
+	}
+	return 0
+}
+
+// elsewhere returns the node that a match's id names, or 0 if that is no other node.
+func (k *Kind) elsewhere(id string) fleet.NodeID {
+	random, number, _ := strings.Cut(id, "_")
+	node, err := strconv.ParseUint(number, 10, 32)
+	if self := k.self(); err != nil || len(random) != 16 || len(id) > 32 || node > fleet.MaxNodeID || self == 0 || fleet.NodeID(node) == self {
+		return 0
+	}
+	return fleet.NodeID(node)
+}
+
+func (k *Kind) serveNodes() {
+	buildsCall.handle(k, k.answerBuilds)
+	versionsCall.handle(k, k.answerVersions)
+	startCall.handle(k, k.answerStart)
+	findCall.handle(k, k.answerFind)
+	followCall.handle(k, k.answerFollow)
+	orderCall.handle(k, k.answerOrder)
+	permitCall.handle(k, k.answerPermit)
+	ownsCall.handle(k, k.answerOwns)
+	sweepCall.handle(k, k.answerSweep)
+}
