@@ -131,3 +131,12 @@ var (
 	// ErrKeyReused means that an idempotency key came with another request before.
 	ErrKeyReused = NewError(245, Argument, 1, "evenstep.key_reused")
 )
+
+// Why a seat in a peer-to-peer battle ended.
+var (
+	// ErrFoulPlay means that the player rewrote another's inputs, or signed two
+	// histories of their own.
+	ErrFoulPlay = NewError(246, Logic, 1, "evenstep.foul_play")
+	// ErrUnsteady means that the player has dropped out of the match too often.
+	ErrUnsteady = NewError(246, Logic, 2, "evenstep.unsteady")
+)

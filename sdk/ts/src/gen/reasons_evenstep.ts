@@ -63,4 +63,6 @@ export const Codes = {
   not_in_channel: 0xF5020005,
   mailbox_full: 0xF5020006,
   key_reused: 0xF5010001,
+  foul_play: 0xF6020001,
+  unsteady: 0xF6020002,
 } as const;
