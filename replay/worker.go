@@ -18,7 +18,8 @@ import (
 )
 
 // A Worker re-simulates the finished replays of a store that have no verdict,
-// and stores their verdicts. Workers on one store may repeat each other's work.
+// and stores their verdicts. Workers that scan one store may repeat each other's
+// work; package cluster/verification shares it out.
 type Worker struct {
 	// Store is required.
 	Store Store
@@ -128,7 +129,7 @@ func (w *Worker) round(ctx context.Context, retries map[string]retry) (map[strin
 		if ctx.Err() != nil {
 			return
 		}
-		v, err := w.judge(context.WithoutCancel(ctx), id)
+		v, err := w.Judge(context.WithoutCancel(ctx), id)
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
@@ -160,7 +161,12 @@ func (w *Worker) round(ctx context.Context, retries map[string]retry) (map[strin
 	return later, nil
 }
 
-func (w *Worker) judge(ctx context.Context, id string) (Verdict, error) {
+// Judge verifies one replay within Timeout and stores its verdict, over any that
+// it had. It calls neither OnVerdict nor OnError, and may be called concurrently.
+func (w *Worker) Judge(ctx context.Context, id string) (Verdict, error) {
+	if err := w.check(); err != nil {
+		return Verdict{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, w.timeout())
 	defer cancel()
 	data, err := Load(ctx, w.Store, id)

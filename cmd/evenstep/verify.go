@@ -23,6 +23,7 @@ func newVerifyCommand() *cobra.Command {
 		modules  []string
 		endpoint string
 		once     bool
+		queue    verifyQueue
 	)
 	cmd := &cobra.Command{
 		Use:   "verify STORE",
@@ -30,14 +31,21 @@ func newVerifyCommand() *cobra.Command {
 		Long: `Re-simulate each finished replay that has no verdict, store the verdict beside it
 and print it as a line of JSON. STORE is a folder or s3://BUCKET/PREFIX; the keys
 for S3 come from AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN.
-SIGTERM lets the replays in hand finish.`,
-		Example: "  evenstep verify data/replays\n  evenstep verify s3://matches/ranked --endpoint https://s3.example.com --once",
+SIGTERM lets the replays in hand finish.
+
+With --nats it takes the replays from the cluster's work queue, so that any number
+of workers share one store.
+` + natsHelp,
+		Example: "  evenstep verify data/replays\n  evenstep verify s3://matches/ranked --endpoint https://s3.example.com --once\n  evenstep verify data/replays --nats nats://nats.example.com:4222",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) != 1 {
 				return fmt.Errorf("verify takes one folder or s3://BUCKET/PREFIX; see `%s --help`", cmd.CommandPath())
 			}
 			if worker.Interval < 0 || worker.Timeout < 0 || worker.Parallel < 0 {
 				return errors.New("--interval, --timeout and --parallel cannot be negative")
+			}
+			if err := queue.check(cmd); err != nil {
+				return err
 			}
 			if worker.Store, err = openReplayStore(args[0], endpoint); err != nil {
 				return err
@@ -63,7 +71,9 @@ SIGTERM lets the replays in hand finish.`,
 					fmt.Fprintf(cmd.ErrOrStderr(), "evenstep: the store was not listed: %v\n", err)
 				}
 			}
-			if once {
+			if queue.nats.url != "" {
+				return queue.work(cmd.Context(), worker)
+			} else if once {
 				return worker.Once(cmd.Context())
 			}
 			return worker.Run(cmd.Context())
@@ -73,10 +83,11 @@ SIGTERM lets the replays in hand finish.`,
 	flags.BoolVar(&once, "once", false, "verify what is there and exit; the status is 0 if each has a verdict, whatever it says")
 	flags.StringArrayVar(&modules, "sim", nil, "a `module` for replays that have none of their build beside them; may be repeated")
 	flags.StringVar(&endpoint, "endpoint", "", "the `URL` of the S3 service (default $AWS_ENDPOINT_URL)")
-	flags.DurationVar(&worker.Interval, "interval", 0, "the pause between looks at the store (default 5s)")
+	flags.DurationVar(&worker.Interval, "interval", 0, "the pause between looks at the store (default 5s; with --nats 1m, by one of the workers)")
 	flags.DurationVar(&worker.Timeout, "timeout", 0, "the longest that one replay may take (default 10m)")
 	flags.IntVar(&worker.Parallel, "parallel", 0, "how many replays to verify at once (default: one for each CPU)")
 	sims.addLimits(cmd)
+	queue.add(cmd)
 	return cmd
 }
 
