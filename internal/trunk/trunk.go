@@ -3,6 +3,7 @@ package trunk
 import (
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,7 @@ type trunk struct {
 	wake         chan struct{} // the queue is no longer empty
 	broken, done chan struct{}
 	peerLeaving  atomic.Bool
+	quiet        int // checks in a row that heard nothing; run's
 
 	mu     sync.Mutex
 	queue  queue
@@ -135,24 +137,28 @@ func (t *trunk) run() {
 	close(t.done)
 }
 
-// watch pings a quiet peer, and returns when the trunk breaks.
+// watch returns when the trunk breaks.
 func (t *trunk) watch() {
-	timeout := t.mesh.config.Timeout
-	ticker := time.NewTicker(max(timeout/checks, time.Millisecond))
+	ticker := time.NewTicker(max(t.mesh.config.Timeout/checks, time.Millisecond))
 	defer ticker.Stop()
-	for quiet := 0; ; {
+	for {
 		select {
 		case <-t.broken:
 			return
 		case <-ticker.C:
+			t.check()
 		}
-		if t.conn.heard.Swap(false) {
-			quiet = 0
-		} else if quiet++; quiet < checks {
-			t.signal(framePing)
-		} else {
-			t.fail(reasonSilent, fmt.Errorf("nothing has arrived for %v", timeout))
-		}
+	}
+}
+
+// check pings a quiet peer, and gives up on a silent one.
+func (t *trunk) check() {
+	if t.conn.heard.Swap(false) {
+		t.quiet = 0
+	} else if t.quiet++; t.quiet < checks {
+		t.signal(framePing)
+	} else {
+		t.fail(reasonSilent, fmt.Errorf("nothing has arrived for %v", t.mesh.config.Timeout))
 	}
 }
 
@@ -174,6 +180,9 @@ func (t *trunk) write() {
 		if b == nil {
 			select {
 			case <-t.wake:
+				// A woken goroutine runs next, ahead of other senders that are ready,
+				// which would give each its own batch. If none is, this returns at once.
+				runtime.Gosched()
 				continue
 			case <-t.broken:
 				return

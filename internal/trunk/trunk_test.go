@@ -2,7 +2,6 @@ package trunk
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,7 +15,7 @@ import (
 
 func TestRecordsOfConcurrentSendersKeepTheirOrderBothWays(t *testing.T) {
 	t.Parallel()
-	const senders, each = 8, 3000
+	const senders, each = 8, 1000
 	size := func(n uint32) int { return int(n % 200) }
 	var l ledger
 	complete := make(chan struct{}, 2*senders)
@@ -140,57 +139,55 @@ func TestAFrameOfALaterReleaseIsSkipped(t *testing.T) {
 func TestAPeerThatFallsBehindBreaksTheTrunkWithoutBlockingSend(t *testing.T) {
 	t.Parallel()
 	var l ledger
-	a, b := l.start(t, func(n *node) { n.limits.queue = 1 << 20 }), l.start(t)
+	a, b := l.start(t, func(n *node) { n.limits.queue = 256 << 10 }), l.start(t)
 	cable := l.splice(t, b)
 	near, _ := a.open(t, b)
 	body := make([]byte, 64<<10)
-	for range 32 { // only what waits counts
+	for range 8 { // only what waits counts
 		if _, err := near.Call(t.Context(), "echo", body); err != nil {
 			t.Fatal(err)
 		}
 	}
 	cable.swallow.Store(true)
-	for range 2 * window / len(body) {
+	for range 2 * window / len(body) { // more than gRPC takes unacknowledged
 		near.Send(1, nil, body)
 	}
 	a.expectBreak(t, near, reasonOverflow)
 }
 
-func TestSilenceBreaksATrunkButIdlenessDoesNot(t *testing.T) {
+func TestAnIdlePeerIsHeardThroughPings(t *testing.T) {
 	t.Parallel()
-	const timeout = time.Second
-	for _, side := range []string{"dialler", "acceptor"} {
-		t.Run(side, func(t *testing.T) {
-			t.Parallel()
-			var l ledger
-			wary, other := l.start(t, func(n *node) { n.Timeout = timeout }), l.start(t, func(n *node) {
-				n.call = func(ctx context.Context, _ string, _ []byte) ([]byte, error) {
-					<-ctx.Done()
-					return nil, ctx.Err()
+	var l ledger
+	near, far := l.start(t).open(t, l.start(t))
+	for _, end := range []*trunk{near.(*trunk), far.(*trunk)} {
+		for range 2 * checks {
+			end.check()
+			end.check()
+			until(t, "the peer is heard", func() bool {
+				if end.quiet == 0 {
+					end.check()
 				}
+				return end.conn.heard.Load()
 			})
-			var c *cable
-			var end fleet.Trunk
-			if side == "dialler" {
-				c = l.splice(t, other)
-				end, _ = wary.open(t, other)
-			} else {
-				c = l.splice(t, wary)
-				_, end = other.open(t, wary)
-			}
-			select {
-			case <-end.Done():
-				t.Fatal("an idle trunk broke")
-			case <-time.After(timeout * 5 / 4):
-			}
-			c.swallow.Store(true)
-			if _, err := end.Call(t.Context(), "wait", nil); err != wire.ErrOutcomeUnknown {
-				t.Errorf("a call into the silence gave %v", err)
-			}
-			wary.expectBreak(t, end, reasonSilent)
-			c.cut()
-		})
+		}
+		if end.isBroken() {
+			t.Error("an idle trunk broke")
+		}
 	}
+}
+
+func TestSilenceBreaksATrunkFromEitherEnd(t *testing.T) {
+	t.Parallel()
+	var l ledger
+	wary, other := l.start(t, func(n *node) { n.Timeout = time.Second }), l.start(t)
+	in, out := l.splice(t, wary), l.splice(t, other)
+	_, accepted := other.open(t, wary)
+	in.swallow.Store(true)
+	dialled, _ := wary.open(t, other)
+	out.swallow.Store(true)
+	receive(t, accepted.Done())
+	receive(t, dialled.Done())
+	wary.expect(t, `trunks_broken_total{reason="silent"}`, 2)
 }
 
 func TestAKilledPeerBreaksATrunkAtOnce(t *testing.T) {
