@@ -26,7 +26,7 @@ type stub struct {
 	claim    *claim
 	doom     *wire.Error // what ends it, unless the claim does
 	over     bool
-	reason   *wire.Error
+	reason   error
 	done     chan struct{}
 }
 
@@ -114,7 +114,10 @@ func (st *stub) checkSessions() {
 func (st *stub) end(v verdict) {
 	q, d := st.queue, st.queue.desk
 	st.release()
-	st.over, st.reason = true, v.Reason
+	label := "matched"
+	if st.over = true; v.Reason != nil {
+		st.reason, label = v.Reason, metrics.Label(v.Reason)
+	}
 	close(st.done)
 	delete(d.stubs, st.ID)
 	q.stubs--
@@ -127,12 +130,8 @@ func (st *stub) end(v verdict) {
 	if !st.entered {
 		return
 	}
-	result := Result{Ticket: st.ID, Reason: v.Reason, Match: v.Match, Team: v.Team, Waited: max(d.now()-st.Since, 0)}
+	result := Result{Ticket: st.ID, Reason: st.reason, Match: v.Match, Team: v.Team, Waited: max(d.now()-st.Since, 0)}
 	if st.leads() {
-		label := "matched"
-		if v.Reason != nil {
-			label = metrics.Label(v.Reason)
-		}
 		q.series.waiting.Dec()
 		q.series.ended.WithLabelValues(label).Inc()
 		q.series.waited.WithLabelValues(label).Observe(result.Waited.Seconds())
@@ -218,7 +217,7 @@ func (d *desk) settle(_ context.Context, _ fleet.NodeID, req settleReq) (none, e
 	for id, v := range req.Verdicts {
 		switch st := d.stubs[id]; {
 		case st == nil || st.claim == nil || st.claim.id != req.Claim:
-		case v.Matched || v.Forget || errors.Is(v.Reason, wire.ErrOutcomeUnknown):
+		case v.Matched || v.Forget || wire.ErrOutcomeUnknown.Is(v.Reason):
 			st.end(v)
 		default:
 			st.doom = cmp.Or(st.doom, v.Reason)

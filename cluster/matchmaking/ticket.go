@@ -87,11 +87,11 @@ func (m Match) Vacancy() Vacancy {
 type Result struct {
 	// Ticket is the id that Enter returned.
 	Ticket string
-	// Reason is nil if the player is in a match. Otherwise it is wire.ErrNoMatch,
-	// wire.ErrTicketCancelled, wire.ErrNoSession, wire.ErrShutdown, the error of
-	// the hook, or wire.ErrOutcomeUnknown if the hook or its node was lost while it
-	// ran. Compare it with errors.Is.
-	Reason *wire.Error
+	// Reason is nil if the player is in a match. Otherwise it is a *wire.Error, to
+	// compare with errors.Is: wire.ErrNoMatch, wire.ErrTicketCancelled,
+	// wire.ErrNoSession, wire.ErrShutdown, the error of the hook, or
+	// wire.ErrOutcomeUnknown if the hook or its node was lost while it ran.
+	Reason error
 	// Match is Match.ID or Vacancy.Match, and Team the player's team in it.
 	Match  string
 	Team   int

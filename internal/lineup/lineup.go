@@ -82,7 +82,7 @@ type round struct {
 // used twice, and the arguments are left as they were.
 func Round(rules Rules, now time.Duration, tickets []Ticket, offers []Offer) (matches []Match, fills []Fill) {
 	r := &round{Rules: rules, now: now, tickets: tickets, taken: make([]bool, len(tickets))}
-	r.search.round = r
+	r.search = search{round: r, failed: make(map[state]bool), futile: make([]int, len(tickets))}
 	order := make([]int, 0, len(tickets))
 	for i, t := range tickets {
 		// A node of another release may have let in a party that fits no team.
@@ -117,6 +117,9 @@ func (r *round) routes(t *Ticket) []Route {
 }
 
 func (r *round) serve(i int) (Match, bool) {
+	if r.search.spares(i) {
+		return Match{}, false
+	}
 	if match, ok := r.gather(i, r.now, r.TeamSize); ok {
 		return match, true
 	}

@@ -2,7 +2,6 @@ package lineup
 
 import (
 	"math"
-	"slices"
 	"time"
 )
 
@@ -17,7 +16,21 @@ type search struct {
 	cursors []cursor
 	picks   []pick
 	options []option // a stack, with a frame for each pick
-	failed  []state
+	failed  map[state]bool
+
+	tried  []int // the tickets that this run has picked
+	wasted int   // steps of the round's failed runs
+	futile []int // by ticket, the steps of the last failed run that picked it
+}
+
+// affordable is the steps that a round may waste before it economises.
+const affordable = 50_000
+
+// spares reports whether to leave a ticket for a later round. In a crowd that is
+// too small for a match, each would repeat the same long search. So once much
+// has been wasted they take turns by lot, the more rarely the longer it was.
+func (s *search) spares(i int) bool {
+	return s.wasted > affordable && scatter(uint64(s.now)+uint64(i))%uint64(1+s.futile[i]/2) != 0
 }
 
 type pick struct{ ticket, team int }
@@ -50,13 +63,21 @@ func (s *search) with(g span, i int) (span, bool) {
 func (s *search) run(anchor int, shelves []*shelf, at time.Duration, least int) [][]int {
 	t := &s.tickets[anchor]
 	s.anchor, s.at, s.least, s.budget = anchor, at, least, 64+4*s.Teams*(s.TeamSize+1)
-	s.cursors, s.failed, s.picks = s.cursors[:0], s.failed[:0], append(s.picks[:0], pick{anchor, 0})
+	s.cursors, s.tried, s.picks = s.cursors[:0], s.tried[:0], append(s.picks[:0], pick{anchor, 0})
+	if len(s.failed) > 64 {
+		s.failed = make(map[state]bool) // clearing would cost its full size each time
+	}
+	clear(s.failed)
 	for _, shelf := range shelves {
 		s.cursors = append(s.cursors, shelf.around(t.Rating))
 	}
 	inf := math.Inf(1)
 	alone, _ := s.with(span{inf, -inf, -inf, inf}, anchor)
 	if !s.extend(state{room: s.TeamSize - t.Size}, alone) {
+		s.wasted += len(s.tried)
+		for _, i := range s.tried {
+			s.futile[i] = len(s.tried)
+		}
 		return nil
 	}
 	teams := make([][]int, s.Teams)
@@ -70,14 +91,14 @@ func (s *search) extend(st state, g span) bool {
 	if st.team == s.Teams {
 		return true
 	}
-	if s.budget <= 0 && s.least > 0 || slices.Contains(s.failed, st) {
+	if s.budget <= 0 && s.least > 0 || s.failed[st] {
 		return false
 	}
 	s.budget--
 	if s.pick(st, g) || s.TeamSize-st.room >= s.least && s.extend(state{st.sizes, st.team + 1, s.TeamSize}, g) {
 		return true
 	}
-	s.failed = append(s.failed, st)
+	s.failed[st] = true
 	return false
 }
 
@@ -100,8 +121,9 @@ func (s *search) pick(st state, g span) bool {
 		o := s.options[at]
 		saved := s.cursors[o.shelf]
 		s.cursors[o.shelf], s.picks = o.after, append(s.picks, pick{o.ticket, st.team})
+		s.tried = append(s.tried, o.ticket)
 		grown, _ := s.with(g, o.ticket)
-		if s.extend(state{st.sizes + scatter(saved.size), st.team, st.room - saved.size}, grown) {
+		if s.extend(state{st.sizes + scatter(uint64(saved.size)), st.team, st.room - saved.size}, grown) {
 			return true
 		}
 		s.cursors[o.shelf], s.picks = saved, s.picks[:len(s.picks)-1]
@@ -127,9 +149,9 @@ func (s *search) suitable(c *cursor, g span) (ticket int, distance float64) {
 	return -1, 0
 }
 
-// scatter gives each size a number such that different sums of them differ.
-func scatter(size int) uint64 {
-	x := uint64(size) * 0x9E3779B97F4A7C15
+// scatter hashes a number.
+func scatter(x uint64) uint64 {
+	x *= 0x9E3779B97F4A7C15
 	x = (x ^ x>>30) * 0xBF58476D1CE4E5B9
 	return x ^ x>>27
 }
