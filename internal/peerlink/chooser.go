@@ -3,9 +3,9 @@ package peerlink
 import "time"
 
 const (
-	// tick is how often the path in use is probed.
+	// tick is how often a path is probed while the game sends on it.
 	tick = 50 * time.Millisecond
-	// idleProbe is how often the server's path, a spare one and a long dead one are.
+	// idleProbe is how often the server's path is, and an idle or long dead one.
 	idleProbe = time.Second
 	// proof is the number of answers that make a path usable.
 	proof = 3
@@ -41,7 +41,10 @@ func (h *health) overdue(now time.Duration) time.Duration {
 func (h *health) doubtful(now time.Duration) bool { return h.overdue(now) > doubtAfter }
 
 // A chooser decides which paths to probe and to send on. It does no I/O.
-type chooser struct{ paths [3]health }
+type chooser struct {
+	paths [3]health
+	sent  time.Duration // when the game last sent a datagram
+}
 
 // reset forgets p, which can now be probed or not.
 func (c *chooser) reset(p Path, open bool, now time.Duration) {
@@ -84,7 +87,7 @@ func (c *chooser) step(now time.Duration) (probe [3]bool) {
 		case !h.open, Path(p) == ViaServer && c.best() != ViaServer:
 			continue
 		case Path(p) == ViaServer, h.overdue(now) > maxRTT:
-		case use[p] || !h.up || h.doubtful(now):
+		case use[p] && now-c.sent < idleProbe || !h.up || h.doubtful(now):
 			every = tick
 		}
 		if now-h.probed < every-tick/2 {

@@ -11,6 +11,7 @@ type bench struct {
 	chooser
 	now    time.Duration
 	rtt    [3]time.Duration
+	idle   bool
 	probes [3]int
 	flying [3][]time.Duration
 }
@@ -31,6 +32,9 @@ func (b *bench) run(d time.Duration) {
 					b.answered(Path(p), b.flying[p][0], b.now)
 				}
 			}
+		}
+		if !b.idle {
+			b.sent = b.now
 		}
 		if b.now%tick != 0 {
 			continue
@@ -96,13 +100,19 @@ func TestAPauseOfThisProcessLeavesThePathUp(t *testing.T) {
 	b.expect(t, Direct, ViaServer)
 }
 
-func TestSpareAndDeadPathsAreSeldomProbed(t *testing.T) {
+func TestSpareIdleAndDeadPathsAreSeldomProbed(t *testing.T) {
 	for _, relayed := range []time.Duration{80 * ms, 0} {
 		b := newBench(100*ms, relayed, 40*ms)
 		b.run(5 * time.Second)
 		b.probes = [3]int{}
 		if b.run(20 * time.Second); b.probes != [3]int{0, 20, 400} || len(b.paths[Relayed].waiting) > 10 {
 			t.Errorf("probes in 20 s were %v, and %d are awaited", b.probes, len(b.paths[Relayed].waiting))
+		}
+		b.idle = true
+		b.run(time.Second)
+		b.probes = [3]int{}
+		if b.run(20 * time.Second); b.probes != [3]int{0, 20, 20} {
+			t.Errorf("probes in 20 idle seconds were %v", b.probes)
 		}
 	}
 }

@@ -68,7 +68,8 @@ func (l *Link) eachLeg(do func(*leg, time.Duration)) {
 
 func (l *Link) send(datagram []byte) {
 	sealed := l.sealer.seal(kindData, datagram)
-	for path, use := range l.chooser.routes(l.now()) {
+	l.chooser.sent = l.now()
+	for path, use := range l.chooser.routes(l.chooser.sent) {
 		if use {
 			l.mu.Lock()
 			l.stats.Sent[path] += uint64(len(sealed))
