@@ -24,6 +24,20 @@ type broadcast struct {
 	packed       [compress.Snappy + 1][]byte // by codec, once a member has needed it
 }
 
+// add copies b's body.
+func (log *broadcastLog) add(b broadcast) {
+	start := len(log.bodies)
+	log.bodies = append(log.bodies, b.message.Body...)
+	b.message.Body = log.bodies[start:]
+	b.simple = isPlain(&b.message) && !b.compressible && b.versioned == nil
+	log.entries = append(log.entries, b)
+}
+
+func (log *broadcastLog) reset() {
+	clear(log.entries)
+	log.entries, log.bodies = log.entries[:0], log.bodies[:0]
+}
+
 // forCodec returns b as a member with that codec gets it.
 func (log *broadcastLog) forCodec(b *broadcast, codec compress.Codec) frame.Message {
 	m := b.message
@@ -67,14 +81,9 @@ func (r *Room) BroadcastExcept(except *Member, msg wire.Message) error {
 	if versioned(typ) {
 		b.versioned = typ
 	}
-	log := &r.log
-	start := len(log.bodies)
-	log.bodies = append(log.bodies, b.message.Body...)
-	b.message.Body = log.bodies[start:]
 	b.compressible = payload.Compressible(&b.message, typ.Compression)
-	b.simple = isPlain(&b.message) && !b.compressible && b.versioned == nil
-	log.entries = append(log.entries, b)
-	if len(log.bodies) >= earlyFlush || len(log.entries) == maxLogged {
+	log := &r.log
+	if log.add(b); len(log.bodies) >= earlyFlush || len(log.entries) == maxLogged {
 		r.Flush()
 	}
 	return nil
@@ -88,8 +97,8 @@ func (r *Room) Flush() {
 			m.flush()
 			m.logged = 0
 		}
-		clear(log.entries)
-		log.entries, log.bodies = log.entries[:0], log.bodies[:0]
+		log.reset()
+		r.endShipments()
 	}
 	for _, m := range r.unsent {
 		m.listed = false
@@ -104,6 +113,10 @@ func (r *Room) Flush() {
 func (m *Member) catchUp() {
 	log := &m.room.log
 	if m.logged == len(log.entries) || m.state == gone {
+		return
+	}
+	if m.stream.via != nil && m.state != joining { // a newcomer may outwait the log
+		m.noteSpans()
 		return
 	}
 	pending := m.buffer()

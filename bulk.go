@@ -60,6 +60,12 @@ func (s *Session) Transfer(ctx context.Context, msg wire.Message, r io.Reader, o
 		}
 		return wire.ErrUnknownMessage.With("cause", "the message is newer than the client")
 	}
+	if s.far != nil {
+		if err := porter.Check(msg.WireType()); err != nil {
+			return err
+		}
+		return s.transferFar(ctx, msg, r, options)
+	}
 	s.user.mu.Lock()
 	p := s.transferState()
 	s.user.mu.Unlock()

@@ -54,6 +54,9 @@ func DefineData[T any](
 // Of returns the session's value. The session's own handlers and hooks may use
 // it without a lock, since they run one at a time.
 func (d Data[T]) Of(s *Session) *T {
+	if s.far != nil {
+		panic(fmt.Sprintf("evenstep: the session is on another node, and its %T with it; use Data only in the gateways' handlers", new(T)))
+	}
 	if s.dry && s.data[d.index] == nil {
 		panic(fmt.Sprintf("evenstep: a dual run cannot copy %T; give it a method Clone() %[1]T", new(T)))
 	}
@@ -77,6 +80,10 @@ func (s *Session) load(ctx context.Context) error {
 }
 
 func (s *Session) save(ctx context.Context) {
+	if len(s.data) > 0 && !s.maySave(ctx) {
+		s.unsaved = true
+		return
+	}
 	var errs []error
 	for i := len(s.data) - 1; i >= 0; i-- {
 		errs = append(errs, s.srv.guard("save", func() error { return s.srv.data[i].save(ctx, s, s.data[i]) }))

@@ -10,16 +10,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/wire"
 )
 
-// A directory finds rooms and sets places aside in them, so that two joins
-// never race for a room's last seat.
+// A directory holds the rooms of this process.
 type directory struct {
 	srv      *Server
 	kinds    map[string]*kind // written only while registering
 	lastSeat atomic.Uint64
+	seats    atomic.Int64 // in all rooms
 
 	mu         sync.Mutex
 	byID       map[string]*Room // until saved, so that an id is not reused before
@@ -33,29 +33,50 @@ func (d *directory) init(srv *Server) {
 	d.kinds, d.byID, d.byCode = make(map[string]*kind), make(map[string]*Room), make(map[string]*Room)
 }
 
+// A roomOrigin is what a cluster gives a new room.
+type roomOrigin struct {
+	lease   fleet.Lease
+	saved   []byte
+	stashed bool // saved is to be discarded once New has taken it
+	pinned  bool
+}
+
+func (d *directory) open(o *fleet.Opening, origin roomOrigin) (*Room, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.create(o, origin)
+}
+
 // create opens a room. Its New hook runs before anything else that is posted.
 // The caller holds mu.
-func (d *directory) create(k *kind, options RoomOptions, args *syspb.Args) (*Room, error) {
-	srv := d.srv
+func (d *directory) create(o *fleet.Opening, origin roomOrigin) (*Room, error) {
+	srv, k := d.srv, d.kinds[o.Kind]
 	switch {
 	case d.closed:
 		return nil, wire.ErrShutdown
-	case d.byID[options.ID] != nil:
+	case d.byID[o.ID] != nil:
 		return nil, wire.ErrRoomExists
 	case len(d.byID) >= srv.config.Limits.Rooms:
 		return nil, wire.ErrServerFull.With("limit", "rooms")
 	}
-	d.lastSerial++
+	if d.lastSerial++; srv.node != nil { // so that all nodes' rooms sort by age
+		d.lastSerial = max(d.lastSerial, uint64(srv.now().Microseconds()))
+	}
 	r := &Room{
-		srv: srv, kind: k, id: options.ID, serial: d.lastSerial, permanent: options.Permanent, args: args,
+		srv: srv, kind: k, id: o.ID, serial: d.lastSerial, permanent: o.Permanent, args: o.Args,
+		family: o.Family, number: o.Number, roomOrigin: origin, places: make(map[string]*place),
 		emptied: make(chan struct{}), byUser: make(map[*user]*Member), timers: make(map[*Timer]struct{}),
 	}
 	if r.id == "" {
 		r.id = strings.ToLower(rand.Text()[:16])
 	}
+	if r.number == 0 {
+		r.family, r.number = r.id, 1
+	}
+	r.promise(o.Users, o.Moved)
 	d.byID[r.id] = r
-	if options.Private {
-		for r.code == "" || d.byCode[r.code] != nil {
+	if o.Private {
+		for r.code = o.InviteCode; r.code == "" || d.byCode[r.code] != nil; {
 			r.code = newInviteCode()
 		}
 		d.byCode[r.code] = r
@@ -86,95 +107,29 @@ func tidyInviteCode(code string) string {
 	return strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(code, "-", " ")), ""))
 }
 
-// reserve sets a place aside in the room that target picks. A client cannot
-// reach a private room by its id.
-func (d *directory) reserve(target JoinOptions, byClient bool) (*Room, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	var r *Room
-	switch k := d.kinds[target.Kind]; {
-	case target.InviteCode != "":
-		r = d.byCode[target.InviteCode]
-	case target.RoomID != "":
-		if r = d.byID[target.RoomID]; r != nil && r.code != "" && byClient {
-			r = nil
-		}
-	case k == nil:
-	default:
-		if i := slices.IndexFunc(k.rooms, func(r *Room) bool { return !r.locked && r.taken < k.capacity }); i >= 0 {
-			r = k.rooms[i]
-		} else if !k.serverOnly || !byClient {
-			return d.createReserved(k, RoomOptions{}, nil)
-		}
-	}
-	switch {
-	case r == nil:
-		return nil, wire.ErrNoRoom
-	case r.refusal() != nil:
-		return nil, r.refusal()
-	case r.taken >= r.kind.capacity:
-		return nil, wire.ErrRoomFull
-	}
-	r.taken++
-	return r, nil
-}
-
-// createReserved is create with the first place set aside.
-func (d *directory) createReserved(k *kind, options RoomOptions, args *syspb.Args) (*Room, error) {
-	r, err := d.create(k, options, args)
-	if err == nil {
-		r.taken++
-	}
-	return r, err
-}
-
-// refusal returns why the room takes no member, capacity aside, or nil. The
-// caller holds the directory's mu.
-func (r *Room) refusal() *wire.Error {
-	switch {
-	case r.closing:
-		return wire.ErrRoomClosed
-	case r.locked:
-		return wire.ErrRoomLocked
-	}
-	return nil
-}
-
-func (d *directory) refusal(r *Room) *wire.Error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return r.refusal()
-}
-
-func (d *directory) vacate(r *Room) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	r.taken--
-}
-
 func (d *directory) find(id string) *Room {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.byID[id]
 }
 
-// list returns up to limit public rooms that were created after the serial
-// number after, and the number that the next page starts after, or 0.
-func (d *directory) list(k *kind, after uint64, limit int) (page []RoomInfo, next uint64) {
+// list returns up to l.Limit public rooms that were created after the serial
+// number l.After.
+func (d *directory) list(l *fleet.Listing) (page []fleet.Room) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	start, found := k.position(after)
+	k := d.kinds[l.Kind]
+	if k == nil {
+		return nil
+	}
+	start, found := k.position(l.After)
 	if found {
 		start++
 	}
-	rooms := k.rooms[start:]
-	if len(rooms) > limit {
-		rooms, next = rooms[:limit], rooms[limit-1].serial
-	}
-	for _, r := range rooms {
+	for _, r := range k.rooms[start:min(len(k.rooms), start+l.Limit)] {
 		page = append(page, r.info())
 	}
-	return page, next
+	return page
 }
 
 func (k *kind) position(serial uint64) (int, bool) {
@@ -182,10 +137,10 @@ func (k *kind) position(serial uint64) (int, bool) {
 }
 
 // info describes the room. The caller holds the directory's mu.
-func (r *Room) info() RoomInfo {
-	return RoomInfo{
+func (r *Room) info() fleet.Room {
+	return fleet.Room{
 		ID: r.id, Kind: r.kind.name, InviteCode: r.code, Label: r.label,
-		Members: r.taken, Capacity: r.kind.capacity, Locked: r.locked,
+		Number: r.number, Members: len(r.places), Capacity: r.kind.capacity, Locked: r.locked, Serial: r.serial,
 	}
 }
 
@@ -199,7 +154,7 @@ func (d *directory) unlist(r *Room) bool {
 func (d *directory) unlistIfEmpty(r *Room) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return r.taken == 0 && r.unlist()
+	return len(r.places) == 0 && r.unlist()
 }
 
 func (r *Room) unlist() bool {
@@ -207,6 +162,9 @@ func (r *Room) unlist() bool {
 		return false
 	}
 	r.closing = true
+	for _, p := range r.places {
+		p.endPromise()
+	}
 	if i, found := r.kind.position(r.serial); found {
 		r.kind.rooms = slices.Delete(r.kind.rooms, i, i+1)
 	}
@@ -228,14 +186,19 @@ func (d *directory) remove(r *Room) {
 func (d *directory) closeAll() []<-chan struct{} {
 	d.mu.Lock()
 	d.closed = true
-	rooms := slices.Collect(maps.Values(d.byID))
 	d.mu.Unlock()
 	var emptied []<-chan struct{}
-	for _, r := range rooms {
+	for _, r := range d.all() {
 		r.close(wire.ErrShutdown)
 		emptied = append(emptied, r.emptied)
 	}
 	return emptied
+}
+
+func (d *directory) all() []*Room {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Values(d.byID))
 }
 
 func (d *directory) count() int {

@@ -165,12 +165,13 @@ func (s *Session) refuse(m *frame.Message, err *wire.Error) {
 // in reply. rt may be nil.
 func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *bufpool.Buffer) (refusal *wire.Error) {
 	srv := s.srv
-	switch {
-	case rt == nil || rt.upload != nil || m.Error || rt.express == m.Numbered():
-		return wire.ErrUnknownMessage.With("id", m.ID)
-	case rt.sealed && !m.Sealed:
-		return wire.ErrSealingRequired
-	case m.Codec != 0 || len(m.Body) > rt.maxBody:
+	if srv.node != nil && len(srv.middleware) == 0 && !m.Error && s.belongsElsewhere(m.Seat, m.ID) {
+		return s.passOn(rt, m, reply)
+	}
+	if refusal := rt.refusal(m); refusal != nil {
+		return refusal
+	}
+	if m.Codec != 0 || len(m.Body) > rt.maxBody {
 		return s.handleInflated(d, rt, m, reply)
 	}
 	defer func() {
@@ -200,11 +201,27 @@ func (s *Session) handle(d *dispatchState, rt *route, m *frame.Message, reply *b
 		srv.log.Sample(slog.LevelError, "a response cannot be sent", "type", rt.typ.Name, "request", rt.codec.Describe(msg), "error", err)
 		return wire.ErrInternal
 	}
-	// The response keeps the request's call number and its seal.
-	m.ID, m.Class, m.Seat, m.Keyed, m.Stamp, m.Body = rt.response.ID, wire.Control, 0, false, 0, reply.B
-	payload.Compress(m, reply, rt.response.Compression, s.codec)
-	_ = s.queue(m) // if it fails, the call ends as "outcome unknown"
+	s.respond(m, reply, rt.response.Compression)
 	return nil
+}
+
+// refusal returns why m cannot take the route, which may be nil.
+func (rt *route) refusal(m *frame.Message) *wire.Error {
+	switch {
+	case rt == nil || rt.upload != nil || m.Error || rt.express == m.Numbered():
+		return wire.ErrUnknownMessage.With("id", m.ID)
+	case rt.sealed && !m.Sealed:
+		return wire.ErrSealingRequired
+	}
+	return nil
+}
+
+// respond turns the request m into its response, which keeps its call number
+// and its seal.
+func (s *Session) respond(m *frame.Message, reply *bufpool.Buffer, compression wire.Compression) {
+	m.ID, m.Class, m.Seat, m.Keyed, m.Stamp, m.Body = m.ID.WithKind(wire.Response), wire.Control, 0, false, 0, reply.B
+	payload.Compress(m, reply, compression, s.codec)
+	_ = s.queue(m) // if it fails, the call ends as "outcome unknown"
 }
 
 func (s *Session) decode(rt *route, body []byte) (wire.Message, *wire.Error) {

@@ -27,6 +27,7 @@ type express struct {
 	datagrams ratelimit.Bucket
 	laneIDs   [2]uint32 // in the server's table
 	running   bool
+	head      []byte // of a record for a trunk
 
 	dispatch dispatchState // the runner's
 }
@@ -90,7 +91,7 @@ func (k *sink) Admit(m frame.Message) drop.Reason {
 		return drop.RateLimited
 	}
 	s.user.expressPace.take(&s.srv.expressRate, rt, sent)
-	if m.Seat != 0 && s.user.seat(m.Seat) == nil {
+	if m.Seat != 0 && s.user.seat(m.Seat) == nil && s.user.farSeat(m.Seat) == nil {
 		return drop.NoSeat
 	}
 	return ""

@@ -5,36 +5,72 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/inside"
-	"github.com/evenstep/evenstep/wire"
+	"github.com/evenstep/evenstep/internal/metrics"
 )
 
-// reportEvery is how often a node tells the ledger of its load.
+// reportEvery is how often a node tells the ledger of its load, and the rooms
+// of their members' links.
 const reportEvery = 500 * time.Millisecond
 
-// A node is a server as a part of a cluster.
+// A node is a server as a part of a cluster. The files whose names begin with
+// fleet are about the nodes and their rooms; far about a gateway's seats in
+// other nodes' rooms; and visitor about a room's members from other nodes.
 type node struct {
 	inside.Enlistment
-	srv   *Server
-	ready chan struct{} // closed when registration is over
+	srv              *Server
+	ready            chan struct{} // closed when registration is over
+	methods          map[string]method
+	series           *fleetSeries
+	bySeat, byModule metrics.Counter // messages passed on
+	news             atomic.Uint64   // counts the descriptions of users that were sent
 
-	mu     sync.Mutex // taken last
-	placed map[fleet.NodeID]placements
+	seatsMu  sync.RWMutex // taken last
+	farSeats map[uint64]*farSeat
+	visiting map[uint64]*Member // by seat
+
+	mu       sync.Mutex // taken last
+	placed   map[fleet.NodeID]placements
+	shunned  map[fleet.NodeID]time.Duration // until when
+	located  map[string]fleet.NodeID        // by room id
+	stewards map[string]*steward            // by kind
+	pulls    map[uint64]*pullSource
 }
 
-// placements are the rooms sent to a node since it last reported a change.
-type placements struct{ rooms, seats, since int }
+type fleetSeries struct{ forwarded, seatsLost, moves, leasesLost *metrics.Counters }
 
-func (is *insideServer) Enlist(e inside.Enlistment) fleet.Accept {
+func newFleetSeries(m metrics.Maker) *fleetSeries {
+	return &fleetSeries{
+		forwarded:  m.Counter("cluster_forwarded", "Messages that a gateway passed on, by seat or by module.", "by"),
+		seatsLost:  m.Counter("cluster_seats_lost", "Seats that ended because their room's node was lost."),
+		moves:      m.Counter("cluster_room_moves", "Rooms that left a draining node: moved, stored or failed.", "result"),
+		leasesLost: m.Counter("cluster_holdings_lost", "Users and rooms given up unsaved, because another node had taken them.", "of"),
+	}
+}
+
+func (is *insideServer) Enlist(ctx context.Context, e inside.Enlistment) {
 	srv := (*Server)(is)
 	srv.mustBeUnstarted("cluster.Join")
-	n := &node{Enlistment: e, srv: srv, ready: make(chan struct{}), placed: make(map[fleet.NodeID]placements)}
+	n := &node{
+		Enlistment: e, srv: srv, ready: make(chan struct{}), series: metrics.Extend(srv.metrics, newFleetSeries),
+		farSeats: make(map[uint64]*farSeat), visiting: make(map[uint64]*Member),
+		placed: make(map[fleet.NodeID]placements), shunned: make(map[fleet.NodeID]time.Duration),
+		located: make(map[string]fleet.NodeID), stewards: make(map[string]*steward), pulls: make(map[uint64]*pullSource),
+	}
+	n.methods = n.coreMethods()
+	n.bySeat, n.byModule = n.series.forwarded.WithLabelValues("seat"), n.series.forwarded.WithLabelValues("module")
+	// So that no two nodes ever give out the same seat or stream.
+	srv.rooms.lastSeat.Store(uint64(e.Self.ID) << 32)
+	srv.lastStream.Store(uint64(e.Self.ID) << 32)
 	srv.node = n
+	e.Start(n.accept)
+	n.setClock(ctx)
 	is.OnStart(n.report)
-	return n.accept
+	is.OnStart(n.followClock)
 }
 
 func (is *insideServer) Fleet() inside.Fleet {
@@ -55,8 +91,15 @@ func (is *insideServer) OnCall(method string, handler inside.CallHandler) {
 type insideFleet node
 
 func (f *insideFleet) Self() fleet.NodeID                      { return f.Ledger.Self() }
+func (f *insideFleet) Nodes() []fleet.Node                     { return f.Ledger.Nodes() }
 func (f *insideFleet) Place(kind string) (fleet.NodeID, error) { return (*node)(f).place(kind) }
-func (f *insideFleet) Holder(any) fleet.NodeID                 { return f.Self() }
+
+func (f *insideFleet) Holder(session any) fleet.NodeID {
+	if far := session.(*Session).far; far != nil {
+		return far.end.Peer()
+	}
+	return f.Self()
+}
 
 func (f *insideFleet) Call(ctx context.Context, to fleet.NodeID, method string, body []byte) ([]byte, error) {
 	return (*node)(f).call(ctx, to, method, body)
@@ -64,10 +107,10 @@ func (f *insideFleet) Call(ctx context.Context, to fleet.NodeID, method string, 
 
 func (n *node) status() fleet.Status {
 	srv := n.srv
-	draining := srv.leaving.Err() != nil
+	leaving := srv.leaving.Err() != nil
 	status := fleet.Status{
-		Ready: !draining, Draining: draining, Weight: n.Self.Weight,
-		Rooms: srv.rooms.count(), Kinds: slices.Sorted(maps.Keys(srv.rooms.kinds)),
+		Ready: !leaving, Draining: leaving, Weight: n.Self.Weight,
+		Rooms: srv.rooms.count(), Seats: int(srv.rooms.seats.Load()), Kinds: slices.Sorted(maps.Keys(srv.rooms.kinds)),
 	}
 	srv.mu.Lock()
 	defer srv.mu.Unlock()
@@ -75,15 +118,18 @@ func (n *node) status() fleet.Status {
 	return status
 }
 
-// report keeps the ledger up to date until the shutdown.
+// report keeps the others up to date until the shutdown.
 func (n *node) report(context.Context) {
 	close(n.ready)
 	ticker := time.NewTicker(reportEvery)
 	defer ticker.Stop()
-	for {
+	for leaving := n.srv.leaving.Done(); ; {
 		n.Ledger.Report(n.status())
 		select {
 		case <-ticker.C:
+			n.reportQuality()
+		case <-leaving:
+			leaving = nil
 		case <-n.srv.draining.Done():
 			n.Ledger.Report(n.status())
 			return
@@ -91,54 +137,16 @@ func (n *node) report(context.Context) {
 	}
 }
 
-func (n *node) place(kind string) (fleet.NodeID, error) {
-	if !n.Ledger.Sound() {
-		return 0, wire.ErrUnavailable.With("cause", "nats")
+// gameNodes returns the nodes that may have rooms, this one included even
+// before it has said that it is ready.
+func (n *node) gameNodes() (ids []fleet.NodeID) {
+	if n.Self.Game {
+		ids = append(ids, n.Self.ID)
 	}
 	for _, other := range n.Ledger.Nodes() {
-		if other.Game && other.Ready && slices.Contains(other.Kinds, kind) {
-			return other.ID, nil
+		if other.Game && (other.Ready || other.Draining) && other.ID != n.Self.ID {
+			ids = append(ids, other.ID)
 		}
 	}
-	return 0, wire.ErrUnavailable.With("cause", "no game node")
-}
-
-func (n *node) call(ctx context.Context, to fleet.NodeID, method string, body []byte) ([]byte, error) {
-	if to == n.Self.ID {
-		return n.answer(ctx, to, method, body)
-	}
-	t, err := n.Mesh.Trunk(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	return t.Call(ctx, method, body)
-}
-
-func (n *node) answer(ctx context.Context, from fleet.NodeID, method string, body []byte) (answer []byte, err error) {
-	select {
-	case <-n.ready:
-	case <-ctx.Done():
-		return nil, wire.ErrUnavailable
-	}
-	handler := n.srv.nodeCalls[method]
-	if handler == nil {
-		return nil, wire.ErrUnknownMessage.With("id", method)
-	}
-	err = n.srv.guard("handler", func() (err error) {
-		answer, err = handler(ctx, from, body)
-		return err
-	})
-	return answer, err
-}
-
-type trunkEnd struct {
-	node *node
-	fleet.Trunk
-}
-
-func (n *node) accept(t fleet.Trunk) fleet.End { return &trunkEnd{n, t} }
-func (e *trunkEnd) Record(byte, []byte) error  { return nil }
-func (e *trunkEnd) Closed()                    {}
-func (e *trunkEnd) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
-	return e.node.answer(ctx, e.Peer(), method, body)
+	return ids
 }

@@ -131,8 +131,10 @@ func (rt *route) setSessionHandler(h Handler) {
 
 func (rt *route) wrap(middleware []Middleware) {
 	rt.handler = within(middleware, func(ctx context.Context, s *Session, msg wire.Message) (wire.Message, error) {
-		switch {
-		case s.dispatchOf(rt).seat != 0:
+		switch seat := s.dispatchOf(rt).seat; {
+		case s.belongsElsewhere(seat, rt.typ.ID):
+			return s.forwardDecoded(ctx, rt, seat, msg)
+		case seat != 0:
 			return s.sendToRoom(rt, msg)
 		case rt.session == nil:
 			return nil, wire.ErrNoSeat

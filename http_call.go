@@ -84,6 +84,8 @@ type httpCall struct {
 	addr  netip.Addr
 	route *route
 	body  []byte // nil until it has all come
+
+	passedOn bool // by another gateway, so it has no w or r
 }
 
 func (srv *Server) serveCall(w http.ResponseWriter, r *http.Request, own *webConn) {

@@ -50,6 +50,10 @@ func (c *httpCall) servePlayer() ([]byte, *wire.Error) {
 		return nil, refusal
 	}
 	c.route.count(1)
+	return c.runAs(ctx, who)
+}
+
+func (c *httpCall) runAs(ctx context.Context, who Identity) ([]byte, *wire.Error) {
 	u := c.srv.beginUserLogin(who.UserID)
 	defer c.srv.endUserLogin(u)
 	for {
@@ -98,11 +102,15 @@ func (c *httpCall) attempt(ctx context.Context, u *user, who Identity) (reply []
 	s := u.session
 	if s == nil {
 		u.mu.Unlock()
-		defer func() { <-u.turn }()
-		reply, refusal = c.visit(u, who)
+		defer u.endTurn()
+		if c.srv.node != nil {
+			reply, refusal = c.visitFleet(ctx, u, who)
+		} else {
+			reply, refusal = c.visit(u, who)
+		}
 		return reply, refusal, false
 	}
-	<-u.turn
+	u.endTurn()
 	if c.srv.draining.Err() != nil {
 		u.mu.Unlock()
 		return nil, wire.ErrShutdown, false

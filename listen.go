@@ -22,10 +22,18 @@ import (
 )
 
 // ListenAndServe calls [Server.Serve] on the TCP address, and
-// [Server.ServeLane] on the same UDP port.
+// [Server.ServeLane] on the same UDP port. A node of a cluster that is no gateway
+// has no players to listen for, and only runs until ctx ends.
 func (srv *Server) ListenAndServe(ctx context.Context, addr string) error {
 	if err := srv.start(); err != nil {
 		return err
+	}
+	if n := srv.node; n != nil && !n.Self.Gateway {
+		select {
+		case <-ctx.Done():
+		case <-srv.leaving.Done():
+		}
+		return srv.finishServing(ctx)
 	}
 	ln, packets, err := ingress.Listen(ctx, addr)
 	if err != nil {
@@ -40,8 +48,9 @@ func (srv *Server) ListenAndServe(ctx context.Context, addr string) error {
 
 // Serve serves frames, TLS, WebSocket and Config.HTTP on ln, and closes it.
 // When ctx ends it drains the server as [Server.Shutdown] does, within
-// Config.ShutdownTimeout. It returns nil after a complete drain. A server may
-// serve several listeners at once.
+// Config.ShutdownTimeout. A node of a cluster first moves its rooms and lets its
+// matches finish. It returns nil after a complete drain. A server may serve
+// several listeners at once.
 func (srv *Server) Serve(ctx context.Context, ln net.Listener) error {
 	stop := func() { _ = ln.Close() }
 	defer stop()
@@ -49,7 +58,7 @@ func (srv *Server) Serve(ctx context.Context, ln net.Listener) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, stop)()
-	defer context.AfterFunc(srv.draining, stop)()
+	defer context.AfterFunc(srv.leaving, stop)()
 
 	var pause time.Duration
 	for {
@@ -58,12 +67,8 @@ func (srv *Server) Serve(ctx context.Context, ln net.Listener) error {
 		case err == nil:
 			pause = 0
 			srv.accept(raw)
-		case ctx.Err() != nil || srv.draining.Err() != nil:
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), srv.config.ShutdownTimeout)
-			defer cancel()
-			_ = srv.Shutdown(ctx)
-			<-srv.drained // an earlier Shutdown may have been given longer
-			return srv.shutdownErr
+		case ctx.Err() != nil || srv.leaving.Err() != nil:
+			return srv.finishServing(ctx)
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("evenstep: the listener was closed: %w", err)
 		default:
@@ -73,6 +78,15 @@ func (srv *Server) Serve(ctx context.Context, ln net.Listener) error {
 			time.Sleep(pause)
 		}
 	}
+}
+
+func (srv *Server) finishServing(ctx context.Context) error {
+	srv.leave()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), srv.config.ShutdownTimeout)
+	defer cancel()
+	_ = srv.Shutdown(ctx)
+	<-srv.drained // an earlier Shutdown may have been given longer
+	return srv.shutdownErr
 }
 
 func (srv *Server) accept(raw net.Conn) {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"unicode/utf8"
 
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/mailbox"
@@ -63,13 +64,19 @@ func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 	if refusal != nil {
 		return refusal
 	}
-	select {
-	case u.turn <- struct{}{}:
-		defer func() { <-u.turn }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := u.takeTurn(ctx); err != nil {
+		return err
 	}
-	replaced, err := u.replaceSession(ctx, req)
+	defer u.endTurn()
+	eviction := &fleet.Eviction{User: u.id, Instance: sessionID(req.Instance), Again: req.Again}
+	if srv.leaving.Err() != nil {
+		return wire.ErrShutdown
+	} else if srv.node != nil {
+		if err := srv.node.holdForLogin(ctx, u, eviction); err != nil {
+			return err
+		}
+	}
+	replaced, err := u.replaceSession(ctx, eviction)
 	if err != nil {
 		return err
 	}
@@ -104,14 +111,14 @@ func (srv *Server) identify(ctx context.Context, login Login) (who Identity, err
 
 // replaceSession ends the user's session, if there is one, and waits until it
 // is saved.
-func (u *user) replaceSession(ctx context.Context, req *syspb.LoginReq) (replaced bool, _ error) {
+func (u *user) replaceSession(ctx context.Context, req *fleet.Eviction) (replaced bool, _ error) {
 	u.mu.Lock()
 	old := u.session
 	switch {
 	case ctx.Err() != nil, old == nil:
 		u.mu.Unlock()
 		return false, ctx.Err()
-	case req.Again && old.ended == nil && !old.loggedOut && old.instance != sessionID(req.Instance):
+	case req.Again && old.ended == nil && !old.loggedOut && old.instance != req.Instance:
 		// This client was replaced while it was away. It must not take the
 		// session back from the device that the player is now using.
 		u.mu.Unlock()
@@ -135,6 +142,14 @@ func (srv *Server) newSession(c *conn, u *user, who Identity, replaced bool) (*S
 	s.codec, s.link.Keys = c.terms.codec, c.terms.keys
 	_, _ = rand.Read(s.id[:]) // never fails
 	_, _ = rand.Read(s.secret[:])
+	if srv.node != nil {
+		u.mu.Lock()
+		s.tenure, s.fence = u.tenure, u.fence
+		u.mu.Unlock()
+		if s.tenure == nil {
+			return nil, errNoLedger
+		}
+	}
 	srv.mu.Lock()
 	defer srv.mu.Unlock()
 	if len(srv.sessions) >= srv.config.Limits.Sessions && !replaced {
@@ -164,11 +179,13 @@ func (s *Session) begin(c *conn, credential string, again bool) error {
 		return s.ended
 	case s.srv.draining.Err() != nil:
 		return wire.ErrShutdown
+	case s.tenure != u.tenure:
+		return errNoLedger
 	case !c.claim(s):
 		return wire.ErrDisconnected
 	}
 	u.session = s
-	u.stream = stream{u.stream.number + 1, s.codec, s.link.Keys != nil, s.version}
+	u.stream = stream{s.srv.lastStream.Add(1), s.codec, s.link.Keys != nil, s.version, nil}
 	s.srv.metrics.Logins.Inc()
 	s.srv.metrics.Sessions.Inc()
 	s.attach(c, link.AppendSealed(nil, &syspb.LoginRsp{
@@ -196,9 +213,7 @@ func (c *conn) resume(body []byte) *wire.Error {
 	if req.UnmarshalVT(body) != nil || len(req.SessionId) != len(sessionID{}) {
 		return wire.ErrBadBody
 	}
-	c.srv.mu.Lock()
-	s := c.srv.sessions[sessionID(req.SessionId)]
-	c.srv.mu.Unlock()
+	s := c.srv.sessionByID(sessionID(req.SessionId))
 	result := "refused"
 	if s != nil && hmac.Equal(req.Proof, link.ResumeProof(s.secret[:], &req)) {
 		result = s.resume(c, &req)
@@ -245,7 +260,7 @@ func (s *Session) resume(c *conn, req *syspb.ResumeReq) string {
 	s.link.Reset()
 	s.porter.Resync()
 	s.inbox.discard()
-	u.stream.number++
+	u.stream.number = s.srv.lastStream.Add(1)
 	s.attach(c, link.AppendSystem(nil, &syspb.ResumeRsp{Epoch: s.epoch, Seats: u.seatList()}))
 	s.due.resync = true
 	s.startRunner()

@@ -43,6 +43,7 @@ type Member struct {
 	stream  stream // the user's, as last announced
 	logged  int    // entries of room.log that it has had
 	pending *bufpool.Buffer
+	spans   []span // in place of copies in pending, if its gateway is another node
 	views   []publishedView
 	hold    *Timer
 	round   uint64
@@ -75,7 +76,7 @@ func (m *Member) Args(msg wire.Message) error {
 // Quality returns how the member's link is doing.
 func (m *Member) Quality() wire.Quality {
 	m.user.mu.Lock()
-	s := m.user.liveSession()
+	s := m.user.anySession()
 	m.user.mu.Unlock()
 	if s == nil {
 		return wire.Quality{Weak: true}
@@ -172,11 +173,14 @@ func (m *Member) sendWhole(v publishedView) {
 // be sent; the rest stays whole, for the session to stamp, seal or hold back.
 func (m *Member) put(out *frame.Message) {
 	pending := m.buffer()
-	if out.Seat = m.seat; isPlain(out) {
-		pending.B = frame.AppendPieces(pending.B, out)
-	} else {
-		pending.B, m.mixed = frame.AppendRecord(pending.B, out), true
+	pending.B, m.mixed = appendFor(pending.B, out, m.seat), m.mixed || !isPlain(out)
+}
+
+func appendFor(dst []byte, out *frame.Message, seat uint64) []byte {
+	if out.Seat = seat; isPlain(out) {
+		return frame.AppendPieces(dst, out)
 	}
+	return frame.AppendRecord(dst, out)
 }
 
 func isPlain(m *frame.Message) bool { return m.Class == wire.Control && !m.Sealed }
@@ -211,7 +215,11 @@ func (m *Member) flush() {
 	if m.pending == nil || m.state == joining {
 		return
 	}
-	if len(m.pending.B) > 0 {
+	switch {
+	case len(m.pending.B)+len(m.spans) == 0:
+	case m.stream.via != nil:
+		m.flushFar()
+	default:
 		m.user.deliver(m.stream, m.pending.B, !m.mixed)
 	}
 	m.dropPending()
@@ -219,7 +227,7 @@ func (m *Member) flush() {
 
 // dropPending forgets all that the room has sent m so far.
 func (m *Member) dropPending() {
-	m.logged, m.mixed = len(m.room.log.entries), false
+	m.logged, m.mixed, m.spans = len(m.room.log.entries), false, m.spans[:0]
 	if m.pending != nil {
 		m.pending.Release()
 		m.pending = nil

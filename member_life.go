@@ -14,7 +14,7 @@ import (
 func (r *Room) seat(s *Session, args *syspb.Args) (*Member, error) {
 	m := r.byUser[s.user]
 	var err error
-	switch refusal := r.srv.rooms.refusal(r); {
+	switch refusal := r.srv.rooms.refusal(r, s.user.id); {
 	case r.failure != nil:
 		err = r.failure
 	case refusal != nil:
@@ -24,7 +24,7 @@ func (r *Room) seat(s *Session, args *syspb.Args) (*Member, error) {
 	case m == nil:
 		return r.admit(s, args)
 	}
-	r.vacate()
+	r.vacate(s.user)
 	return m, err
 }
 
@@ -35,15 +35,16 @@ func (r *Room) admit(s *Session, args *syspb.Args) (*Member, error) {
 	s.user.mu.Unlock()
 	r.members, r.byUser[m.user] = append(r.members, m), m
 	r.kind.seatGauge.Inc()
+	r.srv.rooms.seats.Add(1)
 	err := error(wire.ErrInternal)
 	r.game(func() { err = r.hooks.join(m) })
 	if err != nil {
 		m.remove()
-		r.vacate()
+		r.vacate(m.user)
 		return nil, err
 	}
 	if refusal := m.user.addSeat(s, m); refusal != nil {
-		m.leave(refusal)
+		m.leave(refusal) // still joining, so nothing that it was sent leaves
 		return nil, refusal
 	}
 	m.state = seated
@@ -52,8 +53,8 @@ func (r *Room) admit(s *Session, args *syspb.Args) (*Member, error) {
 }
 
 // vacate gives a place back to the directory.
-func (r *Room) vacate() {
-	r.srv.rooms.vacate(r)
+func (r *Room) vacate(u *user) {
+	r.srv.rooms.vacate(r, u.id)
 	r.closeIfEmpty()
 }
 
@@ -65,6 +66,7 @@ func (m *Member) remove() {
 	r.members = slices.DeleteFunc(r.members, func(other *Member) bool { return other == m })
 	delete(r.byUser, m.user)
 	r.kind.seatGauge.Dec()
+	r.srv.rooms.seats.Add(-1)
 }
 
 func (m *Member) leave(reason *wire.Error) {
@@ -76,8 +78,11 @@ func (m *Member) leave(reason *wire.Error) {
 	m.remove()
 	r.game(func() { r.hooks.leave(m, reason) })
 	// Before the client hears of it, so that it finds the place free.
-	r.vacate()
+	r.vacate(m.user)
 	m.user.removeSeat(m, reason)
+	if n := r.srv.node; n != nil {
+		n.forgetMember(m)
+	}
 	r.srv.forgetIfUnused(m.user)
 }
 

@@ -70,7 +70,7 @@ type packetInbox struct {
 func (s *Session) receivePacket(m *frame.Message) bool {
 	member := s.user.seat(m.Seat)
 	if member == nil {
-		return false
+		return s.forwardPacket(m)
 	}
 	r := member.room
 	route := r.kind.packetRoute(m.ID)
@@ -81,21 +81,26 @@ func (s *Session) receivePacket(m *frame.Message) bool {
 		s.srv.dropped(drop.Malformed)
 		return true
 	}
+	r.takePacket(packet{route: route, member: member, stream: s.user.stream.number, arrived: s.inbox.now}, m.Body)
+	return true
+}
+
+func (r *Room) takePacket(p packet, body []byte) {
 	in := &r.packets
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	b := &in.waiting
 	if len(b.packets) == maxWaitingPackets || len(b.bodies) > maxWaitingPacketBytes {
-		s.srv.dropped(drop.Backlog)
-		return true
+		r.srv.dropped(drop.Backlog)
+		return
 	}
-	b.bodies = append(b.bodies, m.Body...)
-	b.packets = append(b.packets, packet{route, member, s.user.stream.number, s.inbox.now, len(b.bodies)})
-	if !route.AtTick && !in.posted {
+	b.bodies = append(b.bodies, body...)
+	p.end = len(b.bodies)
+	b.packets = append(b.packets, p)
+	if !p.route.AtTick && !in.posted {
 		in.posted = true
 		r.loop.Post((*packetRun)(r))
 	}
-	return true
 }
 
 type packetRun Room
@@ -129,6 +134,10 @@ func (m *insideMember) SendPacket(id wire.ID, body []byte) {
 	if m.state == joining || m.state == gone {
 		return
 	}
+	if m.stream.via != nil {
+		(*Member)(m).sendPacketFar(id, body)
+		return
+	}
 	u := m.user
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -137,7 +146,12 @@ func (m *insideMember) SendPacket(id wire.ID, body []byte) {
 		m.room.srv.dropped(drop.NoPath)
 		return
 	}
-	out := frame.Message{ID: id, Class: wire.Realtime, Keyed: true, Seat: m.seat, Body: body}
+	s.sendPacket(m.seat, id, body)
+}
+
+// sendPacket needs user.mu.
+func (s *Session) sendPacket(seat uint64, id wire.ID, body []byte) {
+	out := frame.Message{ID: id, Class: wire.Realtime, Keyed: true, Seat: seat, Body: body}
 	now := s.srv.now()
 	if s.link.QueueLatest(&out, now) != nil {
 		s.srv.dropped(drop.Unsendable)

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/bufpool"
@@ -14,42 +15,49 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
-// A Room is a group of members with one writer. ID, Kind, InviteCode and Now
-// may be called from anywhere; the other methods only on the room's loop, that
+// A Room is a group of members with one writer. ID, Kind, InviteCode, Number,
+// Fence and Now may be called from anywhere; the other methods only on the room's loop, that
 // is, from its hooks, handlers and timers.
 type Room struct {
 	srv       *Server
 	kind      *kind
 	id, code  string
 	serial    uint64 // order of creation
+	family    string // the id of the room that it is a copy of, or its own; "" if a join opened the first
+	number    int
 	permanent bool
-	args      *syspb.Args
-	loop      mailbox.Mailbox
-	packets   packetInbox
-	ctx       context.Context // for Go
-	cancel    context.CancelFunc
-	emptied   chan struct{} // closed when a closing room has no members left
+	roomOrigin
+	asked   atomic.Bool // to move
+	args    *syspb.Args
+	loop    mailbox.Mailbox
+	packets packetInbox
+	ctx     context.Context // for Go
+	cancel  context.CancelFunc
+	emptied chan struct{} // closed when a closing room has no members left
 
 	// Guarded by the directory's mu.
-	taken   int // members, and joins on their way
+	places  map[string]*place // by user
 	label   string
 	locked  bool
 	closing bool
 
 	// The loop's.
-	hooks    hooks // nil if New failed or game code panicked
-	failure  error // why New failed
-	members  []*Member
-	byUser   map[*user]*Member
-	unsent   []*Member // those that may have something to flush
-	log      broadcastLog
-	scratch  bufpool.Buffer
-	timers   map[*Timer]struct{}
-	working  int // calls of Go that have not finished
-	shutting bool
-	finished bool
-	budget   inputBudget
-	meters   map[wire.ID]budgetMeter // of broadcasts that have a budget
+	hooks     hooks // nil if New failed or game code panicked
+	failure   error // why New failed
+	members   []*Member
+	byUser    map[*user]*Member
+	unsent    []*Member // those that may have something to flush
+	log       broadcastLog
+	shipped   []shipment // of log
+	scratch   bufpool.Buffer
+	head      []byte // of a record for a trunk
+	departure *departure
+	timers    map[*Timer]struct{}
+	working   int // calls of Go that have not finished
+	shutting  bool
+	finished  bool
+	budget    inputBudget
+	meters    map[wire.ID]budgetMeter // of broadcasts that have a budget
 }
 
 // ID returns the id by which the room is joined.
@@ -60,6 +68,14 @@ func (r *Room) Kind() string { return r.kind.name }
 
 // InviteCode returns the code of a private room, or "".
 func (r *Room) InviteCode() string { return r.code }
+
+// Number tells the copies of a room apart: see [RoomConfig].Copies. It is 1 for
+// a room that is no copy.
+func (r *Room) Number() int { return r.number }
+
+// Saved returns, in the New hook, what the Save hook of the last room of this id
+// gave, or nil.
+func (r *Room) Saved() []byte { return r.saved }
 
 // Now returns the time that the members' clients synchronise with.
 func (r *Room) Now() time.Time { return r.srv.Now() }

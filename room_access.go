@@ -2,17 +2,17 @@ package evenstep
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 
-	"github.com/evenstep/evenstep/internal/syspb"
+	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/wire"
 )
 
 // RoomOptions are the choices for one room.
 type RoomOptions struct {
-	// ID names the room, in up to 64 bytes. The default is a random id.
+	// ID names the room, in up to 64 bytes. The default is a random id. In a
+	// cluster a named room has one owner, and stands still while that is in doubt.
 	ID string
 	// Private keeps the room out of listings and gives it an invite code,
 	// without which no client can join it.
@@ -27,8 +27,9 @@ type RoomOptions struct {
 // RoomInfo describes a room at one moment.
 type RoomInfo struct {
 	ID, Kind, InviteCode, Label string
-	Members, Capacity           int
-	Locked                      bool
+	// Number is that of [Room.Number].
+	Number, Members, Capacity int
+	Locked                    bool
 }
 
 // Create opens a room and waits for its New hook. On a room's loop, call it
@@ -44,96 +45,61 @@ func (k RoomKind[T]) Create(ctx context.Context, options RoomOptions) (RoomInfo,
 	if err != nil {
 		return RoomInfo{}, err
 	}
-	d := &k.srv.rooms
-	d.mu.Lock()
-	r, err := d.create(k.kind, options, args)
-	d.mu.Unlock()
-	if err != nil {
-		return RoomInfo{}, err
+	_, info, err := k.srv.openRoom(ctx, &fleet.Opening{
+		Kind: k.kind.name, ID: options.ID, Named: options.ID != "", Private: options.Private, Permanent: options.Permanent, Args: args,
+	})
+	return roomInfo(info), err
+}
+
+// openRoom opens a room, in a cluster on the least loaded node, and waits for New.
+func (srv *Server) openRoom(ctx context.Context, o *fleet.Opening) (spot, fleet.Room, error) {
+	pinned := inside.IsHere(ctx)
+	if n := srv.node; n != nil && !pinned {
+		n.awaitHost(ctx, o.Kind)
+		return n.open(ctx, o)
 	}
-	return await(ctx, r, func() (RoomInfo, error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+	r, err := srv.rooms.open(o, roomOrigin{pinned: pinned})
+	if err != nil {
+		return spot{}, fleet.Room{}, err
+	}
+	info, err := r.awaitOpen(ctx)
+	return spot{fleet.Spot{RoomID: r.id}, r}, info, err
+}
+
+func (r *Room) awaitOpen(ctx context.Context) (fleet.Room, error) {
+	return await(ctx, r, func() (fleet.Room, error) {
+		r.srv.rooms.mu.Lock()
+		defer r.srv.rooms.mu.Unlock()
 		return r.info(), r.failure
 	})
 }
 
-// List returns the kind's public rooms, oldest first.
-func (k RoomKind[T]) List(ctx context.Context) ([]RoomInfo, error) {
-	rooms, _ := k.srv.rooms.list(k.kind, 0, math.MaxInt)
-	return rooms, ctx.Err()
+func roomInfo(r fleet.Room) RoomInfo {
+	return RoomInfo{
+		ID: r.ID, Kind: r.Kind, InviteCode: r.InviteCode, Label: r.Label,
+		Number: r.Number, Members: r.Members, Capacity: r.Capacity, Locked: r.Locked,
+	}
 }
 
-// JoinOptions pick a room by the first of InviteCode, RoomID and Kind that is
-// set. Kind takes the oldest public room with a free seat, or opens a new one.
-type JoinOptions struct {
-	InviteCode, RoomID, Kind string
-	// Args go to the Join hook, through Member.Args.
-	Args wire.Message
-}
-
-// Join seats the player as if its client had asked, but reaches private rooms
-// by id too. If the user already has such a seat, it does nothing. It returns
-// the room's id. On a room's loop, call it through [Room.Go].
-func (s *Session) Join(ctx context.Context, options JoinOptions) (roomID string, err error) {
-	if s.dry || IsDryRun(ctx) {
-		return "", errDryRun
-	}
-	args, err := encodeArgs(s.srv, options.Args)
-	if err != nil {
-		return "", err
-	}
-	m, err := s.join(ctx, options, args, false)
-	if err != nil {
-		return "", err
-	}
-	return m.room.id, nil
-}
-
-func (s *Session) join(ctx context.Context, target JoinOptions, args *syspb.Args, byClient bool) (*Member, error) {
-	target.InviteCode = tidyInviteCode(target.InviteCode)
-	if m := s.user.findSeat(target.matches); m != nil {
-		return m, nil
-	}
-	// A room that was picked by kind can close or lock before the join runs.
-	const tries = 3
-	for try := 1; ; try++ {
-		m, err := s.takeSeat(ctx, args, func() (*Room, error) { return s.srv.rooms.reserve(target, byClient) })
-		unlucky := errors.Is(err, wire.ErrRoomClosed) || errors.Is(err, wire.ErrRoomLocked)
-		if !unlucky || target.InviteCode+target.RoomID != "" || try == tries {
-			return m, err
+// List returns the kind's public rooms, oldest first. In a cluster it leaves out
+// those of a node that does not answer.
+func (k RoomKind[T]) List(ctx context.Context) (rooms []RoomInfo, _ error) {
+	for l := (&fleet.Listing{Kind: k.kind.name, Limit: 2000}); ; {
+		page := k.srv.list(ctx, l)
+		for _, r := range page {
+			rooms, l.After = append(rooms, roomInfo(r)), r.Serial
+		}
+		if len(page) < l.Limit {
+			return rooms, ctx.Err()
 		}
 	}
 }
 
-func (o JoinOptions) matches(m *Member) bool {
-	switch {
-	case o.InviteCode != "":
-		return m.room.code == o.InviteCode
-	case o.RoomID != "":
-		return m.room.id == o.RoomID
+func (srv *Server) list(ctx context.Context, l *fleet.Listing) []fleet.Room {
+	if srv.node != nil {
+		return srv.node.list(ctx, l)
 	}
-	return m.room.kind.name == o.Kind
-}
-
-func (s *Session) takeSeat(ctx context.Context, args *syspb.Args, reserve func() (*Room, error)) (*Member, error) {
-	if err := checkArgs(args); err != nil {
-		return nil, err
-	}
-	s.user.mu.Lock()
-	live, seats := s.user.liveSession() == s, len(s.user.seats)
-	s.user.mu.Unlock()
-	switch {
-	case !live:
-		return nil, wire.ErrNoSession
-	case seats >= s.srv.config.Limits.SeatsPerUser:
-		return nil, wire.ErrTooManySeats
-	}
-	r, err := reserve()
-	if err != nil {
-		return nil, err
-	}
-	return await(ctx, r, func() (*Member, error) { return r.seat(s, args) })
+	return srv.rooms.list(l)
 }
 
 // A serverCall runs on the loop. Bodies go in and out, so that the caller and
@@ -175,29 +141,39 @@ func CallRoom[Rsp wire.Message](ctx context.Context, srv *Server, roomID string,
 	if err := checkFields(req); err != nil {
 		return none, err
 	}
-	r := srv.rooms.find(roomID)
-	if r == nil {
-		return none, wire.ErrNoRoom
-	}
-	handler := r.kind.serverCalls[req.WireType().ID]
-	if handler == nil {
-		return none, wire.ErrUnknownMessage.With("id", req.WireType().ID)
-	}
 	args, err := encodeArgs(srv, req)
 	if err != nil {
 		return none, err
 	}
-	body, err := await(ctx, r, func() (body []byte, err error) {
-		if r.shutting {
-			return nil, wire.ErrRoomClosed
-		}
-		err = wire.ErrInternal
-		r.game(func() { body, err = handler(r, args.Body) })
-		return body, err
-	})
+	call := srv.callRoom
+	if srv.node != nil {
+		call = srv.node.callRoom
+	}
+	body, err := call(ctx, &fleet.RoomCall{RoomID: roomID, Args: args})
 	if err != nil {
 		return none, err
 	}
 	rsp := req.NewResponse()
 	return rsp, wire.CodecOf(rsp).Decode(body, rsp)
+}
+
+// callRoom reaches a room of this process.
+func (srv *Server) callRoom(ctx context.Context, call *fleet.RoomCall) ([]byte, error) {
+	r, id := srv.rooms.find(call.RoomID), wire.ID(call.Args.GetId())
+	switch {
+	case r == nil:
+		return nil, wire.ErrNoRoom
+	case r.kind.serverCalls[id] == nil:
+		return nil, wire.ErrUnknownMessage.With("id", id)
+	case r.inDoubt():
+		return nil, errNoLedger
+	}
+	return await(ctx, r, func() (body []byte, err error) {
+		if r.shutting {
+			return nil, wire.ErrRoomClosed
+		}
+		err = wire.ErrInternal
+		r.game(func() { body, err = r.kind.serverCalls[id](r, call.Args.Body) })
+		return body, err
+	})
 }

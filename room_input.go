@@ -1,6 +1,7 @@
 package evenstep
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -45,10 +46,6 @@ func (s *Session) sendToRoom(rt *route, msg wire.Message) (wire.Message, error) 
 	if m == nil {
 		return nil, wire.ErrNoSeat
 	}
-	handler := rt.rooms[m.room.kind]
-	if handler == nil {
-		return nil, wire.ErrUnknownMessage.With("id", rt.typ.ID)
-	}
 	if s.over.Load() {
 		return nil, wire.ErrNoSession // and the room may still hold the input
 	}
@@ -56,20 +53,7 @@ func (s *Session) sendToRoom(rt *route, msg wire.Message) (wire.Message, error) 
 		d.input = &input{session: s, done: make(chan error, 1)}
 	}
 	in := d.input
-	in.member, in.handler, in.msg, in.reply = m, handler, msg, encodedReply{}
-	m.room.loop.Do(in)
-
-	var err error
-	select {
-	case err = <-in.done: // as it is when the room was idle
-	default:
-		select {
-		case err = <-in.done:
-		case <-s.ctx.Done():
-			return nil, wire.ErrNoSession
-		}
-	}
-	in.member, in.msg = nil, nil
+	err := in.submit(s.ctx, m, rt, msg)
 	switch {
 	case err != nil || in.reply.body == nil:
 		return nil, err
@@ -81,6 +65,33 @@ func (s *Session) sendToRoom(rt *route, msg wire.Message) (wire.Message, error) 
 	rsp := rt.newResponse()
 	return rsp, wire.CodecOf(rsp).Decode(in.reply.body.B, rsp)
 }
+
+// submit waits until msg has run. If ctx ends first, in must not be used again.
+func (in *input) submit(ctx context.Context, m *Member, rt *route, msg wire.Message) (err error) {
+	handler := rt.rooms[m.room.kind]
+	switch {
+	case handler == nil:
+		return wire.ErrUnknownMessage.With("id", rt.typ.ID)
+	case m.room.inDoubt():
+		return errNoLedger
+	}
+	in.member, in.handler, in.msg, in.reply = m, handler, msg, encodedReply{}
+	m.room.loop.Do(in)
+	select {
+	case err = <-in.done: // as it is when the room was idle
+	default:
+		select {
+		case err = <-in.done:
+		case <-ctx.Done():
+			return wire.ErrNoSession
+		}
+	}
+	in.member, in.msg = nil, nil
+	return err
+}
+
+// unsendable does not wrap err, which is not the client's fault.
+func unsendable(err error) error { return fmt.Errorf("the response cannot be sent: %s", err.Error()) }
 
 // Run is the loop's part.
 func (in *input) Run() {
@@ -116,7 +127,7 @@ func (in *input) handle() error {
 	}
 	body := bufpool.Get()
 	if err := r.srv.encodeBody(body, rsp); err != nil {
-		return fmt.Errorf("the response cannot be sent: %s", err.Error()) // not the client's fault, so not wrapped
+		return unsendable(err)
 	}
 	in.reply = encodedReply{rsp, body}
 	return nil

@@ -37,6 +37,11 @@ type RoomConfig[T any] struct {
 	// Close runs last, after every Leave and all work begun with Room.Go. It is
 	// the one hook that may block: save here. An error is logged and counted.
 	Close func(*T, context.Context) error
+	// Save lets a cluster move the room off a node that drains. It returns the
+	// state, in under 64 MiB, for [Room.Saved] to give to New on another node. The
+	// members then leave with wire.ErrMoved, and join again there. A named room
+	// is also saved when its node stops with nowhere to move it to.
+	Save func(*T) ([]byte, error)
 
 	// TickRate is 0 to 1,000. What a room sends leaves at the end of the tick
 	// or, without one, as soon as the loop has nothing waiting. The default is
@@ -52,6 +57,10 @@ type RoomConfig[T any] struct {
 	SeatHold time.Duration
 	// ServerOnly stops clients from creating rooms of this kind.
 	ServerOnly bool
+	// Copies makes a join that finds a public room full, or all of the kind, open
+	// a copy of it: a room with the same Args and the next free [Room.Number],
+	// which closes when it is empty.
+	Copies bool
 }
 
 // Bounds on the names of rooms, in bytes.
@@ -62,14 +71,14 @@ const (
 
 // A kind is a RoomConfig with its state's type erased.
 type kind struct {
-	name                    string
-	capacity, inputsPerTick int
-	period                  time.Duration // of a tick, or 0
-	seatHold                time.Duration
-	serverOnly              bool
-	newState                func(*Room) (hooks, error)
-	serverCalls             map[wire.ID]serverCall
-	packets                 []*packetRoute
+	name                      string
+	capacity, inputsPerTick   int
+	period                    time.Duration // of a tick, or 0
+	seatHold                  time.Duration
+	serverOnly, copies, saves bool
+	newState                  func(*Room) (hooks, error)
+	serverCalls               map[wire.ID]serverCall
+	packets                   []*packetRoute
 
 	rooms []*Room // open and public, oldest first; guarded by the directory's mu
 
@@ -86,6 +95,7 @@ type hooks interface {
 	away(*Member)
 	back(*Member, bool)
 	tick(time.Duration)
+	save() ([]byte, error)
 	close(context.Context) error
 }
 
@@ -117,6 +127,8 @@ func DefineRoom[T any](srv *Server, name string, config RoomConfig[T]) RoomKind[
 		inputsPerTick: cmp.Or(config.InputsPerTick, 16),
 		seatHold:      cmp.Or(config.SeatHold, srv.config.ResumeWindow),
 		serverOnly:    config.ServerOnly,
+		copies:        config.Copies,
+		saves:         config.Save != nil,
 		newState:      config.bind,
 		serverCalls:   make(map[wire.ID]serverCall),
 		roomGauge:     m.Rooms.WithLabelValues(name),
@@ -209,6 +221,13 @@ func (h *boundHooks[T]) tick(dt time.Duration) {
 	if h.config.Tick != nil {
 		h.config.Tick(h.value, dt)
 	}
+}
+
+func (h *boundHooks[T]) save() ([]byte, error) {
+	if h.config.Save == nil {
+		return nil, nil
+	}
+	return h.config.Save(h.value)
 }
 
 func (h *boundHooks[T]) close(ctx context.Context) error {

@@ -34,7 +34,7 @@ func await[T any](ctx context.Context, r *Room, fn func() (T, error)) (T, error)
 // game runs game code on the loop. It reports false if the code did not run to
 // its end, which closes the room.
 func (r *Room) game(fn func()) (ok bool) {
-	if r.hooks == nil {
+	if r.hooks == nil || r.lease != nil && !r.awaitLease() {
 		return false
 	}
 	defer r.catch()
@@ -61,7 +61,9 @@ func (r *Room) open() {
 		r.fail(err)
 		return
 	}
-	r.hooks = hooks
+	if r.hooks, r.saved = hooks, nil; r.stashed {
+		r.forgetStash()
+	}
 	if r.kind.period > 0 {
 		r.startTimer(r.kind.period, r.kind.period, r.tick).skipped = r.kind.skippedTicks
 	}
@@ -101,6 +103,9 @@ func (r *Room) close(reason *wire.Error) {
 }
 
 func (r *Room) shut(reason *wire.Error) {
+	if reason == wire.ErrShutdown && r.lease != nil && r.kind.saves {
+		r.save()
+	}
 	r.shutting = true
 	for t := range r.timers {
 		t.Stop()
@@ -123,18 +128,22 @@ func (r *Room) finishIfIdle() {
 		return
 	}
 	r.finished = true
+	r.game(func() {}) // a room whose lease is lost must not save
 	hooks := r.hooks
 	r.hooks = nil
 	// Off the loop, which must stay free to refuse the messages still on their way.
 	go func() {
 		defer r.srv.rooms.remove(r)
 		defer r.cancel()
-		if hooks == nil {
-			return
-		}
 		// Not the room's context, which work that hung has used up.
 		ctx, cancel := context.WithTimeout(r.srv.alive, r.srv.config.SaveTimeout)
 		defer cancel()
+		if r.srv.node != nil {
+			defer r.depart()
+		}
+		if hooks == nil {
+			return
+		}
 		if err := r.srv.guard("room", func() error { return hooks.close(ctx) }); err != nil {
 			r.srv.metrics.SaveFailures.Inc()
 			r.srv.log.Error("closing a room failed", "kind", r.kind.name, "room", r.id, "error", err)

@@ -3,6 +3,7 @@ package evenstep
 import (
 	"context"
 
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -19,41 +20,36 @@ func handleRoomRequests(srv *Server) {
 }
 
 func joinRoom(ctx context.Context, s *Session, req *syspb.RoomJoinReq) (*syspb.RoomJoinRsp, error) {
-	m, err := s.join(ctx, JoinOptions{InviteCode: req.InviteCode, RoomID: req.RoomId, Kind: req.Kind}, req.Args, true)
-	if err != nil {
-		return nil, err
-	}
-	return &syspb.RoomJoinRsp{Seat: m.describe()}, nil
+	w := JoinOptions{InviteCode: req.InviteCode, RoomID: req.RoomId, Kind: req.Kind}.wish()
+	w.ByClient = true
+	seat, err := s.join(ctx, w, req.Args, 0)
+	return &syspb.RoomJoinRsp{Seat: seat}, err
 }
 
 func createRoom(ctx context.Context, s *Session, req *syspb.RoomCreateReq) (*syspb.RoomCreateRsp, error) {
-	d := &s.srv.rooms
-	k := d.kinds[req.Kind]
-	if k == nil || k.serverOnly {
+	if k := s.srv.rooms.kinds[req.Kind]; k == nil || k.serverOnly {
 		return nil, wire.ErrNoRoom
 	}
 	if err := checkArgs(req.RoomArgs); err != nil {
 		return nil, err
 	}
-	m, err := s.takeSeat(ctx, req.JoinArgs, func() (*Room, error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		return d.createReserved(k, RoomOptions{Private: req.Private}, req.RoomArgs)
+	seat, err := s.takeSeat(ctx, req.JoinArgs, func() (spot, error) {
+		at, _, err := s.srv.openRoom(ctx, &fleet.Opening{Kind: req.Kind, Private: req.Private, Args: req.RoomArgs, Users: []string{s.user.id}})
+		return at, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &syspb.RoomCreateRsp{Seat: m.describe()}, nil
+	return &syspb.RoomCreateRsp{Seat: seat}, err
 }
 
-func listRooms(_ context.Context, s *Session, req *syspb.RoomListReq) (*syspb.RoomListRsp, error) {
-	k := s.srv.rooms.kinds[req.Kind]
-	if k == nil {
+func listRooms(ctx context.Context, s *Session, req *syspb.RoomListReq) (*syspb.RoomListRsp, error) {
+	if s.srv.rooms.kinds[req.Kind] == nil {
 		return nil, wire.ErrNoRoom
 	}
-	const largestEntry = 2*maxName + maxLabel + 32
-	rooms, next := s.srv.rooms.list(k, req.After, min(listPage, s.srv.limits.MaxMessage/largestEntry))
-	rsp := &syspb.RoomListRsp{Next: next}
+	const largestEntry = 2*maxName + maxLabel + 40
+	limit := min(listPage, s.srv.limits.MaxMessage/largestEntry)
+	rooms, rsp := s.srv.list(ctx, &fleet.Listing{Kind: req.Kind, After: req.After, Limit: limit + 1}), new(syspb.RoomListRsp)
+	if len(rooms) > limit {
+		rooms, rsp.Next = rooms[:limit], rooms[limit-1].Serial
+	}
 	for _, r := range rooms {
 		rsp.Rooms = append(rsp.Rooms, &syspb.RoomInfo{
 			Id: r.ID, Kind: r.Kind, Label: r.Label, Members: uint32(r.Members), Capacity: uint32(r.Capacity), Locked: r.Locked,
@@ -63,12 +59,30 @@ func listRooms(_ context.Context, s *Session, req *syspb.RoomListReq) (*syspb.Ro
 }
 
 func leaveRoom(ctx context.Context, s *Session, req *syspb.RoomLeaveReq) (*syspb.RoomLeaveRsp, error) {
-	m := s.user.findSeat(func(m *Member) bool { return m.seat == req.Seat })
-	if m == nil {
-		return nil, wire.ErrNoSeat
+	s.user.mu.Lock()
+	m := s.user.seat(req.Seat)
+	var far *trunkEnd
+	if f := s.user.farSeat(req.Seat); f != nil {
+		far = f.end
 	}
-	return await(ctx, m.room, func() (*syspb.RoomLeaveRsp, error) {
+	s.user.mu.Unlock()
+	switch {
+	case m != nil:
+		return nil, m.askToLeave(ctx)
+	case far != nil:
+		_, err := far.trunk.Call(ctx, "leave", toJSON(&fleet.Leaving{Seat: req.Seat}))
+		return nil, err
+	}
+	return nil, wire.ErrNoSeat
+}
+
+func (m *Member) askToLeave(ctx context.Context) error {
+	if m.room.inDoubt() {
+		return errNoLedger
+	}
+	_, err := await(ctx, m.room, func() (nothing, error) {
 		m.leave(wire.ErrLeft)
-		return nil, nil
+		return nothing{}, nil
 	})
+	return err
 }

@@ -48,6 +48,8 @@ type Server struct {
 	rooms        directory
 	born         time.Time
 	bornUnix     time.Duration
+	skew         atomic.Pointer[skew] // nil outside a cluster
+	lastStream   atomic.Uint64
 
 	// Written while registering, and only read once started.
 	routes     map[wire.ID]*route
@@ -143,25 +145,38 @@ func (srv *Server) mustBeUnstarted(what string) {
 }
 
 // now is the server's clock. It never steps, even if the system's does.
-func (srv *Server) now() time.Duration { return srv.bornUnix + time.Since(srv.born) }
+func (srv *Server) now() time.Duration {
+	now := srv.ownTime()
+	if skew := srv.skew.Load(); skew != nil {
+		now += skew.at(now)
+	}
+	return now
+}
+
+func (srv *Server) ownTime() time.Duration { return srv.bornUnix + time.Since(srv.born) }
 
 // Now returns the time that clients synchronise with.
 func (srv *Server) Now() time.Time { return time.Unix(0, int64(srv.now())) }
 
-// Session returns the user's live session, or nil.
+// Session returns the user's live session, or nil. In a cluster it knows only the
+// users who are logged in at this node or have a seat on it: see [Server.Find].
 func (srv *Server) Session(userID string) *Session {
-	srv.mu.Lock()
-	u := srv.users[userID]
-	srv.mu.Unlock()
+	u := srv.user(userID)
 	if u == nil {
 		return nil
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.liveSession()
+	return u.anySession()
 }
 
-// Sessions returns the live sessions, connected or away, in no order.
+func (srv *Server) sessionByID(id sessionID) *Session {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	return srv.sessions[id]
+}
+
+// Sessions returns this process's live sessions, connected or away, in no order.
 func (srv *Server) Sessions() []*Session {
 	srv.mu.Lock()
 	defer srv.mu.Unlock()
@@ -182,7 +197,7 @@ func (srv *Server) Admin() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", srv.metrics.Handler)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if srv.draining.Err() != nil {
+		if srv.leaving.Err() != nil {
 			http.Error(w, "draining", http.StatusServiceUnavailable)
 			return
 		}

@@ -10,13 +10,14 @@ import (
 	"github.com/evenstep/evenstep/internal/bufpool"
 	"github.com/evenstep/evenstep/internal/bulk/porter"
 	"github.com/evenstep/evenstep/internal/compress"
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/payload"
 	"github.com/evenstep/evenstep/wire"
 )
 
-type sessionID [16]byte
+type sessionID = fleet.SessionID
 
 // A Session is a logged-in player. It outlives connections: while the player
 // is away, what is sent waits for the resume. Its methods are safe for
@@ -32,7 +33,10 @@ type Session struct {
 	attrs       map[string]string
 	codec       compress.Codec
 	noTransfers bool
-	dry         bool // a stand-in, in a dual run
+	dry         bool    // a stand-in, in a dual run
+	far         *remote // set in a stand-in for a session on another node
+	tenure      *tenure
+	fence       uint64
 	version     uint32
 	data        []any // by index in srv.data, as far as loaded
 	ctx         context.Context
@@ -96,6 +100,9 @@ func (s *Session) Away() bool {
 func (s *Session) RTT() time.Duration {
 	s.user.mu.Lock()
 	defer s.user.mu.Unlock()
+	if s.far != nil {
+		return s.far.quality.RTT
+	}
 	return s.link.Clock.RTT()
 }
 
@@ -103,6 +110,9 @@ func (s *Session) RTT() time.Duration {
 func (s *Session) Quality() wire.Quality {
 	s.user.mu.Lock()
 	defer s.user.mu.Unlock()
+	if s.far != nil {
+		return s.far.quality
+	}
 	return s.link.Quality(s.srv.now())
 }
 
@@ -139,7 +149,11 @@ func (s *Session) Kick(reason *wire.Error) {
 	if reason == nil {
 		reason = wire.ErrKicked
 	}
-	s.end(reason)
+	if s.far != nil {
+		s.far.end.tell(fleet.KickRecord, &fleet.Kick{Session: s.id, Reason: reason})
+	} else {
+		s.end(reason)
+	}
 }
 
 func (s *Session) queue(m *frame.Message) *wire.Error {
@@ -152,6 +166,8 @@ func (s *Session) queueLocked(m *frame.Message) *wire.Error {
 	switch {
 	case s.ended != nil:
 		return wire.ErrNoSession
+	case s.far != nil:
+		return s.pushFar(m)
 	case !m.Numbered():
 		err := s.link.QueueLatest(m, s.srv.now())
 		s.callCourier()
@@ -166,14 +182,19 @@ func (s *Session) queueLocked(m *frame.Message) *wire.Error {
 func (s *Session) queued(err *wire.Error) *wire.Error {
 	switch {
 	case err == wire.ErrQueueFull:
-		s.lost = true
-		s.link.Reset()
-		if s.conn != nil {
-			s.conn.close(nil, wire.ErrTooSlow, false)
-			s.detach()
-		}
+		s.forceResync(wire.ErrTooSlow)
 	case err == nil && s.conn != nil:
 		s.conn.sock.Wake()
 	}
 	return err
+}
+
+// forceResync gives the queue up, since a message is missing from it.
+func (s *Session) forceResync(reason *wire.Error) {
+	s.lost = true
+	s.link.Reset()
+	if s.conn != nil {
+		s.conn.close(nil, reason, false)
+		s.detach()
+	}
 }

@@ -1,11 +1,14 @@
 package evenstep
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/compress"
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/link"
 	"github.com/evenstep/evenstep/internal/ratelimit"
 	"github.com/evenstep/evenstep/internal/syspb"
@@ -22,14 +25,21 @@ type user struct {
 
 	// mu also guards the connection state of the user's sessions.
 	mu          sync.Mutex
-	session     *Session // the newest, until it is saved
-	seats       []*Member
+	session     *Session  // the newest, until it is saved
+	seats       []*Member // in the rooms of this process
 	arrivals    ratelimit.Bucket
 	expressPace buckets
 	offerPace   buckets
 	offers      ratelimit.Bucket // for abuse only
 	forgetting  *time.Timer
 	stream      stream
+
+	// In a cluster, also guarded by mu.
+	fence, news uint64  // of the newest description, sent or received
+	tenure      *tenure // if this node is the user's gateway
+	far         []*farSeat
+	surplus     uint64   // the last far seat that was one too many
+	visitor     *Session // the stand-in, if another node is
 }
 
 // A stream lasts from a login or resync to the next. A room's messages are
@@ -39,8 +49,26 @@ type stream struct {
 	number  uint64
 	codec   compress.Codec
 	sealing bool
-	version uint32 // of the client's schema
+	version uint32    // of the client's schema
+	via     *trunkEnd // nil if the session is in this process
 }
+
+func (srv *Server) user(id string) *user {
+	srv.mu.Lock()
+	defer srv.mu.Unlock()
+	return srv.users[id]
+}
+
+func (u *user) takeTurn(ctx context.Context) error {
+	select {
+	case u.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (u *user) endTurn() { <-u.turn }
 
 func (srv *Server) beginUserLogin(id string) *user {
 	srv.mu.Lock()
@@ -66,10 +94,17 @@ func (srv *Server) forgetIfUnused(u *user) {
 	defer srv.mu.Unlock()
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.logins > 0 || u.session != nil || len(u.seats) > 0 || srv.users[u.id] != u {
+	if u.logins > 0 || u.session != nil || u.seatCount() > 0 || srv.users[u.id] != u {
 		return
 	}
+	u.dropVisitor()
+	u.stream.via = nil
 	switch wait := u.restedAt() - srv.now(); {
+	case u.tenure != nil:
+		if srv.draining.Err() == nil { // or else the node's own lease goes soon, and all with it
+			u.logins++
+			go srv.node.letGoIfUnused(u)
+		}
 	case wait <= 0 || srv.draining.Err() != nil:
 		delete(srv.users, u.id)
 	case u.forgetting == nil:
@@ -88,6 +123,11 @@ func (u *user) liveSession() *Session {
 	return nil
 }
 
+// anySession is liveSession, or else the stand-in.
+func (u *user) anySession() *Session { return cmp.Or(u.liveSession(), u.visitor) }
+
+func (u *user) seatCount() int { return len(u.seats) + len(u.far) }
+
 func (u *user) seat(number uint64) *Member {
 	for _, m := range u.seats {
 		if m.seat == number {
@@ -98,16 +138,19 @@ func (u *user) seat(number uint64) *Member {
 }
 
 func (u *user) seatList() []*syspb.Seat {
-	seats := make([]*syspb.Seat, len(u.seats))
-	for i, m := range u.seats {
-		seats[i] = m.describe()
+	seats := make([]*syspb.Seat, 0, u.seatCount())
+	for _, m := range u.seats {
+		seats = append(seats, m.describe())
+	}
+	for _, f := range u.far {
+		seats = append(seats, f.Seat)
 	}
 	return seats
 }
 
 // announce tells m's room whether the user is there, and on which stream.
 func (u *user) announce(m *Member) {
-	s := u.liveSession()
+	s := u.anySession()
 	present, stream := s != nil && s.present, u.stream
 	m.room.post(func() { m.setPresence(present, stream) })
 }
@@ -115,6 +158,9 @@ func (u *user) announce(m *Member) {
 func (u *user) announceAll() {
 	for _, m := range u.seats {
 		u.announce(m)
+	}
+	if u.tenure != nil {
+		u.announceFar()
 	}
 }
 
@@ -124,27 +170,48 @@ func (u *user) giveUpSeats(reason *wire.Error) {
 		m.room.post(func() { m.leave(reason) })
 	}
 	u.seats = nil
+	if reason == wire.ErrShutdown { // the client will come back through another gateway
+		u.announceAll()
+		return
+	}
+	for _, f := range u.far {
+		f.end.tell(fleet.LeaveRecord, &fleet.Leaving{Seat: f.Number, Reason: reason})
+	}
+	u.forgetFarSeats()
+}
+
+func (u *user) tellLeft(seat uint64, reason *wire.Error) {
+	if s := u.liveSession(); s != nil {
+		s.link.ForgetSeat(seat)
+		_ = s.queueLocked(link.Encode(&syspb.RoomLeft{Seat: seat, Reason: link.ErrorToWire(reason)})) // a resync omits the seat instead
+	}
+}
+
+func (s *Session) takeFromRoom(records []byte, plain bool) {
+	if !plain {
+		s.queueFromRoom(records)
+	} else if !s.lost {
+		_ = s.queued(s.link.QueueRecords(records)) // an overflow becomes a resync
+	}
 }
 
 // deliver queues a room's records, if they were written for the current stream.
 func (u *user) deliver(stream stream, records []byte, plain bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	switch s := u.liveSession(); {
-	case s == nil || u.stream != stream:
-	case !plain:
-		s.queueFromRoom(records)
-	case !s.lost:
-		_ = s.queued(s.link.QueueRecords(records)) // an overflow becomes a resync
+	if s := u.liveSession(); s != nil && u.stream == stream {
+		s.takeFromRoom(records, plain)
 	}
 }
 
-// findSeat returns the first seat that matches, or nil.
-func (u *user) findSeat(match func(*Member) bool) *Member {
+// findSeat returns the first seat that w asks for, or nil.
+func (u *user) findSeat(w *fleet.Wish) *syspb.Seat {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if i := slices.IndexFunc(u.seats, match); i >= 0 {
-		return u.seats[i]
+	for _, seat := range u.seatList() {
+		if satisfies(seat, w) {
+			return seat
+		}
 	}
 	return nil
 }
@@ -156,11 +223,17 @@ func (u *user) addSeat(s *Session, m *Member) *wire.Error {
 	switch {
 	case s.ended != nil:
 		return s.ended
-	case len(u.seats) >= s.srv.config.Limits.SeatsPerUser:
+	case s.far != nil && s.far.end.ctx.Err() != nil:
+		return wire.ErrNoSession
+	case u.seatCount() >= s.srv.config.Limits.SeatsPerUser:
 		return wire.ErrTooManySeats
 	}
 	u.seats = append(u.seats, m)
-	_ = s.queueLocked(link.Encode(&syspb.RoomJoined{Seat: m.describe()})) // a resync lists the seat instead
+	if s.far != nil {
+		m.tellSeated(s.id)
+	} else {
+		_ = s.queueLocked(link.Encode(&syspb.RoomJoined{Seat: m.describe()})) // a resync lists the seat instead
+	}
 	if !s.present || m.stream != u.stream {
 		u.announce(m)
 	}
@@ -176,8 +249,9 @@ func (u *user) removeSeat(m *Member, reason *wire.Error) {
 		return
 	}
 	u.seats = slices.Delete(u.seats, i, i+1)
-	if s := u.liveSession(); s != nil {
-		s.link.ForgetSeat(m.seat)
-		_ = s.queueLocked(link.Encode(&syspb.RoomLeft{Seat: m.seat, Reason: link.ErrorToWire(reason)})) // a resync omits the seat instead
+	if gateway := u.stream.via; gateway != nil {
+		gateway.tell(fleet.LeftRecord, &fleet.Leaving{Seat: m.seat, Reason: reason})
+	} else {
+		u.tellLeft(m.seat, reason)
 	}
 }

@@ -47,11 +47,11 @@ func Join(ctx context.Context, srv *evenstep.Server, config Config) (*Node, erro
 		n.close(ctx)
 		return nil, fmt.Errorf("cluster: %w", err)
 	}
-	n.parts.Mesh.Start(trunk.Config{
-		Self: n.self.ID, Lookup: n.parts.Ledger.Lookup, Logger: in.Log().Logger, Metrics: in.Metrics(),
-		Accept: in.Enlist(inside.Enlistment{
-			Self: n.self, Ledger: n.parts.Ledger, Mesh: n.parts.Mesh, DrainTimeout: config.DrainTimeout, Close: n.close,
-		}),
+	in.Enlist(ctx, inside.Enlistment{
+		Self: n.self, Ledger: n.parts.Ledger, Mesh: n.parts.Mesh, DrainTimeout: config.DrainTimeout, Close: n.close,
+		Start: func(accept fleet.Accept) {
+			n.parts.Mesh.Start(trunk.Config{Self: n.self.ID, Lookup: n.parts.Ledger.Lookup, Accept: accept, Logger: in.Log().Logger, Metrics: in.Metrics()})
+		},
 	})
 	return n, nil
 }

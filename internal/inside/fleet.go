@@ -14,6 +14,8 @@ type Enlistment struct {
 	Mesh   fleet.Mesh
 	// DrainTimeout bounds the wait for rooms to finish or move.
 	DrainTimeout time.Duration
+	// Start makes the mesh take trunks.
+	Start func(fleet.Accept)
 	// Close runs last in a shutdown.
 	Close func(context.Context)
 }
@@ -21,6 +23,8 @@ type Enlistment struct {
 // A Fleet is a server's view of its cluster. It is safe for concurrent use.
 type Fleet interface {
 	Self() fleet.NodeID
+	// Nodes is that of fleet.Ledger.
+	Nodes() []fleet.Node
 	// Place picks the least loaded game node that takes new rooms of a kind,
 	// which may be this one. It fails with wire.ErrUnavailable if there is none,
 	// or if the ledger is out of reach.

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/frame"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
@@ -54,7 +53,7 @@ type Server interface {
 	OnSession(hook func(session any, resync bool))
 
 	// Enlist makes the server a node of a cluster, before serving.
-	Enlist(Enlistment) fleet.Accept
+	Enlist(context.Context, Enlistment)
 	// Fleet returns nil outside a cluster. That is settled only once the server
 	// serves, since it may enlist after the game has been registered.
 	Fleet() Fleet
