@@ -62,6 +62,7 @@ linters:
             - "${config-path}/internal/frame/**"
             - "${config-path}/internal/lane/**"
             - "${config-path}/internal/latest/**"
+            - "${config-path}/internal/lineup/**"
             - "${config-path}/internal/link/**"
             - "${config-path}/internal/replay/**"
             - "${config-path}/internal/replayfile/**"
