@@ -30,13 +30,13 @@ var ErrConflict = errors.New("the record has changed")
 
 var errAway = wire.ErrUnavailable.With("cause", "nats")
 
-// A Store is one bucket, which it opens when first needed. It is safe for
+// A Store is one stream, which it opens when first needed. It is safe for
 // concurrent use. Keys must be broker.Tokens.
 type Store struct {
 	broker  *broker.Broker
 	name    string
 	opening chan struct{} // a lock whose wait can be given up
-	bucket  atomic.Pointer[jetstream.KeyValue]
+	stream  atomic.Pointer[jetstream.Stream]
 	turns   turns
 }
 
@@ -45,18 +45,18 @@ func New(b *broker.Broker, name string) *Store {
 	return &Store{broker: b, name: name, opening: make(chan struct{}, 1), turns: turns{byKey: make(map[string]*turn)}}
 }
 
-// Open creates the bucket ahead of its first use.
+// Open creates the stream ahead of its first use.
 func (s *Store) Open(ctx context.Context) error {
 	_, err := s.open(ctx)
 	return err
 }
 
-func (s *Store) open(ctx context.Context) (jetstream.KeyValue, error) {
+func (s *Store) open(ctx context.Context) (jetstream.Stream, error) {
 	if !s.broker.Connected() {
 		return nil, errAway
 	}
-	if kv := s.bucket.Load(); kv != nil {
-		return *kv, nil
+	if stream := s.stream.Load(); stream != nil {
+		return *stream, nil
 	}
 	select {
 	case s.opening <- struct{}{}:
@@ -64,43 +64,47 @@ func (s *Store) open(ctx context.Context) (jetstream.KeyValue, error) {
 	case <-ctx.Done():
 		return nil, broker.Unavailable(ctx.Err())
 	}
-	if kv := s.bucket.Load(); kv != nil {
-		return *kv, nil
+	if stream := s.stream.Load(); stream != nil {
+		return *stream, nil
 	}
-	// Nobody watches the markers, but only a bucket with them lets a key expire.
-	kv, err := s.broker.Bucket(ctx, jetstream.KeyValueConfig{Bucket: s.name, LimitMarkerTTL: time.Second})
+	// Not a bucket, whose keys expire through a marker that would wipe out a write
+	// made at that moment. Without AllowDirect, only the leader answers reads.
+	stream, err := s.broker.Stream(ctx, jetstream.StreamConfig{
+		Name: s.name, Subjects: []string{s.subject("*")},
+		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
+	})
 	if err != nil {
 		return nil, err
 	}
-	s.bucket.Store(&kv)
-	return kv, nil
+	s.stream.Store(&stream)
+	return stream, nil
 }
+
+func (s *Store) subject(key string) string { return s.broker.Subject("records", s.name, key) }
 
 // Read sets record, to empty if there is none, and returns the revision for Write.
 func (s *Store) Read(ctx context.Context, key string, record proto.Message) (revision uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	kv, err := s.open(ctx)
+	stream, err := s.open(ctx)
 	if err != nil {
 		return 0, err
 	}
 	proto.Reset(record)
-	entry, err := s.broker.Last(ctx, kv, key)
+	stored, err := stream.GetLastMsgForSubject(ctx, s.subject(key))
 	switch {
-	case errors.Is(err, jetstream.ErrKeyNotFound):
+	case errors.Is(err, jetstream.ErrMsgNotFound):
 		return 0, nil
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		s.bucket.Store(nil) // NATS came back without its store
+		s.stream.Store(nil) // NATS came back without its store
 		return 0, fmt.Errorf("%w: %w", errAway, err)
 	case err != nil:
-		return 0, err
-	case entry.Operation() != jetstream.KeyValuePut:
-		return entry.Revision(), nil
+		return 0, broker.Unavailable(err)
 	}
-	if err := decode(entry.Value(), record); err != nil {
-		return 0, fmt.Errorf("the record %s in NATS bucket %s: %w", key, kv.Bucket(), err)
+	if err := decode(stored.Data, record); err != nil {
+		return 0, fmt.Errorf("the record %s in NATS stream %s: %w", key, s.broker.Name(s.name), err)
 	}
-	return entry.Revision(), nil
+	return stored.Sequence, nil
 }
 
 func decode(value []byte, record proto.Message) error {
@@ -119,8 +123,7 @@ func decode(value []byte, record proto.Message) error {
 func (s *Store) Write(ctx context.Context, key string, revision uint64, record proto.Message, ttl time.Duration) (uint64, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	kv, err := s.open(ctx)
-	if err != nil {
+	if _, err := s.open(ctx); err != nil {
 		return 0, err
 	}
 	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{format}, record)
@@ -130,12 +133,11 @@ func (s *Store) Write(ctx context.Context, key string, revision uint64, record p
 	if err := ctx.Err(); err != nil {
 		return 0, broker.Unavailable(err)
 	}
-	// The bucket's own Update cannot set an expiry.
 	options := []jetstream.PublishOpt{jetstream.WithExpectLastSequencePerSubject(revision)}
 	if ttl > 0 {
 		options = append(options, jetstream.WithMsgTTL(ttl.Truncate(time.Second)+time.Second)) // NATS rounds down
 	}
-	ack, err := s.broker.JetStream().Publish(ctx, "$KV."+kv.Bucket()+"."+key, value, options...)
+	ack, err := s.broker.JetStream().Publish(ctx, s.subject(key), value, options...)
 	switch {
 	case err == nil:
 		return ack.Sequence, nil
@@ -146,5 +148,5 @@ func (s *Store) Write(ctx context.Context, key string, revision uint64, record p
 	case ctx.Err() != nil, errors.Is(broker.Unavailable(err), wire.ErrUnavailable):
 		return 0, fmt.Errorf("%w: %w", wire.ErrOutcomeUnknown.With("cause", "nats"), err)
 	}
-	return 0, fmt.Errorf("write to NATS bucket %s: %w", kv.Bucket(), err)
+	return 0, fmt.Errorf("write to NATS stream %s: %w", s.broker.Name(s.name), err)
 }
