@@ -12,8 +12,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// readTimeout bounds a read whose context has no deadline, as JetStream's are.
-const readTimeout = 5 * time.Second
+const (
+	// readTimeout bounds a read whose context has no deadline, as JetStream's are.
+	readTimeout = 5 * time.Second
+	// maxKey keeps a subject short of what NATS hangs up on.
+	maxKey          = 3000
+	operationHeader = "KV-Operation"
+)
 
 // Latest is kv.Get, answered by the bucket's leader and never by a follower that
 // lags. A key that is missing or deleted gives jetstream.ErrKeyNotFound, and an
@@ -32,8 +37,8 @@ func (b *Broker) Latest(ctx context.Context, kv jetstream.KeyValue, key string) 
 // Last is Latest, but returns the marker of a deleted key too, whose revision a
 // compare-and-swap needs.
 func (b *Broker) Last(ctx context.Context, kv jetstream.KeyValue, key string) (jetstream.KeyValueEntry, error) {
-	if key == "" || strings.ContainsAny(key, "*> \t\r\n") {
-		return nil, jetstream.ErrInvalidKey
+	if err := checkKey(key); err != nil {
+		return nil, err
 	}
 	return b.read(ctx, kv, server.JSApiMsgGetRequest{LastFor: keys(kv) + key})
 }
@@ -42,6 +47,13 @@ func (b *Broker) Last(ctx context.Context, kv jetstream.KeyValue, key string) (j
 // jetstream.ErrKeyNotFound if there is none.
 func (b *Broker) Next(ctx context.Context, kv jetstream.KeyValue, revision uint64) (jetstream.KeyValueEntry, error) {
 	return b.read(ctx, kv, server.JSApiMsgGetRequest{Seq: revision + 1, NextFor: keys(kv) + ">"})
+}
+
+func checkKey(key string) error {
+	if key == "" || len(key) > maxKey || strings.ContainsAny(key, "*> \t\r\n") {
+		return jetstream.ErrInvalidKey
+	}
+	return nil
 }
 
 func keys(kv jetstream.KeyValue) string { return "$KV." + kv.Bucket() + "." }
@@ -85,7 +97,7 @@ func (b *Broker) read(ctx context.Context, kv jetstream.KeyValue, request server
 		if err != nil {
 			return nil, fmt.Errorf("read NATS bucket %s: %w", kv.Bucket(), err)
 		}
-		if op := header.Get("KV-Operation"); op == "DEL" {
+		if op := header.Get(operationHeader); op == "DEL" {
 			e.op = jetstream.KeyValueDelete
 		} else if op == "PURGE" || header.Get(jetstream.MarkerReasonHeader) != "" {
 			e.op = jetstream.KeyValuePurge

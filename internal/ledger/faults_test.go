@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -232,5 +233,37 @@ func TestLosingOneServerOfThreeCostsNoLease(t *testing.T) {
 	})
 	if data := stashed(t, b, "plaza"); string(data) != "saved" {
 		t.Errorf("the stash has %q", data)
+	}
+}
+
+func TestWhatWasDeletedStaysSoWhenNATSIsKilled(t *testing.T) {
+	t.Parallel()
+	start := func(dir string) *Ledger {
+		b, err := broker.Open(t.Context(), broker.Config{Dir: dir, Listen: "127.0.0.1:0", Logger: quiet})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(b.Close)
+		return open(t, b, Config{TTL: long, tombstone: time.Second})
+	}
+	dir := t.TempDir()
+	l := start(dir)
+	acquire(t, l, "held", nil)
+	for _, bequeath := range []bool{true, true, false} {
+		surely(t, func() error { return acquire(t, l, "freed", nil).Release(t.Context(), bequeath) })
+		surely(t, func() error { return l.Stash(t.Context(), "freed", nil) })
+	}
+	surely(t, func() error { return l.Discard(t.Context(), "freed") })
+	eventually(t, "the tombstones expire", func() bool { return messages(t, l, "KV_evenstep_names") == 1 })
+
+	// A copy of a running store is what a kill would leave.
+	var image string
+	eventually(t, "it is copied", func() bool {
+		image = t.TempDir()
+		return os.CopyFS(image, os.DirFS(dir)) == nil
+	})
+	next := start(image)
+	if owner(t, next, "held") != l.Self() || owner(t, next, "freed") != 0 || stashed(t, next, "freed") != nil {
+		t.Fatal("the store is not as it was")
 	}
 }

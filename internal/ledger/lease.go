@@ -124,7 +124,7 @@ func (s *lease) endTurn() { <-s.turn }
 
 // write swaps in a record of this node's, expecting s.revision.
 func (s *lease) write(ctx context.Context, r nameRecord) error {
-	revision, err := s.ledger.names.Update(ctx, s.key, encode(r), s.revision)
+	revision, err := s.ledger.broker.Swap(ctx, s.ledger.names, s.key, encode(r), s.revision)
 	if err == nil {
 		s.revision, s.unsure = revision, false
 		s.term.Store(r.Term)

@@ -152,13 +152,13 @@ func (l *Ledger) join(ctx context.Context, self fleet.Node, own *ownKey) (err er
 
 func (l *Ledger) openStores(ctx context.Context) (err error) {
 	l.nodes, err = l.broker.Bucket(ctx, jetstream.KeyValueConfig{
-		Bucket: "nodes", LimitMarkerTTL: time.Second,
+		Bucket: "nodes", History: broker.SwapHistory, LimitMarkerTTL: time.Second,
 		RePublish: &jetstream.RePublish{Source: "$KV." + l.broker.Name("nodes") + ".>", Destination: l.feedSubject()},
 	})
 	if err != nil {
 		return err
 	}
-	if l.names, err = l.broker.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "names", LimitMarkerTTL: time.Second}); err != nil {
+	if l.names, err = l.broker.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "names", History: broker.SwapHistory, LimitMarkerTTL: time.Second}); err != nil {
 		return err
 	}
 	l.objects, l.objectStream, err = l.broker.Objects(ctx, "stashes")
@@ -186,10 +186,12 @@ func (l *Ledger) Close(ctx context.Context) error {
 	if !l.broker.Connected() {
 		return errAway
 	}
-	mark := encode(nodeRecord{Term: l.standing.Load().term, Ended: true})
 	return l.retry(ctx, callTimeout, func(ctx context.Context) error {
-		_, err := l.nodes.Put(ctx, nodeKey(l.id), mark)
-		return err
+		s, err := l.readNode(ctx, l.id)
+		if err != nil || s.record.Run != l.run {
+			return err
+		}
+		return l.markEnded(ctx, l.id, s.record.Term, s.revision)
 	})
 }
 

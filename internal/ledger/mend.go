@@ -114,7 +114,7 @@ func (s *lease) settleUnsure(ctx context.Context) error {
 		return s.free(ctx, found.revision, false)
 	case found.revision <= s.revision:
 		// Our write may still be on its way. Moving the revision on refuses it.
-		_, err = l.names.Update(ctx, s.key, encode(found.record), found.revision)
+		_, err = l.broker.Swap(ctx, l.names, s.key, encode(found.record), found.revision)
 	}
 	return err
 }
@@ -124,6 +124,6 @@ func (s *lease) free(ctx context.Context, revision uint64, bequeath bool) error 
 	if !bequeath {
 		return l.remove(ctx, l.names, s.key, revision)
 	}
-	_, err := l.names.Update(ctx, s.key, encode(nameRecord{}), revision)
+	_, err := l.broker.Swap(ctx, l.names, s.key, encode(nameRecord{}), revision)
 	return err
 }

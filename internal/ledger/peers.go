@@ -106,7 +106,7 @@ func (l *Ledger) bury(ctx context.Context) error {
 
 func (l *Ledger) markEnded(ctx context.Context, id fleet.NodeID, term uint32, revision uint64) (err error) {
 	mark := slot[nodeRecord]{record: nodeRecord{Term: term, Ended: true}, filled: true}
-	if mark.revision, err = l.nodes.Update(ctx, nodeKey(id), encode(mark.record), revision); err == nil {
+	if mark.revision, err = l.broker.Swap(ctx, l.nodes, nodeKey(id), encode(mark.record), revision); err == nil {
 		l.table.apply(id, mark)
 	}
 	return err

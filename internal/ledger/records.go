@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evenstep/evenstep/internal/broker"
@@ -107,11 +106,6 @@ func (l *Ledger) readName(ctx context.Context, key string) (slot[nameRecord], er
 // remove deletes a key that is at revision. Its tombstone expires, and until then
 // refuses any delayed write that expects no key. Revisions belong to the bucket,
 // so they go on rising.
-//
-// It is KeyValue.Purge without the roll-up, which a history of one does not need.
 func (l *Ledger) remove(ctx context.Context, kv jetstream.KeyValue, key string, revision uint64) error {
-	_, err := l.broker.JetStream().PublishMsg(ctx,
-		&nats.Msg{Subject: "$KV." + kv.Bucket() + "." + key, Header: nats.Header{"KV-Operation": {"PURGE"}}},
-		jetstream.WithExpectLastSequencePerSubject(revision), jetstream.WithMsgTTL(l.cfg.tombstone))
-	return err
+	return l.broker.Remove(ctx, kv, key, revision, l.cfg.tombstone)
 }

@@ -47,7 +47,7 @@ func (l *Ledger) takeID(ctx context.Context) error {
 		return fmt.Errorf("all %d node ids have been used; move the cluster to another NATS prefix", fleet.MaxNodeID)
 	}
 	l.id = last.record + 1
-	_, err = l.nodes.Update(ctx, lastIDKey, encode(l.id), last.revision)
+	_, err = l.broker.Swap(ctx, l.nodes, lastIDKey, encode(l.id), last.revision)
 	return err
 }
 
@@ -91,7 +91,7 @@ func (l *Ledger) writeOwn(ctx context.Context, own *ownKey) error {
 	record := encode(nodeRecord{Term: own.term, Run: l.run, TTL: l.cfg.TTL, Sole: l.broker.Sole(), Node: l.table.own()})
 	// Nobody can see the write, and begin to count a TTL, before this.
 	sent := time.Now()
-	revision, err := l.nodes.Update(ctx, nodeKey(l.id), record, own.revision)
+	revision, err := l.broker.Swap(ctx, l.nodes, nodeKey(l.id), record, own.revision)
 	if err != nil {
 		return err
 	}

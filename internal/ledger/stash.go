@@ -94,7 +94,7 @@ func (l *Ledger) point(ctx context.Context, key string, next stashRecord) error 
 		if next.ID == "" {
 			return l.remove(ctx, l.names, key, found.revision)
 		}
-		if _, err = l.names.Update(ctx, key, encode(next), found.revision); !broker.Conflict(err) {
+		if _, err = l.broker.Swap(ctx, l.names, key, encode(next), found.revision); !broker.Conflict(err) {
 			unsure = &found.revision
 		}
 		return err

@@ -107,7 +107,7 @@ func TestOpenRefusesWhatItCannotUse(t *testing.T) {
 	if _, err := Open(t.Context(), b, fleet.Node{}, Config{}); err == nil || !strings.Contains(err.Error(), "ids have been used") {
 		t.Error("with no id left:", err)
 	}
-	if _, err := b.Bucket(t.Context(), jetstream.KeyValueConfig{Bucket: "names", LimitMarkerTTL: time.Second, Metadata: map[string]string{broker.FormatKey: "2"}}); err != nil {
+	if _, err := b.Bucket(t.Context(), jetstream.KeyValueConfig{Bucket: "names", History: broker.SwapHistory, LimitMarkerTTL: time.Second, Metadata: map[string]string{broker.FormatKey: "2"}}); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Open(t.Context(), b, fleet.Node{}, Config{}); !errors.Is(err, broker.ErrNewerFormat) {
