@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,10 +42,40 @@ type Node struct {
 	Server *evenstep.Server
 	Addr   string // for clients
 
-	t      testing.TB
-	cancel context.CancelFunc
-	served chan struct{}
-	err    error
+	t        testing.TB
+	listener listener
+	lane     net.PacketConn
+	cancel   context.CancelFunc
+	served   chan struct{}
+	err      error
+}
+
+// A listener remembers its connections.
+type listener struct {
+	net.Listener
+	conns sync.Map
+	dead  atomic.Bool
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if l.conns.Store(conn, nil); !l.dead.Load() {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+}
+
+// hangUp leaves the closing of each descriptor to its owner.
+func (l *listener) hangUp() {
+	l.dead.Store(true)
+	for conn := range l.conns.Range {
+		_ = conn.(*net.TCPConn).CloseWrite()
+	}
 }
 
 type tokenIsUser struct{}
@@ -82,6 +114,7 @@ func Start(t testing.TB, o Options) *Node {
 	if err != nil {
 		t.Fatal(err)
 	}
+	n.lane = lane
 	n.serve(ln)
 	Meet(t, n)
 	return n
@@ -90,10 +123,10 @@ func Start(t testing.TB, o Options) *Node {
 func (n *Node) serve(ln net.Listener) {
 	var ctx context.Context
 	ctx, n.cancel = context.WithCancel(context.Background())
-	n.Addr = ln.Addr().String()
+	n.Addr, n.listener.Listener = ln.Addr().String(), ln
 	go func() {
 		defer close(n.served)
-		n.err = n.Server.Serve(ctx, ln)
+		n.err = n.Server.Serve(ctx, &n.listener)
 	}()
 	n.t.Cleanup(n.Stop)
 }
@@ -113,9 +146,11 @@ func (n *Node) Stop() {
 	_ = n.Drain()
 }
 
-// Kill is as near to the death of a process as a test can come: the other nodes
-// hear no goodbye, and the node's leases stay until they expire.
+// Kill is as near to the death of a process as a test can come: neither clients
+// nor other nodes hear a goodbye, and the node's leases stay until they expire.
 func (n *Node) Kill() {
+	n.listener.hangUp()
+	_ = n.lane.Close()
 	n.Sever()
 	n.Stop()
 }
