@@ -49,6 +49,7 @@ linters:
             - { pkg: github.com/evenstep/evenstep/world, desc: *server }
             - { pkg: github.com/evenstep/evenstep/battle, desc: *server }
             - { pkg: github.com/evenstep/evenstep/cluster, desc: *server }
+            - { pkg: github.com/evenstep/evenstep/p2p, desc: *server }
         wire:
           files: ["${config-path}/wire/**", "!$test"]
           deny:
@@ -64,6 +65,7 @@ linters:
             - "${config-path}/internal/latest/**"
             - "${config-path}/internal/lineup/**"
             - "${config-path}/internal/link/**"
+            - "${config-path}/internal/peerplay/**"
             - "${config-path}/internal/replay/**"
             - "${config-path}/internal/replayfile/**"
             - "${config-path}/internal/seal/**"

@@ -18,4 +18,27 @@ func init() {
 		})
 	}
 	bytematch.Core = func(m any) *player.Player { return m.(*Match[opaque, opaque]).core }
+	bytematch.WithSource = func(options any, source bytematch.Source) any {
+		o := options.(Options)
+		o.source = source
+		return o
+	}
+	bytematch.DriverOf = func(m any) bytematch.Driver { return m.(driven).drivenBy() }
+}
+
+type driven interface{ drivenBy() bytematch.Driver }
+
+func (m *Match[State, Input]) drivenBy() bytematch.Driver { return m.driver }
+
+// adopt makes a Match of one from a Source.
+func adopt[State, Input any](seat *client.Seat, d bytematch.Driver, options Options) (*Match[State, Input], error) {
+	m, err := newMatch[State, Input](options, d.Open)
+	if err != nil {
+		go leave(seat)
+		return nil, err
+	}
+	m.seat, m.driver = seat, d
+	battles.Store(seat, nil)
+	seat.OnLeft(func(error) { battles.Delete(seat) })
+	return m, nil
 }

@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/bytematch"
 	"github.com/evenstep/evenstep/internal/greet"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/player"
@@ -48,6 +49,8 @@ type Options struct {
 	NoUpload bool
 	// OnUpload, if set, hears what became of each upload, on its own goroutine.
 	OnUpload func(match string, err error)
+
+	source bytematch.Source // of further matches, set by client/p2p
 }
 
 // Listen calls fn for each match of the game that the client is seated in,
@@ -99,6 +102,15 @@ func listen[State, Input any](
 				fn(l.join(game, from, in, msg))
 			}
 		}),
+	}
+	if options.source != nil {
+		cancels = append(cancels, options.source(c, game, name, func(seat *client.Seat, d bytematch.Driver, err error) {
+			if err != nil {
+				fn(nil, err)
+				return
+			}
+			fn(adopt[State, Input](seat, d, options))
+		}))
 	}
 	if l.err == nil {
 		id := l.description.Identity

@@ -33,7 +33,8 @@ type Match[State, Input any] struct {
 	OnConfirmed func(rollback.Confirmation)
 
 	core    *player.Player
-	seat    *client.Seat // nil offline
+	driver  bytematch.Driver // nil unless the match is among peers
+	seat    *client.Seat     // nil offline
 	client  *client.Client
 	inbox   *inbox
 	options Options
@@ -117,9 +118,13 @@ func (m *Match[State, Input]) state(at rollback.Moment) *State {
 // The first call tells the server that this client has loaded.
 func (m *Match[State, Input]) Frame() *Frame[State] {
 	core, f := m.core, &m.frame
-	m.left = m.inbox.drain(core)
-	core.Frame(int64(time.Since(m.born)))
-	if m.seat != nil && f.Phase != Over {
+	if m.driver != nil {
+		m.left = m.driver.Frame()
+	} else {
+		m.left = m.inbox.drain(core)
+		core.Frame(int64(time.Since(m.born)))
+	}
+	if m.seat != nil && m.driver == nil && f.Phase != Over {
 		if m.send(); core.Err() != nil {
 			go leave(m.seat)
 		}

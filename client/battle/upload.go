@@ -21,9 +21,10 @@ const uploadTries = 3
 var battles sync.Map
 
 // Replay returns this player's own replay of the match so far, with the states
-// that the server found wrong. For a clean match, or a spectator, it is nil.
+// that the server found wrong. For a clean match, a spectator or a match among
+// peers, it is nil.
 func (m *Match[State, Input]) Replay() ([]byte, error) {
-	if m.seat == nil {
+	if m.seat == nil || m.driver != nil {
 		return nil, nil
 	}
 	return testimony.Replay(m.core, replayfile.Header{
