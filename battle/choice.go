@@ -89,23 +89,28 @@ func choose(versions []version, roster []entrant) (int, error) {
 }
 
 // VersionsFor returns the published versions that a user has or can fetch, newest
-// first, so that only those with one in common are matched. In a cluster the
-// user's own comes first if another node hosts it and this one does not. It fails
-// with wire.ErrNoSession. On a room's loop, call it through Room.Go.
+// first, so that only those with one in common are matched. In a cluster they are
+// those of all game nodes, the newest node's first, as of up to 5 s ago. It fails
+// with wire.ErrNoSession or wire.ErrUnavailable. On a room's loop, call it through
+// Room.Go.
 func (k *Kind) VersionsFor(ctx context.Context, userID string) (versions []sim.Identity, _ error) {
 	e, err := k.entrant(ctx, userID)
 	if err != nil {
 		return nil, err
 	}
-	for _, has := range e.builds {
-		if f := k.inside.Fleet(); f != nil && k.buildOf(has.Identity) == nil && !slices.Contains(versions, has.Identity) {
-			if _, err := f.Place(k.beacon(has.Identity)); err == nil {
-				versions = append(versions, has.Identity)
-			}
+	published := versionsOf(k.published())
+	if k.self() != 0 {
+		byNode, err := k.surveyed(ctx, k.hosts())
+		if err != nil {
+			return nil, err
+		}
+		slices.Reverse(byNode)
+		if published = slices.Concat(byNode...); len(published) == 0 {
+			return nil, wire.ErrUnavailable.With("cause", "no game node")
 		}
 	}
-	for _, v := range versionsOf(k.published()) {
-		if e.canRun(v) {
+	for _, v := range published {
+		if e.canRun(v) && !slices.Contains(versions, v.Identity) {
 			versions = append(versions, v.Identity)
 		}
 	}

@@ -36,10 +36,10 @@ func (r *room) mark(unrecorded <-chan struct{}) {
 // one may be alive, until its replay is closed while the mark still stands.
 func (k *Kind) awaitRemains(p *pending) {
 	ctx, store := k.inside.Draining(), k.config.Replays
-	defer k.sweeper.watched.Delete(p.Match)
+	defer k.watched.Delete(p.Match)
 	k.retry(func() bool {
-		if k.ownedElsewhere(ctx, p) {
-			return true // its node was only out of reach
+		if owned, err := k.ownedElsewhere(ctx, p); owned || err != nil {
+			return owned // its node had only lost its lease
 		}
 		file, err := replay.Load(ctx, store, p.Match)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

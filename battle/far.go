@@ -115,12 +115,9 @@ func (m *Match) follow(o Options, release func()) {
 		if o.OnEnd != nil {
 			callbacks.Go(func() { m.callBack(func() { o.OnEnd(m, outcome) }) })
 		}
-		if draining := k.inside.Draining(); err != nil && m.far.starter && draining.Err() == nil {
+		if err != nil && m.far.starter && k.inside.Draining().Err() == nil {
 			k.series.lost.Inc()
 			k.log(slog.LevelWarn, "a match's node is lost", "match", m.id, "error", err)
-			callbacks.Wait()
-			release() // a drain need not wait for this
-			k.callSweeper(draining, m.far.node)
 		}
 	}
 	if k.inside.Draining().Err() == nil {

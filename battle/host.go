@@ -45,7 +45,8 @@ type Kind struct {
 	turns   chan struct{} // of re-simulations
 	calls   chan struct{} // of OnResult
 	results sync.Map      // the ids of the stored ones that are this process's own
-	sweeper sweeper
+	watched sync.Map      // the ids of the marks that awaitRemains has
+	survey  survey
 
 	mu     sync.Mutex
 	builds []*build // newest first
@@ -64,7 +65,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	}
 	k := &Kind{
 		srv: srv, inside: inside.ServerOf(srv), config: config, builds: []*build{b}, series: newSeries(srv, config.Name),
-		turns: make(chan struct{}, config.Resimulations), calls: make(chan struct{}, maxCalls), sweeper: sweeper{wanted: make(chan struct{}, 1)},
+		turns: make(chan struct{}, config.Resimulations), calls: make(chan struct{}, maxCalls),
 	}
 	k.clients = clientsOf(k)
 	if config.Replays != nil && config.OnResult != nil {
@@ -77,7 +78,6 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	evenstep.On(k.rooms, (*room).report)
 	evenstep.OnCall(k.rooms, (*room).fetch)
 	k.inside.OnPacket(config.Name, (*syspb.BattleInput)(nil).WireType(), inside.PacketRoute{Handle: receiveInput, AtTick: true})
-	k.defineBeacon(b.Identity)
 	k.serveNodes()
 	return k
 }
@@ -168,7 +168,6 @@ func (k *Kind) open(ctx context.Context, id string, b *build, o Options) (*Match
 		return nil, fmt.Errorf("battle: opening a room: %w", err)
 	}
 	m.open.Store(true)
-	k.sweeper.hosting()
 	k.forRoster(o.Roster, func(_ int, user string) {
 		if err := m.seat(ctx, user); err != nil {
 			m.room.log("a player could not be seated in a battle", "user", user, "error", err)

@@ -139,5 +139,4 @@ func (k *Kind) serveNodes() {
 	orderCall.handle(k, k.answerOrder)
 	permitCall.handle(k, k.answerPermit)
 	ownsCall.handle(k, k.answerOwns)
-	sweepCall.handle(k, k.answerSweep)
 }

@@ -3,23 +3,19 @@ package battle
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/sim"
 	"github.com/evenstep/evenstep/wire"
 )
-
-// placeTries is how often the fleet is asked for a node with any version.
-const placeTries = 3
 
 var errLeaving = wire.ErrUnavailable.With("cause", "the node is leaving")
 
@@ -36,23 +32,7 @@ type start struct {
 // A refusal means that nothing has happened, and another node may be tried.
 type refusal struct{ Reason *wire.Error }
 
-var (
-	versionsCall = method[struct{}, []version]("versions")
-	startCall    = method[start, refusal]("start")
-)
-
-// beacon names a kind of room that is never opened. Nodes tell each other their
-// kinds of room, so the fleet can be asked for one that hosts a certain version.
-func (k *Kind) beacon(id sim.Identity) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d %d %d", k.config.Name, id.Name, id.Version, id.Kit, id.Layout, id.Assets))
-	return fmt.Sprintf("battle-version-%x", sum[:8])
-}
-
-func (k *Kind) defineBeacon(id sim.Identity) {
-	evenstep.DefineRoom(k.srv, k.beacon(id), evenstep.RoomConfig[struct{}]{
-		New: func(*evenstep.Room) (*struct{}, error) { return nil, wire.ErrNoRoom }, ServerOnly: true,
-	})
-}
+var startCall = method[start, refusal]("start")
 
 // place starts a match on the least loaded node that takes it.
 func (k *Kind) place(ctx context.Context, f inside.Fleet, o Options, roster []entrant) (*Match, error) {
@@ -62,45 +42,52 @@ func (k *Kind) place(ctx context.Context, f inside.Fleet, o Options, roster []en
 		k.series.unplaced.Inc()
 		return nil, fmt.Errorf("battle: %w", errLeaving)
 	}
-	var tried []fleet.NodeID
-	var failure, mismatch error
-	for _, kind := range k.placements(roster) {
-		node, err := f.Place(kind)
-		if err != nil || slices.Contains(tried, node) {
-			failure = cmp.Or(failure, err)
-			continue
-		}
-		tried = append(tried, node)
-		switch m, err := k.startOn(ctx, node, o, roster); {
-		case errors.Is(err, wire.ErrWrongBuild):
-			mismatch = cmp.Or(mismatch, err)
-		case unreachable(err) || errors.Is(err, wire.ErrShutdown):
-			failure = cmp.Or(failure, error(wire.ErrUnavailable.With("cause", err)))
-		default:
-			return m, err
+	first, err := f.Place(k.config.Name)
+	var m *Match
+	if err == nil {
+		if m, err = k.startOn(ctx, first, o, roster); passable(err) {
+			m, err = k.startOnAnother(ctx, first, err, o, roster)
 		}
 	}
-	k.series.unplaced.Inc()
-	return nil, cmp.Or(mismatch, fmt.Errorf("battle: no node takes the match: %w", failure))
+	if unreachable(err) || errors.Is(err, wire.ErrShutdown) {
+		k.series.unplaced.Inc()
+		if !errors.Is(err, wire.ErrUnavailable) { // it is known that nothing has happened
+			err = wire.ErrUnavailable.With("cause", err)
+		}
+		return nil, fmt.Errorf("battle: no node takes the match: %w", err)
+	}
+	return m, err
 }
 
-// placements are the kinds of room to ask the fleet for, in turn.
-func (k *Kind) placements(roster []entrant) []string {
-	kinds := []string{k.config.Name}
-	add := func(id sim.Identity) {
-		if name := k.beacon(id); !slices.Contains(kinds, name) {
-			kinds = append(kinds, name)
+// passable reports whether another node might take what one has refused.
+func passable(err error) bool {
+	return unreachable(err) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrWrongBuild)
+}
+
+// startOnAnother tries the other nodes that have a version for the roster.
+func (k *Kind) startOnAnother(ctx context.Context, tried fleet.NodeID, refused error, o Options, roster []entrant) (*Match, error) {
+	nodes := k.hosts()
+	// Loads are reported late, so chance keeps a burst from landing on one node.
+	loads := make(map[fleet.NodeID]float64)
+	for _, n := range nodes {
+		loads[n.ID] = float64(1+n.Rooms+n.Seats) / n.Weight * (1 + rand.Float64()/4)
+	}
+	slices.SortFunc(nodes, func(a, b fleet.Node) int { return cmp.Compare(loads[a.ID], loads[b.ID]) })
+	versions, err := k.surveyed(ctx, nodes)
+	if err != nil {
+		return nil, err
+	}
+	for i, n := range nodes {
+		if _, err := choose(versions[i], roster); err != nil || n.ID == tried {
+			continue
 		}
-	}
-	for _, e := range roster {
-		for _, has := range e.builds[:min(len(e.builds), 2)] {
-			add(has.Identity)
+		m, err := k.startOn(ctx, n.ID, o, roster)
+		if !passable(err) {
+			return m, err
 		}
+		refused = err
 	}
-	for _, b := range k.published() {
-		add(b.Identity)
-	}
-	return append(kinds, slices.Repeat(kinds[:1], placeTries-1)...)
+	return nil, refused
 }
 
 func (k *Kind) startOn(ctx context.Context, node fleet.NodeID, o Options, roster []entrant) (*Match, error) {
@@ -142,13 +129,6 @@ func (k *Kind) startOn(ctx context.Context, node fleet.NodeID, o Options, roster
 	m.far.starter = true
 	m.follow(o, release)
 	return m, nil
-}
-
-func (k *Kind) answerVersions(context.Context, struct{}) ([]version, error) {
-	if k.inside.Leaving().Err() != nil {
-		return nil, errLeaving
-	}
-	return versionsOf(k.published()), nil
 }
 
 // forRoster runs fn for each place that has a user. In a cluster it runs them at

@@ -75,10 +75,7 @@ func (k *Kind) pursue(p *pending) {
 		case done:
 			k.retry(func() bool { return k.discard(alive, p) })
 			k.results.Delete(p.Match)
-		case k.save(alive, p):
-			k.results.Delete(p.Match)
-			k.callSweeper(alive, k.self())
-		default:
+		case !k.save(alive, p):
 			k.series.results.WithLabelValues(k.config.Name, "lost").Inc()
 			// Not sampled: this line is all that is left of it.
 			k.inside.Log().Error("a result is lost to the shutdown", "kind", p.Kind, "match", p.Match, "ending", p.Ending.String(),

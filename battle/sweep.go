@@ -1,118 +1,57 @@
 package battle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
 	"log/slog"
-	"math/rand/v2"
-	"sync"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/shelf"
 )
 
-// sweepEvery is how often one node of a cluster looks for results whose node died
-// with nobody to notice. A sweep lists the whole store.
-const sweepEvery = 10 * time.Minute
+// rollCallEvery is how often a game node looks whether another has gone.
+const rollCallEvery = 500 * time.Millisecond
 
-// A sweeper takes up stored results that no live process sees to.
-type sweeper struct {
-	wanted  chan struct{} // holds one wish for a sweep
-	hosts   atomic.Bool   // this is known to be a game node
-	mourned sync.Map      // the nodes on whose account a sweep is being called for
-	watched sync.Map      // the ids of the marks that awaitRemains has
-}
-
-func (s *sweeper) want() {
-	select {
-	case s.wanted <- struct{}{}:
-	default:
-	}
-}
-
-// hosting notes a sign that this is a game node. The first is its start, as far
-// as the store goes, which may be its own.
-func (s *sweeper) hosting() {
-	if !s.hosts.Swap(true) {
-		s.want()
-	}
-}
-
-var (
-	ownsCall  = method[string, bool]("owns")
-	sweepCall = method[struct{}, struct{}]("sweep")
-)
+var ownsCall = method[string, bool]("owns")
 
 func (k *Kind) answerOwns(_ context.Context, id string) (bool, error) {
 	_, ours := k.results.Load(id)
 	return ours, nil
 }
 
-func (k *Kind) answerSweep(context.Context, struct{}) (struct{}, error) {
-	if k.inside.Leaving().Err() != nil {
-		return struct{}{}, errLeaving
-	}
-	k.sweeper.want()
-	return struct{}{}, nil
-}
-
-// callSweeper has a game node take up what a node that is dead or leaving has left.
-func (k *Kind) callSweeper(ctx context.Context, gone fleet.NodeID) {
-	f := k.inside.Fleet()
-	if f == nil || k.config.Replays == nil || k.config.OnResult == nil {
-		return
-	}
-	if _, asking := k.sweeper.mourned.LoadOrStore(gone, nil); asking {
-		return
-	}
-	defer k.sweeper.mourned.Delete(gone)
-	ask := func() (none struct{}, _ error) {
-		node, err := f.Place(k.config.Name)
-		if err != nil {
-			return none, err
-		}
-		return sweepCall.call(ctx, k, node, none)
-	}
-	// A dead node is the fleet's choice until its lease has run out.
-	giveUp := time.Now().Add(sweepEvery)
-	k.retry(func() bool {
-		_, err := ask()
-		return err == nil || time.Now().After(giveUp)
-	})
-}
-
-// recoverResults sweeps once in a lone server. In a cluster a game node sweeps
-// when it starts and when it is asked to, and the least loaded one now and then.
+// recoverResults takes up what other processes have left unacknowledged. In a
+// cluster the oldest game node does so again whenever another has gone.
 func (k *Kind) recoverResults(context.Context) {
-	ctx, f, s := k.inside.Leaving(), k.inside.Fleet(), &k.sweeper
+	f := k.inside.Fleet()
 	if f == nil {
 		k.sweep()
 		return
 	}
-	for wait := nodePause; ; wait = min(2*wait, sweepEvery) {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.wanted:
-		case <-time.After(wait):
-			if node, _ := f.Place(k.config.Name); node != f.Self() {
-				continue
+	gameNodes := func() (ids []fleet.NodeID) {
+		for _, n := range f.Nodes() {
+			if n.Game {
+				ids = append(ids, n.ID)
 			}
 		}
-		// Nodes that were asked at once take turns, and a leaving one has let go.
-		if !pause(ctx, 2*nodePause+rand.N(2*nodePause)) {
-			return
+		return ids
+	}
+	known := gameNodes()
+	if !slices.Contains(known, f.Self()) {
+		return
+	}
+	for k.sweep(); pause(k.inside.Leaving(), rollCallEvery); {
+		now := gameNodes()
+		gone := slices.ContainsFunc(known, func(id fleet.NodeID) bool { return !slices.Contains(now, id) })
+		if known = now; !gone {
+			continue
 		}
-		select {
-		case <-s.wanted:
-		default:
+		if hosts := k.hosts(); len(hosts) > 0 && hosts[0].ID == f.Self() {
+			k.sweep()
 		}
-		s.hosts.Store(true)
-		k.sweep()
-		wait = sweepEvery
 	}
 }
 
@@ -134,7 +73,7 @@ func (k *Kind) sweep() {
 }
 
 func (k *Kind) recoverResult(ctx context.Context, id string) error {
-	_, watched := k.sweeper.watched.Load(id)
+	_, watched := k.watched.Load(id)
 	if _, ours := k.results.Load(id); ours || watched {
 		return nil
 	}
@@ -149,10 +88,14 @@ func (k *Kind) recoverResult(ctx context.Context, id string) error {
 		k.inside.Log().Error("a stored result is unreadable or misnamed, and is left alone", "file", resultName(id), "error", err)
 		return nil
 	}
-	switch {
-	case p.Kind != k.config.Name || k.ownedElsewhere(ctx, p):
+	if p.Kind != k.config.Name {
+		return nil
+	}
+	switch owned, err := k.ownedElsewhere(ctx, p); {
+	case owned || err != nil:
+		return err
 	case !p.runningUntil.IsZero():
-		k.sweeper.watched.Store(id, nil)
+		k.watched.Store(id, nil)
 		k.inside.Go(func(context.Context) { k.awaitRemains(p) })
 	default:
 		// Its node may have disowned it by finishing with it.
@@ -167,11 +110,15 @@ func (k *Kind) recoverResult(ctx context.Context, id string) error {
 	return nil
 }
 
-// ownedElsewhere reports whether a live node says that it sees to a result.
-func (k *Kind) ownedElsewhere(ctx context.Context, p *pending) bool {
+// ownedElsewhere reports whether a live node sees to a result. It fails for one
+// that is silent but still has its lease.
+func (k *Kind) ownedElsewhere(ctx context.Context, p *pending) (bool, error) {
 	if self := k.self(); self == 0 || p.node == 0 || p.node == self {
-		return false
+		return false, nil
 	}
-	owns, _ := ownsCall.call(ctx, k, p.node, p.Match)
-	return owns
+	owns, err := ownsCall.call(ctx, k, p.node, p.Match)
+	if ctx.Err() != nil || unreachable(err) && slices.ContainsFunc(k.inside.Fleet().Nodes(), func(n fleet.Node) bool { return n.ID == p.node }) {
+		return false, cmp.Or(ctx.Err(), err)
+	}
+	return owns, nil
 }

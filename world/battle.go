@@ -49,7 +49,8 @@ type Arena struct {
 // Battle takes entities into a match of a kind, and returns them when it is
 // over, however it ends. Meanwhile they stand busy where they are, and the
 // players get no updates of the world. A player who leaves the match early is
-// returned then.
+// returned then. A world that closes leaves the match to go on; if that outlasts
+// its wait, Done gets a provisional battle.Shutdown.
 //
 // If one of them is busy already it fails with wire.ErrBusy, so two parties
 // cannot claim one monster. After an error nothing has happened.
@@ -90,9 +91,13 @@ func (w *World[S]) Battle(kind *battle.Kind, encounter Encounter[S]) error {
 		if encounter.Started != nil {
 			loop.Post(func(any) { encounter.Started(match) })
 		}
-		defer context.AfterFunc(ctx, match.Abort)() // the world is closing, and has waited long enough
-		<-match.Done()
-		outcome = match.Outcome()
+		select {
+		case <-match.Done():
+		case <-ctx.Done(): // the world is closing, and has waited long enough
+		}
+		if outcome = match.Outcome(); outcome.Ending == 0 {
+			outcome = battle.Outcome{Ending: battle.Shutdown, Provisional: true}
+		}
 		return nil
 	}, func(err error) {
 		free(func(*Entity[S]) bool { return true })

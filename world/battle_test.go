@@ -49,7 +49,7 @@ type ring struct {
 
 func fightIn(t *testing.T, test func(*ring)) {
 	synctest.Test(t, func(t *testing.T) {
-		r := &ring{rig: &rig{T: t, srv: evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler), ResumeWindow: 20 * time.Second})}}
+		r := &ring{rig: &rig{T: t, srv: evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler), ResumeWindow: 20 * time.Second, SaveTimeout: 3 * time.Second})}}
 		r.bouts = battle.Host(r.srv, bouts, battle.Config{Trust: battle.Live})
 		r.kind = world.Define(r.srv, "town", config{
 			Map: field(),
@@ -173,6 +173,22 @@ func TestAnAbortedBattleReturnsEveryone(t *testing.T) {
 		time.Sleep(time.Second)
 		r.do(func(*town) { r.match.Abort() })
 		r.endsOnce(battle.Aborted, p.entity, r.monster)
+	})
+}
+
+func TestAWorldThatClosesLeavesItsBattleToGoOn(t *testing.T) {
+	fightIn(t, func(r *ring) {
+		p := r.join(slow, clientworld.Config[state]{}) // who never loads, so the match lasts
+		if err := r.engage(nil, p.entity, r.monster); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		r.do(func(t *town) { t.Room().Close() })
+		time.Sleep(5 * time.Second)
+		synctest.Wait()
+		if len(r.outcomes) != 1 || r.outcomes[0].Ending != battle.Shutdown || !r.outcomes[0].Provisional || len(r.bouts.Matches()) != 1 {
+			t.Errorf("Done got %+v, and %d matches run", r.outcomes, len(r.bouts.Matches()))
+		}
 	})
 }
 

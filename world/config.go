@@ -42,6 +42,18 @@ type Config[T any, S proto.Message] struct {
 	// Close is that of a room.
 	Close func(*T, context.Context) error
 
+	// A draining node of a cluster moves its worlds to others. Players and changed
+	// cells always come along. Without Restore, Open fills the moved world afresh.
+	//
+	// Save returns the game's own state, before the players leave with
+	// wire.ErrMoved. Restore gets it in place of Open, with all entities but the
+	// players back under their ids. Restore may be set without Save.
+	Save    func(*T) ([]byte, error)
+	Restore func(state *T, saved []byte) error
+	// Rejoin runs in place of Join for a player of a moved world, whose entity is
+	// as it was. Without it Join runs, and then the entity is put back as it was.
+	Rejoin func(*T, *Entity[S]) error
+
 	// Visible says whether a player sees an entity that is near enough, for
 	// stealth and teams. It runs very often, and must change nothing.
 	Visible func(state *T, viewer, e *Entity[S]) bool
@@ -61,6 +73,9 @@ type Config[T any, S proto.Message] struct {
 	TickRate int
 	// Capacity is the number of players: 2,000 by default.
 	Capacity int
+	// NoCopies turns off evenstep.RoomConfig's Copies, so that a full world
+	// refuses a join that names it.
+	NoCopies bool
 	// SeatHold and ServerOnly are those of a room.
 	SeatHold   time.Duration
 	ServerOnly bool
@@ -158,6 +173,8 @@ func (c *Config[T, S]) check() error {
 		return errors.New("set either Map or Navigator")
 	case c.Map != nil && !c.Map.Contains(grid.Cell{}):
 		return errors.New("the Map has no cells")
+	case c.Save != nil && c.Restore == nil:
+		return errors.New("it has a Save hook, but no Restore to take what that saves")
 	case c.TickRate < 1 || c.TickRate > 120:
 		return errors.New("TickRate must be from 1 to 120")
 	case min(m.Window, m.Rewind, m.Interval) < motion.ClaimGap*time.Millisecond || max(m.Window, m.Rewind, m.Interval) > longestWindow:

@@ -67,8 +67,8 @@ func Define[T any, S proto.Message, PT State[T, S]](srv *evenstep.Server, name s
 	}
 	h := &hooks[T, S, PT]{config, k}
 	room := evenstep.DefineRoom(srv, name, evenstep.RoomConfig[T]{
-		New: h.open, Join: h.join, Leave: h.leave, Away: h.away, Back: h.back, Tick: h.tick, Close: h.close,
-		TickRate: config.TickRate, Capacity: config.Capacity, SeatHold: config.SeatHold, ServerOnly: config.ServerOnly,
+		New: h.open, Join: h.join, Leave: h.leave, Away: h.away, Back: h.back, Tick: h.tick, Close: h.close, Save: h.save,
+		TickRate: config.TickRate, Capacity: config.Capacity, SeatHold: config.SeatHold, ServerOnly: config.ServerOnly, Copies: !config.NoCopies,
 	})
 	server.OnPacket(name, (*syspb.WorldInput)(nil).WireType(), inside.PacketRoute{Handle: h.input, AtTick: true})
 	evenstep.OnCall(room, func(_ *T, _ *evenstep.Member, req *syspb.WorldMapReq) (*syspb.WorldMapRsp, error) {
@@ -95,6 +95,12 @@ func (h *hooks[T, S, PT]) open(room *evenstep.Room) (*T, error) {
 	if h.Visible != nil {
 		w.realm.Visible = func(viewer, e *realm.Entity) bool { return h.Visible(state, outer[S](viewer), outer[S](e)) }
 	}
+	if saved := room.Saved(); saved != nil {
+		if err := h.restore(state, saved); err != nil {
+			return state, fmt.Errorf("world: restoring %q from its save: %w", room.ID(), err)
+		}
+		return state, nil
+	}
 	if h.Open == nil {
 		return state, nil
 	}
@@ -103,11 +109,26 @@ func (h *hooks[T, S, PT]) open(room *evenstep.Room) (*T, error) {
 
 func (h *hooks[T, S, PT]) join(state *T, m *evenstep.Member) error {
 	w := PT(state).world()
-	e := w.admit(m)
-	if h.Join != nil {
-		if err := h.Join(state, e); err != nil {
+	r, id, hook := w.returner(m), uint64(0), h.Join
+	if r != nil {
+		id = r.ID
+	}
+	e := w.admit(m, id)
+	rejoins := r != nil && h.Rejoin != nil
+	if rejoins {
+		e.putBack(r)
+		hook = h.Rejoin
+	}
+	delete(w.returning, m.UserID())
+	if hook != nil {
+		if err := hook(state, e); err != nil {
 			w.dismiss(e)
 			return err
+		}
+	}
+	if r != nil {
+		if w.reunite(); !rejoins {
+			e.putBack(r)
 		}
 	}
 	w.welcome(e)

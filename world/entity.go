@@ -48,7 +48,7 @@ func (e *Entity[S]) Edit() S {
 // SetOwner lets a player see the owner-only fields of an entity that is no
 // player, such as a pet. nil is nobody.
 func (e *Entity[S]) SetOwner(player *Entity[S]) {
-	switch {
+	switch delete(e.world.awaited, e); {
 	case e.member != nil:
 	case player == nil:
 		e.world.realm.SetOwner(&e.core, nil)

@@ -46,6 +46,10 @@ type World[S proto.Message] struct {
 	terrain grid.Terrain       // is nav, in a world with a map
 	changed map[grid.Cell]bool // cells that differ from the kind's map: whether each is blocked
 
+	// Set for a while after a move.
+	returning map[string]returner[S] // by user
+	awaited   map[*Entity[S]]uint64  // the id of an owner who is not back
+
 	// Scratch.
 	in    syspb.WorldInput
 	out   syspb.WorldUpdate
@@ -79,23 +83,28 @@ func (w *World[S]) Spawn(at Point, state S) (*Entity[S], error) {
 	if _, found := w.realm.Ground(at); !found {
 		return nil, ErrNoGround
 	}
-	return w.spawn(at, state), nil
+	return w.spawn(0, at, state), nil
 }
 
-func (w *World[S]) spawn(at Point, state S) *Entity[S] {
-	if message := state.ProtoReflect(); !message.IsValid() {
-		state = message.Type().New().Interface().(S)
+func emptyState[S proto.Message]() (none S) { return none.ProtoReflect().Type().New().Interface().(S) }
+
+// spawn takes a saved id, or 0 for a new one.
+func (w *World[S]) spawn(id uint64, at Point, state S) *Entity[S] {
+	if !state.ProtoReflect().IsValid() {
+		state = emptyState[S]()
 	}
 	e := &Entity[S]{world: w, state: state}
-	e.core.Outer = e
-	w.realm.Spawn(&e.core, at, w.kind.speed, w.now())
+	if e.core.Outer = e; id == 0 {
+		w.realm.Spawn(&e.core, at, w.kind.speed, w.now())
+	} else {
+		w.realm.Respawn(&e.core, id, at, w.kind.speed, w.now())
+	}
 	w.kind.series.entities.Inc()
 	return e
 }
 
-func (w *World[S]) admit(m *evenstep.Member) *Entity[S] {
-	var none S
-	e := w.spawn(w.kind.start, none)
+func (w *World[S]) admit(m *evenstep.Member, id uint64) *Entity[S] {
+	e := w.spawn(id, w.kind.start, emptyState[S]())
 	e.member, e.port, e.core.Owner, w.players[m] = m, inside.MemberOf(m), &e.core, e
 	w.realm.Watch(&e.core)
 	return e
