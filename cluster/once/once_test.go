@@ -86,8 +86,8 @@ func TestRefusalIsKeptAndFailureIsNot(t *testing.T) {
 	}
 	fails(t, c, "k:other", wire.ErrKeyReused)
 	for range 2 {
-		if reason := fails(t, c, "k", errPoor); reason.Key != errPoor.Key || reason.Args["price"] != "5" {
-			t.Errorf("refused with %v", reason)
+		if _, err := buy(t, c, "k"); fmt.Sprint(err) != errPoor.With("price", 5).Error() {
+			t.Errorf("refused with %v", err)
 		}
 	}
 	sh.ran(false, true, true, true, true)

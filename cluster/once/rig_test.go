@@ -112,14 +112,11 @@ func gets(t testing.TB, c *client.Client, text, want string) {
 	}
 }
 
-func fails(t testing.TB, c *client.Client, text string, want error) *wire.Error {
+func fails(t testing.TB, c *client.Client, text string, want error) {
 	t.Helper()
-	_, err := buy(t, c, text)
-	if !errors.Is(err, want) {
+	if _, err := buy(t, c, text); !errors.Is(err, want) {
 		t.Fatalf("%.9q got %v, want %v", text, err, want)
 	}
-	reason, _ := errors.AsType[*wire.Error](err)
-	return reason
 }
 
 // session logs a user in.
