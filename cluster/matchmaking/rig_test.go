@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -116,7 +117,7 @@ func (n *node) login(user string) player {
 // metric reports whether the node has that line among its metrics.
 func (n *node) metric(format string, args ...any) bool {
 	page := httptest.NewRecorder()
-	n.Server.Admin().ServeHTTP(page, httptest.NewRequest("GET", "/metrics", nil))
+	n.Server.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	return strings.Contains(page.Body.String(), "\nevenstep_"+fmt.Sprintf(format, args...)+"\n")
 }
 
