@@ -141,12 +141,11 @@ func (l *Ledger) join(ctx context.Context, self fleet.Node, own *ownKey) (err er
 	}
 	// The table can take a while to read, so the lease is renewed after it too.
 	renew := func(ctx context.Context) error { return l.renew(ctx, own) }
-	for _, step := range []func(context.Context) error{renew, l.catchUp, l.bury, renew} {
+	for _, step := range []func(context.Context) error{renew, l.catchUp, l.bury, renew, l.hideStale} {
 		if err := l.retry(ctx, openTimeout, step); err != nil {
 			return err
 		}
 	}
-	l.table.hideStale()
 	return nil
 }
 
@@ -229,25 +228,4 @@ func (l *Ledger) retry(ctx context.Context, limit time.Duration, try func(contex
 		defer cancel()
 		return try(ctx)
 	})
-}
-
-// A signal wakes one goroutine, once however often it is raised.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
-}
-
-func (s signal) each(ctx context.Context, work func(context.Context)) {
-	for {
-		select {
-		case <-s:
-			work(ctx)
-		case <-ctx.Done():
-			return
-		}
-	}
 }

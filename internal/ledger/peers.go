@@ -61,6 +61,16 @@ func (l *Ledger) catchUp(ctx context.Context) error {
 	}
 }
 
+// hideStale unlists the nodes that were overdue before this one came. NATS's
+// clock is no proof, so their names wait for their burial.
+func (l *Ledger) hideStale(ctx context.Context) error {
+	own, err := l.readNode(ctx, l.id)
+	if err == nil {
+		l.table.hide(own.written)
+	}
+	return err
+}
+
 // tend runs after every renewal, so what fails here is soon tried again.
 func (l *Ledger) tend(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)

@@ -104,9 +104,6 @@ func (t *table) apply(id fleet.NodeID, s slot[nodeRecord]) {
 	defer t.mu.Unlock()
 	old := cmp.Or(t.peers[id], &peer{})
 	if s.revision <= old.revision {
-		if s.revision == old.revision && old.written.IsZero() {
-			old.written = s.written
-		}
 		return
 	}
 	p := &peer{slot: s, heard: time.Now(), last: old.last}
@@ -119,17 +116,10 @@ func (t *table) apply(id fleet.NodeID, s slot[nodeRecord]) {
 	}
 }
 
-// hideStale unlists the nodes that were already overdue, by NATS's clock, when
-// this one came. That is no proof, so their names wait for their burial.
-func (t *table) hideStale() {
+// hide unlists the nodes that are overdue at now, on NATS's clock.
+func (t *table) hide(now time.Time) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var now time.Time
-	for _, p := range t.peers {
-		if p.written.After(now) {
-			now = p.written
-		}
-	}
 	for _, p := range t.peers {
 		if !p.written.IsZero() && now.Sub(p.written) > p.record.TTL {
 			p.listed = false
