@@ -66,8 +66,10 @@ func NewPeer(program sim.Program, match string, start []byte, key ed25519.Privat
 		if lockstep.Hashed(tick, p.rules.HashEvery) {
 			p.reports.addHash(tick, c.Hash, p.rules.HashEvery)
 		}
-		if tick >= p.told && onConfirmed != nil {
-			p.told = tick + 1
+		if tick < p.told {
+			return
+		}
+		if p.told = tick + 1; onConfirmed != nil {
 			onConfirmed(c)
 		}
 	}
@@ -115,7 +117,7 @@ func (p *Peer) Frame(now int64) {
 	}
 	p.player.Show(now, player.Display{Phase: phase, Position: p.pace.position, Frozen: p.pace.frozen, Delay: p.pace.delay, Head: p.head()})
 	played := p.engine.Confirmed() >= p.last() && (p.closed || p.informed())
-	if err != nil || p.ending() && (played || finished && p.dirty >= p.engine.Confirmed()) {
+	if err != nil || p.ending() && (played || finished) {
 		p.player.Stop(p.end, err)
 	}
 }
@@ -144,16 +146,10 @@ func (p *Peer) play(now int64) (player.Phase, error) {
 		return player.Waiting, nil
 	}
 	if p.dirty < e.Confirmed() {
-		if p.head() < e.Confirmed() {
-			p.reports.starved = true
-			return player.CatchingUp, e.Advance(0) // which only forgets the last correction
-		}
-		if err := p.rebuild(); err != nil {
-			return 0, err
-		}
+		return player.CatchingUp, p.rebuild()
 	}
 	if _, finished := e.Result(); finished {
-		return player.Finished, e.Advance(0)
+		return player.Finished, e.Advance(0) // which only forgets the last correction
 	}
 	p.dirty = forever
 
@@ -172,10 +168,18 @@ func (p *Peer) play(now int64) (player.Phase, error) {
 	if most := e.Displayed() + uint64(p.pace.options.MaxSteps); goal > most {
 		goal, phase = most, player.CatchingUp
 	}
+	again := e.Confirmed() < p.told
+	if again {
+		goal, phase = min(goal, p.told, p.last()), player.CatchingUp
+	}
 	if err := p.feed(max(goal, e.Displayed())); err != nil {
 		return 0, err
 	}
-	return phase, e.Advance(goal)
+	err := e.Advance(goal)
+	if _, finished := e.Result(); again && !finished {
+		e.TakeEvents() // the game has counted those of these ticks already
+	}
+	return phase, err
 }
 
 func (p *Peer) keepTime(now int64) {
@@ -215,41 +219,4 @@ func (p *Peer) feed(goal uint64) error {
 		}
 	}
 	return e.ConfirmUpTo(min(goal, p.last()))
-}
-
-// rebuild simulates the confirmed ticks again, after a ruling that came too late
-// for them. If the match now ends among them, it stops before the last tick.
-func (p *Peer) rebuild() error {
-	state, last, err := p.simulate(p.engine.Confirmed())
-	if state == nil && err == nil {
-		state, last, err = p.simulate(last.Number)
-	}
-	if err != nil {
-		return err
-	}
-	for i := range p.views {
-		p.views[i].given = 0
-	}
-	p.reports.hashes = nil
-	return p.player.Restore(state, last)
-}
-
-// simulate gives no state if the match ends on the tick last.
-func (p *Peer) simulate(ticks uint64) (state []byte, last *sim.Inputs, _ error) {
-	m, err := p.program.Open(p.player.Setup())
-	if err != nil {
-		return nil, nil, err
-	}
-	defer m.Close()
-	last = &p.rules.NewTick().Inputs
-	last.Number-- // before tick 0
-	for tick := range ticks {
-		p.assemble(tick, last)
-		events, err := m.Step(last)
-		if err != nil || slices.ContainsFunc(events, func(e sim.Event) bool { return e.Final }) {
-			return nil, last, err
-		}
-	}
-	state, err = m.Encode(nil)
-	return state, last, err
 }

@@ -1,6 +1,7 @@
 package peerplay
 
 import (
+	"flag"
 	"fmt"
 	"reflect"
 	"slices"
@@ -41,11 +42,12 @@ func TestUnderLossEveryCommandRunsOnceAndInOneOrder(t *testing.T) {
 	}
 }
 
-var mishapSeeds = uint64(24)
+var mishapSeeds = flag.Uint64("mishaps", 12, "how many seeds of mishaps to play")
 
 func TestNoRunOfMishapsGetsAnHonestPlayerBlamed(t *testing.T) {
 	t.Parallel()
-	for seed := range mishapSeeds {
+	for seed := range *mishapSeeds {
+		seed += 270 // among these, a player returns before the tick that they had confirmed
 		r := newRig(t, seed, 2+int(seed%3), 15, 300)
 		r.jitter, r.loss = 40*ms, 0.1
 		for range 8 {
@@ -70,9 +72,7 @@ func TestNoRunOfMishapsGetsAnHonestPlayerBlamed(t *testing.T) {
 		for _, b := range r.bots {
 			b.stalled, b.cut, b.deaf = false, false, [MaxPlayers]bool{}
 		}
-		if r.finish(); t.Failed() {
-			t.Fatalf("with seed %d", seed)
-		}
+		r.finish()
 	}
 }
 

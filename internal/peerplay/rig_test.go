@@ -78,6 +78,7 @@ type bot struct {
 	lie            func(*syspb.PeerReport) *syspb.PeerReport
 	poll           func(tick uint64)
 	given, noticed int
+	counted        uint64 // the tick of the newest confirmed event
 	ran            []player.Notice
 	ticks          []sim.Inputs
 }
@@ -88,11 +89,6 @@ func newRig(t testing.TB, seed uint64, players, rate int, length uint64) *rig {
 		rules: lockstep.Rules{Players: players, InputSize: 3, Rate: rate, Slots: 3, Commands: 4, Tolerance: 9, HashEvery: 1},
 		setup: sim.Setup{Seed: seed, Players: int32(players), Data: sumgame.Data(length, 0)},
 	}
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Logf("seed %d", seed)
-		}
-	})
 	r.umpire = NewUmpire(Config{
 		Match: "m", Rules: r.rules, Exclusive: sumgame.Game.Exclusive, Seed: seed, LoadTimeout: 2 * second, StallTimeout: 3 * second, MaxDuration: 120 * second,
 		Send: func(place int, state *syspb.PeerState) {
@@ -199,7 +195,15 @@ func (r *rig) frame(b *bot) {
 		}
 	}
 	b.Frame(b.clock(r.now))
-	b.Player().TakeEvents()
+	for _, e := range b.Player().TakeEvents() {
+		if e.Status != rollback.Confirmed || e.Final || b.Player().Phase() >= player.Finished {
+			continue
+		}
+		if e.ID.Tick < b.counted {
+			r.Fatalf("seed %d: place %d confirmed an event of tick %d again", r.setup.Seed, b.place, e.ID.Tick)
+		}
+		b.counted = e.ID.Tick
+	}
 	for _, n := range b.Player().TakeNotices() {
 		if b.noticed++; n.Fate == lockstep.Ran {
 			b.ran = append(b.ran, n)
@@ -246,7 +250,7 @@ func (r *rig) until(done func() bool) {
 	r.Helper()
 	for limit := r.now + 100*second; !done(); r.step() {
 		if r.now > limit {
-			r.Fatalf("the match is stuck after %d ticks: %+v", r.umpire.Ticks(), r.bots[0].Player().Stats())
+			r.Fatalf("seed %d: the match is stuck after %d ticks: %+v", r.setup.Seed, r.umpire.Ticks(), r.bots[0].Player().Stats())
 		}
 	}
 }
@@ -257,7 +261,7 @@ func (r *rig) finish(offences ...string) {
 	r.Helper()
 	r.until(func() bool { return r.verdict.Ending != 0 })
 	if truth := r.simulate(r.umpire.History()).Result; truth == nil || r.verdict.Result != *truth || !slices.Equal(r.offences, offences) {
-		r.Fatalf("the verdict is %+v with the offences %q; want %+v and %q", r.verdict, r.offences, truth, offences)
+		r.Fatalf("seed %d: the verdict is %+v with the offences %q; want %+v and %q", r.setup.Seed, r.verdict, r.offences, truth, offences)
 	}
 	for _, b := range r.bots {
 		if b.closed || b.stalled || b.lie != nil || r.umpire.seats[b.place].named {
@@ -265,7 +269,7 @@ func (r *rig) finish(offences ...string) {
 		}
 		r.until(func() bool { return b.Player().Phase() == player.Over })
 		if s := b.Player().Stats(); s.Hash != r.verdict.Hash || b.Player().End() != r.verdict.End || b.given != b.noticed || s.MaxPrediction > b.pace.options.MaxPrediction {
-			r.Errorf("place %d: %+v, %d commands, %d notices; want the hash %d", b.place, s, b.given, b.noticed, r.verdict.Hash)
+			r.Errorf("seed %d, place %d: %+v, %d commands, %d notices; want the hash %d", r.setup.Seed, b.place, s, b.given, b.noticed, r.verdict.Hash)
 		}
 	}
 }
