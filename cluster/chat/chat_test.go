@@ -154,7 +154,9 @@ func TestAnOutageLosesOnlyWhatTheStoreNoLongerHas(t *testing.T) {
 	a.announce("calm", numbers(0, 30)...)
 	a.announce("busy", numbers(0, 70)...)
 	link.Heal()
-	ann.hears(numbers(0, 30)...)
+	clustertest.Await(t, "the node is back", clustered.Of(b.Node.Node).Broker.Connected)
+	a.announce("calm", "30") // this shows one gap, and the node must find the other by itself
+	ann.hears(numbers(0, 31)...)
 	bob.hears(numbers(4, 70)...)
 	clustertest.Await(t, "the loss is counted", func() bool { return b.metric(`chat_gaps_total{chat="test",result="too_old"}`) == 1 })
 
@@ -162,7 +164,7 @@ func TestAnOutageLosesOnlyWhatTheStoreNoLongerHas(t *testing.T) {
 	eventually(t, func() error { return b.chat.MuteEverywhere(t.Context(), "nobody", 0) })
 	eventually(t, func() error { return ann.say("calm", "after") })
 	ann.hears("after")
-	a.login("cat", "calm").hears("29", "after")
+	a.login("cat", "calm").hears("30", "after")
 }
 
 func TestStoredHistoryIsBoundedAndANewerFormatIsSkipped(t *testing.T) {
