@@ -33,6 +33,7 @@ func (r *rig) Changed(topic, user string, in bool) {
 // news is what the watcher hears within five seconds.
 func (r *rig) news() []string {
 	time.Sleep(5 * time.Second)
+	synctest.Wait() // for the reading that is due now
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	heard := r.heard
