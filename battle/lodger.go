@@ -132,6 +132,14 @@ func (k *Kind) answerFind(_ context.Context, id string) (sighting, error) {
 func (k *Kind) answerFollow(ctx context.Context, f following) (n news, err error) {
 	var s *saga
 	told := func() {}
+	if f.Starter {
+		// A start that is still on its way must not begin after its starter has given up.
+		l := &lodger{ready: make(chan struct{}), refusal: wire.ErrNoRoom, told: told}
+		close(l.ready)
+		if _, known := k.lodgers.LoadOrStore(f.ID, l); !known {
+			go k.forgetLodger(f.ID, l)
+		}
+	}
 	if found, ok := k.lodgers.Load(f.ID); ok {
 		l := found.(*lodger)
 		if <-l.ready; f.Starter {
