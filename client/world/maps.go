@@ -78,7 +78,7 @@ func fetchMap(ctx context.Context, seat *client.Seat, welcome *syspb.WorldWelcom
 	var packed []byte
 	for len(packed) < int(min(welcome.MapBytes, worldpack.MaxMap)) {
 		rsp, err := client.Call(ctx, seat, &syspb.WorldMapReq{Offset: uint32(len(packed))})
-		if ctx.Err() == nil && (errors.Is(err, wire.ErrRateLimited) || errors.Is(err, wire.ErrOutcomeUnknown)) {
+		if ctx.Err() == nil && (errors.Is(err, wire.ErrRateLimited) || errors.Is(err, wire.ErrOutcomeUnknown) || errors.Is(err, wire.ErrUnavailable)) {
 			select {
 			case <-time.After(retryAfter):
 			case <-ctx.Done():

@@ -71,7 +71,7 @@ func (w *World[S]) download(ctx context.Context, s *stay) {
 	m, err := fetchMap(ctx, s.seat, s.welcome)
 	w.locked(func(due *calls) {
 		switch {
-		case w.stay != s, seatEnded(err):
+		case w.stay != s, errors.Is(err, wire.ErrNoSeat), errors.Is(err, wire.ErrNoSession):
 		case err != nil:
 			w.fail(due, err)
 		default:
@@ -79,11 +79,6 @@ func (w *World[S]) download(ctx context.Context, s *stay) {
 			w.begin(m, &s.ground)
 		}
 	})
-}
-
-// seatEnded reports whether err says that the seat's end is on its way.
-func seatEnded(err error) bool {
-	return errors.Is(err, wire.ErrNoSeat) || errors.Is(err, wire.ErrNoSession) || errors.Is(err, wire.ErrMoved) || errors.Is(err, wire.ErrRoomLost)
 }
 
 // begin starts the view, now that there is terrain. The caller holds mu.

@@ -10,6 +10,8 @@ import { GridMap, MAX_PACKED } from "./grid/map.js";
 /** How many unpacked maps are kept for a return. */
 const KEPT_MAPS = 8;
 const RETRY_MS = 200;
+/** After `unavailable` the seat's end is on its way, and that ends the download. */
+const PASSING: readonly number[] = [Codes.rate_limited, Codes.outcome_unknown, Codes.unavailable];
 
 /** Keeps packed maps between runs, by a hash of 32 hex digits. What it returns is checked. */
 export interface MapCache {
@@ -67,7 +69,7 @@ export class Atlas {
     try {
       return (await seat.call(WorldMapReq, { offset })).piece;
     } catch (error) {
-      if (!(error instanceof EvenstepError) || (error.code !== Codes.rate_limited && error.code !== Codes.outcome_unknown)) throw error;
+      if (!(error instanceof EvenstepError) || !PASSING.includes(error.code)) throw error;
       await new Promise<void>((resolve) => this.clock.after(RETRY_MS, resolve));
       return undefined;
     }

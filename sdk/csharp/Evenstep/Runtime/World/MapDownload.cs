@@ -32,8 +32,8 @@ namespace Evenstep.Worlds
                     packed.Write(piece.Span);
                     if (piece.IsEmpty || packed.Length >= size) return packed.Span.ToArray();
                 }
-                // After no_seat the seat's end is on its way, and that ends the polling.
-                catch (EvenstepException error) when (error.Is(Errors.RateLimited) || error.Is(Errors.OutcomeUnknown) || error.Is(Errors.NoSeat))
+                // After no_seat or unavailable the seat's end is on its way, and that ends the polling.
+                catch (EvenstepException error) when (error.Is(Errors.RateLimited) || error.Is(Errors.OutcomeUnknown) || error.Is(Errors.NoSeat) || error.Is(Errors.Unavailable))
                 {
                     retryAt = localMs + RetryMs;
                 }
