@@ -131,10 +131,10 @@ func TestRoomsGoOnWithoutNATSAndNewOnesAreRefused(t *testing.T) {
 	r.equal("the table", r.echo(table, "x"), "x on game")
 	_, err := ann.CreateRoom(r.ctx(), client.RoomOptions{Kind: "table"})
 	r.equal("a new room", key(err), "unavailable")
-	bob := client.New(client.Config{URL: gateway.Addr, Token: "bob", OnState: func(_ client.State, reason error) { r.add("bob: %s", key(reason)) }})
+	bob := client.New(client.Config{URL: gateway.Addr, Token: "bob"})
 	t.Cleanup(bob.Close)
 	go func() { r.add("bob is in: %v", bob.Connect(t.Context())) }()
-	r.await(t, "bob: unavailable")
+	clustertest.Await(t, "his login is refused", func() bool { return gateway.total(`connections_closed_total{reason="unavailable"`) > 0 })
 
 	r.nats.Restart()
 	clustertest.Await(t, "the named room goes on", func() bool { return r.echo(vault, "") == "kept on game" })
