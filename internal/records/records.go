@@ -71,7 +71,7 @@ func (s *Store) open(ctx context.Context) (jetstream.Stream, error) {
 	// made at that moment. Without AllowDirect, only the leader answers reads.
 	stream, err := s.broker.Stream(ctx, jetstream.StreamConfig{
 		Name: s.name, Subjects: []string{s.subject("*")},
-		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
+		MaxMsgsPerSubject: broker.SwapHistory, AllowRollup: true, Discard: jetstream.DiscardNew, AllowMsgTTL: true,
 	})
 	if err != nil {
 		return nil, err
@@ -137,7 +137,11 @@ func (s *Store) Write(ctx context.Context, key string, revision uint64, record p
 	if ttl > 0 {
 		options = append(options, jetstream.WithMsgTTL(ttl.Truncate(time.Second)+time.Second)) // NATS rounds down
 	}
-	ack, err := s.broker.JetStream().Publish(ctx, s.subject(key), value, options...)
+	m := &nats.Msg{Subject: s.subject(key), Header: nats.Header{}, Data: value}
+	if revision != 0 {
+		m.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject) // see broker.SwapHistory
+	}
+	ack, err := s.broker.JetStream().PublishMsg(ctx, m, options...)
 	switch {
 	case err == nil:
 		return ack.Sequence, nil
