@@ -134,7 +134,7 @@ func TestRoomsGoOnWithoutNATSAndNewOnesAreRefused(t *testing.T) {
 	bob := client.New(client.Config{URL: gateway.Addr, Token: "bob"})
 	t.Cleanup(bob.Close)
 	go func() { r.add("bob is in: %v", bob.Connect(t.Context())) }()
-	clustertest.Await(t, "his login is refused", func() bool { return gateway.total(`connections_closed_total{reason="unavailable"`) > 0 })
+	clustertest.Await(t, "his login is refused", func() bool { return gateway.total(`connections_closed_total{reason="evenstep.unavailable"`) > 0 })
 
 	r.nats.Restart()
 	clustertest.Await(t, "the named room goes on", func() bool { return r.echo(vault, "") == "kept on game" })
