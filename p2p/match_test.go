@@ -15,6 +15,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	play "github.com/evenstep/evenstep/client/battle"
 	peer "github.com/evenstep/evenstep/client/p2p"
+	"github.com/evenstep/evenstep/internal/bytematch"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/natlab"
 	"github.com/evenstep/evenstep/internal/peernet"
@@ -190,6 +191,27 @@ func TestAShutdownEndsTheMatch(t *testing.T) {
 		<-b.done
 		if _, err := replay.LoadModule(r.Context(), r.store, sha256.Sum256([]byte("module"))); err != nil {
 			r.Error(err)
+		}
+	})
+}
+
+func TestAProgramOfUnknownTypesPlaysAsTheCLibraryDrivesIt(t *testing.T) {
+	run(t, p2p.Config{}, func(r *rig) {
+		a, options, hash := r.bot("a"), peer.Options{}, make(chan uint64, 1)
+		peernet.Client(&options, r.lab.Exposed().Net)
+		r.connect("b", func(c *client.Client, _ func(*sumMatch, error)) {
+			bytematch.Listen(c, sumgame.Game, "sum", bytematch.Peers(options), func(opened any, _ error) {
+				m := opened.(*play.Match[bytematch.Opaque, bytematch.Opaque])
+				_ = bytematch.Core(opened).SetHeld([]byte{1, 2, 3})
+				go func() {
+					_, _ = m.Play(r.Context(), nil)
+					hash <- m.Stats().Hash
+				}()
+			})
+		})
+		m := r.start(3, "a", "b")
+		if o := r.ended(m, battle.Finished, a); <-hash != o.Hash || m.Relayed() {
+			r.Errorf("%+v", o)
 		}
 	})
 }
