@@ -1,7 +1,7 @@
 # Needs Go and Node; it fetches the rest into .tools/ and node_modules/.
 # The scripts are in .ci/.
 
-GOLANGCI_VERSION := v2.15.0
+GOLANGCI_VERSION := v2.12.2
 export GOLANGCI := $(CURDIR)/.tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
@@ -81,7 +81,7 @@ generate: $(npm)
 	.ci/generate
 
 $(golangci):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	.ci/fetch-golangci $(GOLANGCI_VERSION) "$(CURDIR)/$(@D)"
 
 $(npm): package-lock.json
 	npm ci --no-audit --no-fund
