@@ -20,23 +20,29 @@ const (
 	demoReplayBytes = 8 << 20
 )
 
-func (o demoOptions) openData(log *slog.Logger) (guestKey []byte, replays *replay.Folder, err error) {
-	dir := o.data
-	if dir == "" {
-		base, err := os.UserConfigDir()
-		if err != nil {
-			return nil, nil, fmt.Errorf("there is no default data folder (%w); name one with --data", err)
-		}
-		dir = filepath.Join(base, "evenstep", "demo")
+// dataFolder returns that of --data, or else the default of a command.
+func (o demoOptions) dataFolder(command string) (string, error) {
+	if o.data != "" {
+		return o.data, nil
 	}
-	if guestKey, err = loadGuestKey(dir); err != nil {
-		return nil, nil, err
-	}
-	replays, err = replay.OpenFolder(filepath.Join(dir, "replays"), replay.FolderOptions{MaxAge: demoReplayAge, MaxBytes: demoReplayBytes, Logger: log})
+	base, err := os.UserConfigDir()
 	if err != nil {
-		return nil, nil, fmt.Errorf("cannot keep replays in %s (%w); choose another folder with --data", dir, err)
+		return "", fmt.Errorf("there is no default data folder (%w); name one with --data", err)
 	}
-	return guestKey, replays, nil
+	return filepath.Join(base, "evenstep", command), nil
+}
+
+// openDemoData gives config its stores.
+func openDemoData(dir string, config *demo.Config, log *slog.Logger) (guestKey []byte, err error) {
+	if guestKey, err = loadGuestKey(dir); err != nil {
+		return nil, err
+	}
+	config.Wallets = demo.WalletFolder(filepath.Join(dir, "wallets"))
+	config.Replays, err = replay.OpenFolder(filepath.Join(dir, "replays"), replay.FolderOptions{MaxAge: demoReplayAge, MaxBytes: demoReplayBytes, Logger: log})
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep replays in %s (%w); choose another folder with --data", dir, err)
+	}
+	return guestKey, nil
 }
 
 func buildDemoModule(ctx context.Context, game *demo.Game, log *slog.Logger) {

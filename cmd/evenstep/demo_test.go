@@ -163,6 +163,12 @@ func TestTheBuiltDemo(t *testing.T) {
 			t.Errorf("no town in:\n%s", metrics)
 		}
 	})
+	t.Run("refuses a second demo in its folder", func(t *testing.T) {
+		status, _, stderr := runCommand(t, "demo", "--listen", "127.0.0.1:0", "--data", data)
+		if status != 1 || !strings.Contains(stderr, "another demo is using") {
+			t.Errorf("status %d, %q", status, stderr)
+		}
+	})
 	t.Run("drains, and knows its guests after a restart", func(t *testing.T) {
 		guest, token := d.newGuest(t)
 		d.startDuel(t)
@@ -180,6 +186,7 @@ func TestTheBuiltDemo(t *testing.T) {
 			t.Errorf("without Go, the log is:\n%s", log)
 		}
 	})
+	t.Run("as a cluster", func(t *testing.T) { checkCluster(t, built) })
 }
 
 func TestDemoAndLoadExplainBadInputInOneLine(t *testing.T) {
@@ -213,6 +220,16 @@ func TestDemoAndLoadExplainBadInputInOneLine(t *testing.T) {
 
 		demo + "--legacy " + addr:    "choose another address with --legacy",
 		demo + "--legacy-codec json": `--legacy-codec is "json"`,
+
+		demo + "--role chef":       `--role is "chef"`,
+		demo + "--role game":       "--role game needs --nats",
+		demo + "--trunk 7":         `--trunk is "7"`,
+		demo + "--fight-time 0s":   "--fight-time is 0s",
+		demo + "--seat-hold 100h":  "--seat-hold is 100h",
+		"cluster --listen " + addr: "choose another address with --listen",
+
+		demo + "--role game --bots 1 --nats " + addr:      "belong on a gateway",
+		"cluster --listen 127.0.0.1:0 --data file/folder": "cannot keep data in file/folder",
 
 		load + "--clients 1 --duration 50ms":     "no client could connect to " + addr,
 		"load --clients 1 --addr http://" + addr: "is not tcp://host:port",

@@ -29,6 +29,8 @@ func newRootCommand() *cobra.Command {
 		newCallCommand(),
 		newDecodeCommand(),
 		newDemoCommand(),
+		newClusterCommand(),
+		newNATSServerCommand(),
 		newGenCommand(),
 		newCheckCommand(),
 		newNetsimCommand(),

@@ -15,8 +15,12 @@ import (
 	"github.com/evenstep/evenstep/replay"
 )
 
-// awaitReplay bounds a request's wait for a replay that is still being written.
-const awaitReplay = 10 * time.Second
+// These bound a request's wait for a replay that is still being written: by this
+// process, and perhaps by another.
+const (
+	awaitReplay    = 10 * time.Second
+	awaitFarReplay = 3 * time.Second
+)
 
 var (
 	replayID   = regexp.MustCompile(`^\w[\w-]{0,79}$`)
@@ -27,7 +31,8 @@ var (
 // result reaches its players a moment before its replay is whole.
 type archive struct {
 	replay.Store
-	writing sync.Map // for each name, a channel that is closed with the file
+	writing sync.Map    // for each name, a channel that is closed with the file
+	shared  func() bool // whether other nodes write to it; nil outside a cluster
 }
 
 type archiveFile struct {
@@ -66,13 +71,23 @@ func (a *archive) Get(ctx context.Context, name string) ([]byte, error) {
 	return a.Store.Get(ctx, name)
 }
 
+// load gives another node a moment to finish a replay that is not there.
+func (a *archive) load(ctx context.Context, id string) ([]byte, error) {
+	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+		data, err := replay.Load(ctx, a, id)
+		if !errors.Is(err, fs.ErrNotExist) || a.shared == nil || !a.shared() || time.Since(began) > awaitFarReplay {
+			return data, err
+		}
+	}
+}
+
 func (g *Game) serveReplay(w http.ResponseWriter, r *http.Request) {
 	id := r.PathValue("id")
 	if !replayID.MatchString(id) {
 		http.Error(w, "That is no replay's id.", http.StatusBadRequest)
 		return
 	}
-	data, err := replay.Load(r.Context(), g.replays, id)
+	data, err := g.replays.load(r.Context(), id)
 	if err != nil {
 		refuse(w, "replay", err)
 		return

@@ -70,7 +70,7 @@ func TestAReplayIsServedWholeWithItsModule(t *testing.T) {
 		if verdict, err := replay.Verify(t.Context(), r, fight.Game); err != nil || verdict.Status != replay.Verified {
 			t.Errorf("%+v, %v", verdict, err)
 		}
-		restarted := New(g.land, g.replays.Store)
+		restarted := New(g.config)
 		for _, g := range []*Game{g, restarted} {
 			module := get(g, fmt.Sprintf("/replays/modules/%x.wasm", r.Header.Module)).Body.Bytes()
 			if sha256.Sum256(module) != r.Header.Module || string(module) != fakeModule {

@@ -3,7 +3,6 @@ package demo
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/client"
@@ -68,12 +67,11 @@ func play(
 		fists.listen(bot, w)
 	}
 	var home *world.Point
+	lodger := Lodger{Client: bot.Client, Args: join}
 	for ctx.Err() == nil {
-		// Not only at first: a long outage or a restart of the server costs the seat.
-		if !slices.ContainsFunc(bot.Seats(), func(s *client.Seat) bool { return s.Kind() == worldKind }) {
-			if _, err := bot.Join(ctx, client.JoinOptions{Kind: worldKind, Args: join}); err != nil {
-				return err
-			}
+		if joined, err := lodger.Stay(ctx); err != nil {
+			return err
+		} else if joined {
 			home = nil
 		}
 		pause := time.Second

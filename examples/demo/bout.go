@@ -73,10 +73,10 @@ func (t *town) crowded(heroes ...*entity) bool {
 // begin takes heroes, each a team of their own, and monsters into a match.
 func (t *town) begin(heroes, monsters []*entity) error {
 	b := &bout{heroes: heroes, monsters: monsters, Bout: &pb.Bout{Place: placeOf(heroes[0].Pose().Point), StartedMs: t.Room().Now().UnixMilli()}}
-	setup := fight.Setup{Crates: crates}
+	setup := t.game.newSetup()
 	if residents(heroes) {
-		if setup.TimeLimit = botTimeLimit; !t.warmedUp {
-			setup.TimeLimit, t.warmedUp = warmUpLimit, true
+		if setup.TimeLimit = min(setup.TimeLimit, botTimeLimit); !t.warmedUp {
+			setup.TimeLimit, t.warmedUp = min(setup.TimeLimit, warmUpLimit), true
 		}
 	}
 	for team, e := range heroes {
@@ -110,6 +110,10 @@ func (t *town) begin(heroes, monsters []*entity) error {
 		e.Edit().Newcomer = false
 	}
 	return nil
+}
+
+func (g *Game) newSetup() fight.Setup {
+	return fight.Setup{Crates: crates, TimeLimit: int32(g.config.FightTime * fight.TickRate / time.Second)}
 }
 
 func contender(e *entity, team uint32) *pb.Contender {

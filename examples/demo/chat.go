@@ -12,8 +12,8 @@ const (
 )
 
 type spoken struct {
-	at   world.Point
-	line *pb.ChatLine
+	At   world.Point
+	Line *pb.ChatLine
 }
 
 func (t *town) say(m *evenstep.Member, msg *pb.ChatSay) error {
@@ -33,8 +33,8 @@ func (t *town) say(m *evenstep.Member, msg *pb.ChatSay) error {
 func (t *town) sendHistory(e *entity) error {
 	var history pb.ChatHistory
 	for _, said := range t.history {
-		if apart(said.at, e.Pose().Point) <= earshot {
-			history.Lines = append(history.Lines, said.line)
+		if apart(said.At, e.Pose().Point) <= earshot {
+			history.Lines = append(history.Lines, said.Line)
 		}
 	}
 	return e.Member().Send(&history)

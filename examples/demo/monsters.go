@@ -49,10 +49,18 @@ func (t *town) spawn(den den) error {
 	if err != nil {
 		return err
 	}
+	t.house(e, den)
+	return nil
+}
+
+func (t *town) house(e *entity, den den) {
 	t.dens[e] = den
 	e.SetSpeed(habits[den.kind].speed)
 	t.wander(e, around(&t.land.cells, den.at, habits[den.kind].roam))
-	return nil
+}
+
+func (t *town) respawn(den den) {
+	t.Room().After(respawnAfter, func() { _ = t.spawn(den) }) // it has worked there before
 }
 
 // slay takes a beaten monster away, and later puts another in its den.
@@ -60,7 +68,7 @@ func (t *town) slay(e *entity) {
 	den := t.dens[e]
 	delete(t.dens, e)
 	e.Remove()
-	t.Room().After(respawnAfter, func() { _ = t.spawn(den) }) // it has worked there before
+	t.respawn(den)
 }
 
 // pack returns a monster, and the nearest of its kind that come to its aid.

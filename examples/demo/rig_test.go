@@ -34,7 +34,7 @@ func inGame(t *testing.T, land *Land, test func(*testing.T, *evensteptest.Server
 			t.Fatal(err)
 		}
 		srv := evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler)})
-		game := New(land, replays)
+		game := New(Config{Land: land, Replays: replays, Wallets: WalletFolder(t.TempDir())})
 		game.Host(srv)
 		test(t, evensteptest.Serve(t, srv), game)
 	})

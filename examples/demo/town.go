@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"hash/crc32"
 	"math"
 	"math/rand/v2"
 
@@ -31,13 +30,17 @@ type town struct {
 }
 
 func (t *town) open(g *Game) error {
-	t.game, t.land = g, g.land
+	t.prepare(g)
+	return t.spawnMonsters()
+}
+
+func (t *town) prepare(g *Game) {
+	t.game, t.land = g, g.config.Land
 	t.dens, t.watching = make(map[*entity]den), make(map[*entity]*bout)
 	t.challenges, t.rebuffed = make(map[*entity]*challenge), make(map[[2]*entity]bool)
 	if len(t.land.gate) > 0 {
 		t.timeGate()
 	}
-	return t.spawnMonsters()
 }
 
 func (t *town) join(e *entity) error {
@@ -45,16 +48,12 @@ func (t *town) join(e *entity) error {
 	if err := e.Member().Args(&args); err != nil {
 		return err
 	}
-	// From the user's id, so that a guest looks the same on every visit.
-	seed := crc32.ChecksumIEEE([]byte(e.Member().UserID()))
-	hero := e.Edit()
-	hero.Kind, hero.Name, hero.Look, hero.Role = pb.Kind_KIND_HERO, defaultName(seed), seed>>24, pb.Role_ROLE_PERSON
-	if args.Name != "" {
-		var err error
-		if hero.Name, err = cleanText(args.Name); err != nil {
-			return err
-		}
+	name, look, err := appearance(e.Member().UserID(), args.Name)
+	if err != nil {
+		return err
 	}
+	hero := e.Edit()
+	hero.Kind, hero.Name, hero.Look, hero.Role = pb.Kind_KIND_HERO, name, look, pb.Role_ROLE_PERSON
 	ground := t.land.ground
 	place := rand.N(min(len(ground), 12))
 	if args.Role == pb.Role_ROLE_RESIDENT || args.Role == pb.Role_ROLE_TESTER {
@@ -65,7 +64,7 @@ func (t *town) join(e *entity) error {
 		}
 	} else {
 		e.SetPriority(4)
-		hero.Newcomer = true
+		hero.Newcomer, hero.User = true, e.Member().UserID()
 	}
 	e.Teleport(middle(ground[place]))
 	return t.sendHistory(e)

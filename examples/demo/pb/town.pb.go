@@ -355,12 +355,14 @@ type Being struct {
 	Sprinting bool   `protobuf:"varint,7,opt,name=sprinting,proto3" json:"sprinting,omitempty"`
 	// Only its owner is sent this.
 	Cooldowns *Cooldowns `protobuf:"bytes,8,opt,name=cooldowns,proto3" json:"cooldowns,omitempty"`
-	// From beaten monsters and won duels.
+	// Won in this town, from beaten monsters and duels.
 	Gold uint32 `protobuf:"varint,9,opt,name=gold,proto3" json:"gold,omitempty"`
 	// A bot that looks for fights.
 	Brawler bool `protobuf:"varint,10,opt,name=brawler,proto3" json:"brawler,omitempty"`
 	// A person who has yet to fight or be challenged. A bot may challenge only these.
-	Newcomer      bool `protobuf:"varint,11,opt,name=newcomer,proto3" json:"newcomer,omitempty"`
+	Newcomer bool `protobuf:"varint,11,opt,name=newcomer,proto3" json:"newcomer,omitempty"`
+	// Of a person: where to send a gift.
+	User          string `protobuf:"bytes,12,opt,name=user,proto3" json:"user,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -470,6 +472,13 @@ func (x *Being) GetNewcomer() bool {
 		return x.Newcomer
 	}
 	return false
+}
+
+func (x *Being) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
 }
 
 // When each skill is ready again: on the server's clock, since the Unix epoch.
@@ -1709,7 +1718,7 @@ var File_town_proto protoreflect.FileDescriptor
 const file_town_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"town.proto\x12\revenstep_demo\"\xc9\x02\n" +
+	"town.proto\x12\revenstep_demo\"\xdd\x02\n" +
 	"\x05Being\x12'\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x13.evenstep_demo.KindR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
@@ -1722,7 +1731,8 @@ const file_town_proto_rawDesc = "" +
 	"\x04gold\x18\t \x01(\rR\x04gold\x12\x18\n" +
 	"\abrawler\x18\n" +
 	" \x01(\bR\abrawler\x12\x1a\n" +
-	"\bnewcomer\x18\v \x01(\bR\bnewcomer\"d\n" +
+	"\bnewcomer\x18\v \x01(\bR\bnewcomer\x12\x12\n" +
+	"\x04user\x18\f \x01(\tR\x04user\"d\n" +
 	"\tCooldowns\x12\x1b\n" +
 	"\tsprint_ms\x18\x01 \x01(\x03R\bsprintMs\x12\x19\n" +
 	"\bblink_ms\x18\x02 \x01(\x03R\ablinkMs\x12\x1f\n" +

@@ -1,8 +1,10 @@
-import type { Client } from "@evenstep/client";
+import { Codes, type Client } from "@evenstep/client";
 import { outfit } from "./art/outfit.js";
+import { toast, toastFailure } from "./dialogs.js";
 import { element, textElement } from "./dom.js";
+import { Shout, ShoutListenReq, ShoutSayReq } from "./gen/services_evenstep.js";
 import { ChatHistory, ChatLine, ChatSay } from "./gen/town_evenstep.js";
-import type { Guest } from "./guest.js";
+import { atEachLogin, type Guest } from "./guest.js";
 import type { Town } from "./town/town.js";
 
 const MAX_SHOWN = 200;
@@ -27,18 +29,18 @@ export function showChat(client: Client, guest: Guest, { world }: Town): Notice 
     if (log.childElementCount > MAX_SHOWN) log.firstElementChild?.remove();
     if (following) scroller.scrollTop = scroller.scrollHeight;
   };
-  const addLine = ({ name, look, text }: ChatLine) => {
+  const addLine = ({ name, look, text }: ChatLine | Shout, className = "line") => {
     const who = textElement("bdi", name, "who");
     who.style.color = outfit(look).ink;
-    add("line", who, textElement("bdi", text, "text"));
+    add(className, who, textElement("bdi", text, "text"));
   };
   const notice: Notice = (text) => add("notice", text);
 
   client.on(ChatHistory, ({ lines }) => {
     const inDoubt = unsent.childElementCount > 0;
-    log.replaceChildren();
+    log.replaceChildren(...log.querySelectorAll(".shout"));
     unsent.replaceChildren();
-    lines.forEach(addLine);
+    for (const line of lines) addLine(line);
     notice("Welcome. Open this page in another tab, or cut your connection and keep chatting.");
     if (inDoubt) notice("That outage could not be healed. Lines of yours that are not above did not arrive.");
   });
@@ -52,11 +54,27 @@ export function showChat(client: Client, guest: Guest, { world }: Town): Notice 
     notice(error.key === "demo.blank" ? "That line had nothing to show." : `That line was refused (${error.key}).`);
   });
 
+  atEachLogin(client, () => {
+    for (const shout of log.querySelectorAll(".shout")) shout.remove(); // the newest come again
+    return client.call(ShoutListenReq, {});
+  });
+  client.on(Shout, (shout) => addLine(shout, "line shout"));
+  client.on("left", ({ kind }, { code }) => {
+    if (kind === "town" && code === Codes.room_lost) toast("The town’s server is gone. Taking you to another.");
+    if (kind === "town" && code === Codes.moved) toast("The town is moving to another server.");
+  });
+
   element("say", HTMLFormElement).addEventListener("submit", (event) => {
     event.preventDefault();
     const text = input.value.trim();
     if (!text) {
       input.blur();
+    } else if (element("shouting", HTMLInputElement).checked) {
+      input.value = "";
+      client.call(ShoutSayReq, { name: world.self?.state.name ?? "", text }).catch((error: unknown) => {
+        input.value ||= text;
+        toastFailure(error);
+      });
     } else if (!guest.seat || unsent.childElementCount >= MAX_UNSENT) {
       notice(guest.seat ? "Wait for your other lines to arrive." : "You are not in the town yet.");
     } else {

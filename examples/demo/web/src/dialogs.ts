@@ -13,6 +13,10 @@ const REFUSALS: Record<string, string | undefined> = {
   "fight.no_challenge": "That challenge is over.",
   "fight.no_fight": "That fight is over.",
   "fight.too_soon": "They have just said no. Give them a moment.",
+  "shop.short": "You cannot afford that. Fights pay gold, and gold buys roses.",
+  "evenstep.already_queued": "You are waiting for a match already.",
+  "evenstep.unavailable": "The cluster cannot do that just now. Try again in a moment.",
+  "evenstep.room_lost": "The fight’s server is gone.",
   "evenstep.rate_limited": "Not so fast.",
   "evenstep.wrong_build": "The server has another version of the fight. Reload the page.",
 };

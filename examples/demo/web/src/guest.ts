@@ -3,6 +3,8 @@ import { Role, TownJoin, TownRenameReq } from "./gen/town_evenstep.js";
 
 const NAME_KEY = "demo:name";
 const RETRY_MS = 1000;
+/** How long a town that moves is given to seat its player again. Joining meanwhile could open a second. */
+const MOVE_MS = 10_000;
 
 /** Each tab has a `sessionStorage` of its own, and keeps it over a reload. */
 export function tabStorage(): Storage {
@@ -14,9 +16,28 @@ export function tabStorage(): Storage {
   }
 }
 
+/** Runs `fetch` whenever the client has a new session or may have missed messages, and again until it succeeds. */
+export function atEachLogin(client: Client, fetch: () => Promise<unknown>): void {
+  let retry: ReturnType<typeof setTimeout> | undefined;
+  const run = () => {
+    clearTimeout(retry);
+    fetch().catch(() => {
+      clearTimeout(retry);
+      if (client.state !== "closed") retry = setTimeout(run, RETRY_MS);
+    });
+  };
+  let resuming = false;
+  client.on("state", (state) => {
+    if (state === "connected" && !resuming) run();
+    resuming = state === "resuming";
+  });
+  client.on("resync", run);
+}
+
 /** Keeps the visitor logged in and seated, whatever the client could not heal by itself. */
 export class Guest {
   private joining = false;
+  private moving: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
     private readonly client: Client,
@@ -30,7 +51,11 @@ export class Guest {
   start(): void {
     // What ends an attempt arrives as the state "closed".
     const connect = () => void this.client.connect().catch(() => undefined);
-    this.client.on("left", () => this.sit());
+    this.client.on("joined", ({ kind }) => kind === "town" && this.arrive());
+    this.client.on("left", async ({ kind }, reason) => {
+      if (kind === "town" && reason.code === Codes.moved) this.moving = setTimeout(() => this.arrive(), MOVE_MS);
+      await this.sit();
+    });
     this.client.on("state", async (state, reason) => {
       if (state === "closed") {
         // A duplicated tab copies the credential and takes its player; a server with a new key refuses it.
@@ -48,8 +73,14 @@ export class Guest {
     if (answer) this.storage.setItem(NAME_KEY, answer.name);
   }
 
+  private arrive(): void {
+    clearTimeout(this.moving);
+    this.moving = undefined;
+    void this.sit();
+  }
+
   private async sit(): Promise<void> {
-    if (this.joining || this.seat || this.client.state !== "connected") return;
+    if (this.joining || this.moving || this.seat || this.client.state !== "connected") return;
     this.joining = true;
     try {
       await this.client.join({ kind: "town", args: TownJoin.args({ role: Role.PERSON, name: this.storage.getItem(NAME_KEY) ?? "" }) });

@@ -148,4 +148,37 @@ suite("fights in Chromium", { skip }, () => {
     await bob.sees("Ann");
     noErrors();
   });
+
+  test("a quick match finds a rival, can be cancelled, and falls back on an ogre; roses and shouts arrive", async (t) => {
+    const { ann, bob, noErrors } = await annAndBob(t, [".".repeat(60)], 0);
+    await Promise.all([ann.page.click("#quick"), bob.page.click("#quick")]);
+    await Promise.all([ann.isIn("fight"), bob.isIn("fight")]);
+    await hasFighters(ann, ["Ann", "Bob"]);
+    await bob.page.click("#leave");
+    assert.equal((await ann.card(/Victory/)).Gold, "+25");
+    await ann.shows("#gold", ["525"]);
+    await bob.card(/Defeat/);
+
+    // Were Bob's ticket still there, Ann would meet him.
+    await bob.page.click("#quick");
+    await bob.page.click("#unqueue");
+    await bob.page.click("#buy");
+    await bob.shows("#purse b", ["498", "1"]);
+    await ann.page.click("#quick");
+    await eventually(async () => assert.match(await ann.page.innerText("#queue"), /rival: [1-9]/));
+
+    await bob.page.click("#give");
+    await bob.page.check("#shouting");
+    await bob.say("<b>Good luck</b>");
+    await ann.isIn("fight");
+    await hasFighters(ann, ["Ann", "Ogre"]);
+    await ann.page.click("#leave");
+    await ann.page.reload();
+    await ann.shows("#giver", ["Bob has sent you a rose."]);
+    await ann.shows(".shout .text", ["<b>Good luck</b>"]);
+    await ann.page.click("#take");
+    await ann.shows("#purse b", ["525", "1"]);
+    await bob.shows("#purse b", ["498", "0"]);
+    noErrors();
+  });
 });

@@ -44,7 +44,7 @@ export function showCard(end: FightEnded, witness: Witness | undefined): void {
   const own = witness?.match === bout?.match ? witness : undefined;
   const figures = {
     Winner: verdict === Verdict.WATCHED && side(bout?.contenders.filter(({ team }) => team === end.winner) ?? []),
-    Gold: gold > 0 && `+${gold}, now ${end.totalGold}`,
+    Gold: gold > 0 && `+${gold}`,
     Damage: end.damage > 0 && end.damage,
     "Best combo": own && own.bestCombo > 1 && `${own.bestCombo} hits`,
     Time: minutes(end.durationMs / 1000),

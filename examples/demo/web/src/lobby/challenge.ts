@@ -25,7 +25,11 @@ export class Challenges {
   private timer: ReturnType<typeof setInterval> | undefined;
 
   constructor(client: Client, { world }: Town, module: FightModule) {
-    client.on(FightChallenged, (terms) => this.ask(terms, true, textElement("bdi", terms.from?.name ?? ""), " challenges you to a duel!"));
+    client.on(FightChallenged, (terms) => {
+      // The town does not know of a quick match.
+      if (document.body.dataset.scene === "fight") world.seat?.call(FightAnswerReq, { challenge: terms.challenge }).catch(() => undefined);
+      else this.ask(terms, true, textElement("bdi", terms.from?.name ?? ""), " challenges you to a duel!");
+    });
     client.on(FightAnswered, ({ challenge, answer }) => {
       this.answered = challenge;
       if (challenge !== this.open) return;
