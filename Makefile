@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: tools seaweedfs test test-go test-node test-csharp test-c conformance fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: tools seaweedfs test test-go test-node test-csharp test-c conformance chaos fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # The steps of `make test`. Tests, some of which wait on real time, run one
 # after another; beside them run the steps that only compute. No step may write
 # a file that a step of the other list reads.
-waiting := test-go test-node test-csharp test-c conformance
+waiting := test-go test-node test-csharp test-c conformance chaos
 computing := lint-go lint-node fresh schemas docs sim fuzz cross
 
 # Everything. It goes on after a failure, so that one run shows them all.
@@ -39,6 +39,11 @@ test-c:
 # The four clients through the same scenarios. It ends with a line of JSON.
 conformance: $(npm)
 	@.ci/conformance
+
+# The demo on a cluster of processes that are killed and restarted. It ends with a line of JSON.
+chaos:
+	@go build -o .tools/chaos/ ./chaos ./cmd/evenstep
+	@.tools/chaos/chaos -evenstep .tools/chaos/evenstep
 
 # An S3 server for the tests of replay/s3.
 seaweedfs:
