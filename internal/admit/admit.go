@@ -1,4 +1,5 @@
-// Package admit counts connections against the caps in all and per address.
+// Package admit counts connections against the caps in all and per address, and
+// failed authentications against their rate.
 package admit
 
 import (
