@@ -106,7 +106,10 @@ func (srv *Server) identify(ctx context.Context, login Login) (who Identity, err
 	if who.UserID == "" || len(who.UserID) > maxUserID || len(who.Credential) > maxCredential || !utf8.ValidString(who.UserID+who.Credential) {
 		return who, fmt.Errorf("the authenticator must return UTF-8: a UserID of 1 to %d bytes and a Credential of at most %d", maxUserID, maxCredential)
 	}
-	return who, nil
+	if srv.screen != nil {
+		err = srv.screen(ctx, who.UserID)
+	}
+	return who, err
 }
 
 // replaceSession ends the user's session, if there is one, and waits until it

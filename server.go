@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"net/http"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -59,7 +58,8 @@ type Server struct {
 	shared     sync.Map
 	onStart    []func(context.Context)
 	onSession  []func(session any, resync bool)
-	node       *node // nil outside a cluster
+	screen     func(ctx context.Context, user string) error // the console's
+	node       *node                                        // nil outside a cluster
 	nodeCalls  map[string]inside.CallHandler
 
 	started   atomic.Bool
@@ -189,21 +189,6 @@ func (srv *Server) Sessions() []*Session {
 		u.mu.Unlock()
 	}
 	return sessions
-}
-
-// Admin returns the handler for operators: Prometheus metrics at /metrics, and
-// /healthz, which fails once the server drains. Serve it on a private address.
-func (srv *Server) Admin() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", srv.metrics.Handler)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if srv.leaving.Err() != nil {
-			http.Error(w, "draining", http.StatusServiceUnavailable)
-			return
-		}
-		_, _ = w.Write([]byte("ok\n"))
-	})
-	return mux
 }
 
 // beginWork counts something that shutdown must wait for, unless it has begun.

@@ -84,6 +84,7 @@ func (s *Session) checkTimes() {
 			s.detach()
 			return
 		}
+		s.sampleLink()
 		s.link.Shrink()
 		s.wakeIn(wait)
 		s.wakeWriter()
@@ -139,7 +140,7 @@ func (s *Session) endLocked(reason *wire.Error) {
 		s.srv.metrics.Away.Dec()
 	} else {
 		// After a shutdown the client should come back, to the next process.
-		s.conn.close(s.link.AppendRest(nil), reason, reason != wire.ErrShutdown)
+		s.conn.close(s.link.AppendRest(nil), reason, !comesBack(reason))
 		s.conn = nil
 	}
 	s.present = false
@@ -150,7 +151,7 @@ func (s *Session) endLocked(reason *wire.Error) {
 		s.user.announceAll()
 	} else {
 		s.user.giveUpSeats(reason)
-		if now := s.srv.now(); reason != wire.ErrLoggedOut && reason != wire.ErrShutdown {
+		if now := s.srv.now(); reason != wire.ErrLoggedOut && !comesBack(reason) {
 			s.srv.kicks.add(kick{s.id, s.secret, reason, now + s.srv.config.ResumeWindow}, now)
 		}
 	}

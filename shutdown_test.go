@@ -71,10 +71,11 @@ func TestShutdownAnswersWhatHasArrivedAndThenGivesItsReason(t *testing.T) {
 		call := ann.doLater("slow")
 		say(t, seat, "last words")
 		pass(rtt)
-		wantEqual(t, "health", r.admin("/healthz").Code, http.StatusOK)
+		wantEqual(t, "readiness", r.admin("/readyz").Code, http.StatusOK)
 
 		drained := later(func() error { return r.srv.Shutdown(context.Background()) })
-		wantEqual(t, "health", r.admin("/healthz").Code, http.StatusServiceUnavailable)
+		wantEqual(t, "readiness", r.admin("/readyz").Code, http.StatusServiceUnavailable)
+		wantEqual(t, "health", r.admin("/healthz").Code, http.StatusOK)
 		must(t, <-call)
 		must(t, <-drained)
 		must(t, r.served())

@@ -60,6 +60,7 @@ func (r *room) prepare() (err error) {
 		Identity: r.build.Identity, Rules: rules, Exclusive: r.build.Exclusive, Seed: o.Seed, Data: o.Data,
 		Repeat: c.ticks(c.Repeat), LoadTimeout: c.ticks(c.LoadTimeout), StrictTimeout: c.ticks(c.StrictTimeout),
 		SpectatorDelay: c.ticks(c.SpectatorDelay), CommandBytes: c.CommandBytes, OnTick: r.closed,
+		OnRollback: func(ticks int) { r.kind.series.rollbacks.Observe(float64(ticks)) },
 	}
 	r.rules, r.program = rules, r.kind.checked(r.build, r.match.id)
 	if c.Trust == Live {

@@ -12,6 +12,7 @@ type vectors struct {
 	ticks, late, dropped, catchUps, refused, desyncs, ended *metrics.Counters
 	reruns, resyncs, replays, uploads, results, lost        *metrics.Counters
 	pending                                                 *metrics.Gauges
+	rollbacks                                               *metrics.Histograms
 }
 
 func declare(m metrics.Maker) *vectors {
@@ -30,6 +31,8 @@ func declare(m metrics.Maker) *vectors {
 		uploads:  m.Counter("battle_uploads", "Replays that clients offered.", "kind", "result"),
 		results:  m.Counter("battle_results", "Tries at handing a result to the game.", "kind", "result"),
 		pending:  m.Gauge("battle_results_pending", "Results that the game has yet to acknowledge.", "kind"),
+
+		rollbacks: m.Histogram("battle_rollback_ticks", "The depth of players' rollbacks, as the relay infers it.", 1, "kind"),
 	}
 }
 
@@ -42,6 +45,7 @@ type series struct {
 	reruns, resyncs                                   metrics.Counter
 	ended, replays, uploads, results                  *metrics.Counters
 	pending                                           *metrics.Gauges
+	rollbacks                                         metrics.Observer
 }
 
 func newSeries(srv *evenstep.Server, kind string) series {
@@ -49,7 +53,7 @@ func newSeries(srv *evenstep.Server, kind string) series {
 	s := series{
 		ticks: v.ticks.WithLabelValues(kind), desyncs: v.desyncs.WithLabelValues(kind), ended: v.ended,
 		reruns: v.reruns.WithLabelValues(kind), resyncs: v.resyncs.WithLabelValues(kind),
-		replays: v.replays, uploads: v.uploads, results: v.results, pending: v.pending,
+		replays: v.replays, uploads: v.uploads, results: v.results, pending: v.pending, rollbacks: v.rollbacks.WithLabelValues(kind),
 		lateInputs: v.late.WithLabelValues(kind, "input"), lateCommands: v.late.WithLabelValues(kind, "command"),
 		fills: v.catchUps.WithLabelValues(kind, "history"), snapshots: v.catchUps.WithLabelValues(kind, "snapshot"),
 		malformed: v.refused.WithLabelValues(kind, "malformed"), wrongBuilds: v.refused.WithLabelValues(kind, "wrong_build"),

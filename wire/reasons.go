@@ -60,6 +60,12 @@ var (
 	ErrShutdown       = NewError(0, System, 10, "evenstep.shutdown")
 	// ErrExpired means that the player stayed away for too long.
 	ErrExpired = NewError(0, System, 11, "evenstep.expired")
+	// ErrBanned refuses a user whom an operator has banned. Its arguments are
+	// reason and, unless the ban is for good, until, an RFC 3339 time.
+	ErrBanned = NewError(0, Logic, 9, "evenstep.banned")
+	// ErrMaintenance means that the game is closed for now; reason says why.
+	// Clients keep trying.
+	ErrMaintenance = NewError(0, System, 12, "evenstep.maintenance")
 )
 
 // Why a join was refused or a seat ended.

@@ -20,6 +20,7 @@ var (
 
 var byCode = map[wire.Code]int{
 	wire.ErrAuthFailed.Code:     http.StatusUnauthorized,
+	wire.ErrBanned.Code:         http.StatusForbidden,
 	wire.ErrKicked.Code:         http.StatusForbidden,
 	wire.ErrTLSRequired.Code:    http.StatusForbidden,
 	wire.ErrUnknownMessage.Code: http.StatusNotFound,

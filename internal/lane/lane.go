@@ -60,6 +60,8 @@ type Lane struct {
 	gauge   gauge
 	cutter  cutter
 
+	fragmented tally
+
 	window    replay.Window
 	highestAt time.Duration
 	groups    groups
@@ -164,7 +166,7 @@ func (l *Lane) Receive(packet []byte, from Addr, now time.Duration) (records []b
 		l.activeAt = now
 	}
 	if c.flags&flagFragment != 0 {
-		return l.groups.add(c.piece, c.payload, now, l.dropped), true
+		return l.reassemble(&c, now), true
 	}
 	return c.payload, true
 }

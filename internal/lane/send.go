@@ -62,7 +62,7 @@ func (l *Lane) probeAt(keepAlive, now time.Duration) time.Duration {
 func (l *Lane) Flush(source Source, keepAlive, now time.Duration) (next time.Duration) {
 	buf := bufpool.Get()
 	defer buf.Release()
-	next = l.groups.expire(now, l.dropped)
+	next = l.groups.expire(now, l.dropFragments)
 	if l.challenged {
 		l.challenged = false
 		l.send(buf, &contents{flags: flagChallenge | flagAsks, challenge: l.challenge}, l.candidate, nil, now)

@@ -40,7 +40,7 @@ type Set struct {
 	Panics, SkippedTicks, HeldInputs    *prometheus.CounterVec
 	Transfers, TransferBytes            *prometheus.CounterVec
 	Logins, SaveFailures, BytesSent     Counter
-	RTT                                 Observer
+	RTT, Backlog, FragmentDrops         Observer
 	Tick, Handling                      *prometheus.HistogramVec
 
 	maker    Maker
@@ -49,7 +49,10 @@ type Set struct {
 }
 
 // A Maker adds series, whose names it completes, to a Set's registry.
-type Maker struct{ auto promauto.Factory }
+type Maker struct {
+	auto       promauto.Factory
+	histograms *sync.Map // by name
+}
 
 // Gauge adds a gauge.
 func (m Maker) Gauge(name, help string, labels ...string) *Gauges {
@@ -63,7 +66,9 @@ func (m Maker) Counter(name, help string, labels ...string) *Counters {
 
 // Histogram adds a histogram of 14 buckets, each twice the one before.
 func (m Maker) Histogram(name, help string, lowest float64, labels ...string) *Histograms {
-	return m.auto.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(lowest, 2, 14)}, labels)
+	vec := m.auto.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(lowest, 2, 14)}, labels)
+	m.histograms.Store(name, vec)
+	return vec
 }
 
 // Seconds adds a histogram of times.
@@ -87,7 +92,7 @@ func Extend[T any](s *Set, declare func(Maker) *T) *T {
 func New() *Set {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	maker := Maker{promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry))}
+	maker := Maker{promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry)), new(sync.Map)}
 	gauge, counter, seconds := maker.Gauge, maker.Counter, maker.Seconds
 	return &Set{
 		maker: maker, extended: make(map[reflect.Type]any),
@@ -104,6 +109,9 @@ func New() *Set {
 		Ended:        counter("sessions_ended", "Sessions ended.", "reason"),
 		SaveFailures: counter("save_failures", "Save and room Close hooks that failed.").WithLabelValues(),
 		RTT:          seconds("rtt", "Round trips measured by heartbeats.", 0.001).WithLabelValues(),
+
+		Backlog:       maker.Histogram("backlog_bytes", "What a connected session has not had acknowledged, at each heartbeat.", 128).WithLabelValues(),
+		FragmentDrops: maker.Histogram("fragment_drop_ratio", "The share of a client's fragmented messages that never became whole, at each heartbeat that follows any.", 1.0/8192).WithLabelValues(),
 
 		Received: counter("messages_received", "Messages of a known type.", "type"),
 		Refused:  counter("messages_refused", "Messages answered with an error.", "reason"),

@@ -25,6 +25,7 @@ type Peer struct {
 	since   uint64 // the tick of that input
 	acked   uint64 // ticks that it has
 	filled  uint64 // ticks that it has or will get reliably
+	reached uint64 // ticks that it has given input for
 
 	heard   bool // since the last send
 	stamp   uint16
@@ -107,6 +108,7 @@ func (r *Relay) Receive(p *Peer, packet []byte, arrived int64) error {
 	if err := r.rules.ReadInput(packet, in); err != nil || !p.ready {
 		return err
 	}
+	r.inferRollback(p, in)
 	p.acked = max(p.acked, min(in.Ack, r.head(p)))
 	p.heard, p.stamp, p.arrived, p.snapshotArrived = true, in.Stamp, arrived, in.Snapshot
 	if p.place == lockstep.Spectator || !r.started || r.end.Ending != 0 {

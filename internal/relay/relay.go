@@ -48,6 +48,8 @@ type Config struct {
 
 	// OnTick gets each tick as it closes, valid during the call. It may call End.
 	OnTick func(*sim.Inputs)
+	// OnRollback, if set, gets the depth in ticks of each rollback that is inferred.
+	OnRollback func(ticks int)
 	// Snapshot, if set, appends the state after the newest tick.
 	Snapshot func(buf []byte) ([]byte, error)
 }
@@ -68,6 +70,7 @@ type Relay struct {
 	history      *lockstep.History
 	before, tick *lockstep.Tick
 	fromServer   []sim.Command
+	surprises    [lockstep.MaxAhead]surprise
 	snapshot     lockstep.Piece // the newest, while it is fresh
 
 	started bool
@@ -198,6 +201,7 @@ func (r *Relay) close() {
 	}
 	lockstep.Order(t.Commands, r.config.Seed, t.Number)
 	r.history.Append(&r.before.Inputs, t)
+	r.noteSurprises(t)
 	r.stats.Ticks++
 	if r.config.OnTick != nil {
 		r.config.OnTick(&t.Inputs)

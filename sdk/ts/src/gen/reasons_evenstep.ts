@@ -35,6 +35,8 @@ export const Codes = {
   server_full: 0x00030009,
   shutdown: 0x0003000A,
   expired: 0x0003000B,
+  banned: 0x00020009,
+  maintenance: 0x0003000C,
   no_room: 0xF0020001,
   room_full: 0xF0020002,
   room_locked: 0xF0020003,

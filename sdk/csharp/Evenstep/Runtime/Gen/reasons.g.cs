@@ -37,6 +37,8 @@ namespace Evenstep
         public static readonly global::Evenstep.ErrorCode ServerFull = new(0x00030009, "evenstep.server_full");
         public static readonly global::Evenstep.ErrorCode Shutdown = new(0x0003000A, "evenstep.shutdown");
         public static readonly global::Evenstep.ErrorCode Expired = new(0x0003000B, "evenstep.expired");
+        public static readonly global::Evenstep.ErrorCode Banned = new(0x00020009, "evenstep.banned");
+        public static readonly global::Evenstep.ErrorCode Maintenance = new(0x0003000C, "evenstep.maintenance");
         public static readonly global::Evenstep.ErrorCode NoRoom = new(0xF0020001, "evenstep.no_room");
         public static readonly global::Evenstep.ErrorCode RoomFull = new(0xF0020002, "evenstep.room_full");
         public static readonly global::Evenstep.ErrorCode RoomLocked = new(0xF0020003, "evenstep.room_locked");
@@ -68,6 +70,6 @@ namespace Evenstep
         public static readonly global::Evenstep.ErrorCode FoulPlay = new(0xF6020001, "evenstep.foul_play");
         public static readonly global::Evenstep.ErrorCode Unsteady = new(0xF6020002, "evenstep.unsteady");
         /// <summary>The errors above, for checking that each has a text.</summary>
-        public static readonly global::System.Collections.Generic.IReadOnlyList<global::Evenstep.ErrorCode> All = new[] { UnknownMessage, BadBody, TooLarge, SealingRequired, TooManyKeys, InvalidField, WrongDirection, Retired, RateLimited, Internal, OutcomeUnknown, QueueFull, NoSession, BadFrame, BadChecksum, SequenceGap, BadSeal, Protocol, Disconnected, Timeout, TooSlow, Superseded, Version, TlsRequired, AuthFailed, Replaced, Kicked, Abuse, LoggedOut, UpdateRequired, ServerFull, Shutdown, Expired, NoRoom, RoomFull, RoomLocked, RoomClosed, RoomExists, NoSeat, TooManySeats, Left, Moved, RoomLost, TransferCorrupt, TransferCancelled, TooManyTransfers, TransferStalled, TransferInterrupted, Busy, Travelled, WrongBuild, OutOfStep, UploadRefused, Unavailable, AlreadyQueued, NoMatch, TicketCancelled, Muted, NotInChannel, MailboxFull, KeyReused, FoulPlay, Unsteady };
+        public static readonly global::System.Collections.Generic.IReadOnlyList<global::Evenstep.ErrorCode> All = new[] { UnknownMessage, BadBody, TooLarge, SealingRequired, TooManyKeys, InvalidField, WrongDirection, Retired, RateLimited, Internal, OutcomeUnknown, QueueFull, NoSession, BadFrame, BadChecksum, SequenceGap, BadSeal, Protocol, Disconnected, Timeout, TooSlow, Superseded, Version, TlsRequired, AuthFailed, Replaced, Kicked, Abuse, LoggedOut, UpdateRequired, ServerFull, Shutdown, Expired, Banned, Maintenance, NoRoom, RoomFull, RoomLocked, RoomClosed, RoomExists, NoSeat, TooManySeats, Left, Moved, RoomLost, TransferCorrupt, TransferCancelled, TooManyTransfers, TransferStalled, TransferInterrupted, Busy, Travelled, WrongBuild, OutOfStep, UploadRefused, Unavailable, AlreadyQueued, NoMatch, TicketCancelled, Muted, NotInChannel, MailboxFull, KeyReused, FoulPlay, Unsteady };
     }
 }
