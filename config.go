@@ -80,6 +80,10 @@ type Config struct {
 	// 25 s by default, inside the 30 s that Kubernetes allows.
 	ShutdownTimeout time.Duration
 
+	// AdmitWhenOverloaded lets new players in however late the server runs. By
+	// default they then wait, and are refused, so that those present can play.
+	AdmitWhenOverloaded bool
+
 	Versions Versions
 	Limits   Limits
 	// Logger defaults to slog.Default().

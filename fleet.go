@@ -112,6 +112,7 @@ func (n *node) status() fleet.Status {
 		Ready: !leaving, Draining: leaving, Weight: n.Self.Weight,
 		Rooms: srv.rooms.count(), Seats: int(srv.rooms.seats.Load()), Kinds: slices.Sorted(maps.Keys(srv.rooms.kinds)),
 	}
+	_, status.Strained = srv.overload.state()
 	srv.mu.Lock()
 	defer srv.mu.Unlock()
 	status.Sessions = len(srv.sessions)
@@ -128,6 +129,7 @@ func (n *node) report(context.Context) {
 		select {
 		case <-ticker.C:
 			n.reportQuality()
+			n.srv.watchStrain() // a game node sees no logins
 		case <-leaving:
 			leaving = nil
 		case <-n.srv.draining.Done():

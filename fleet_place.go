@@ -52,7 +52,7 @@ func (n *node) canPlace(kind string) ([]fleet.Node, error) {
 		return nil, errNoLedger
 	}
 	if nodes := n.hosts(kind); len(nodes) > 0 {
-		return nodes, nil
+		return unstrained(nodes), nil
 	}
 	return nil, errNoNode
 }

@@ -98,7 +98,7 @@ func (sv *service) serve(c *httpCall) ([]byte, *wire.Error) {
 	defer cancel()
 
 	var caller Caller
-	err := srv.guard("login", func() (err error) {
+	err := srv.checkCredential(&srv.failures.services, c.addr, func() (err error) {
 		caller, err = sv.verify(ctx, ServiceCall{Request: c.r, Body: c.body, Addr: c.addr})
 		return err
 	})

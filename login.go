@@ -71,10 +71,8 @@ func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 	eviction := &fleet.Eviction{User: u.id, Instance: sessionID(req.Instance), Again: req.Again}
 	if srv.leaving.Err() != nil {
 		return wire.ErrShutdown
-	} else if srv.node != nil {
-		if err := srv.node.holdForLogin(ctx, u, eviction); err != nil {
-			return err
-		}
+	} else if err := srv.admitLogin(ctx, u, eviction); err != nil {
+		return err
 	}
 	replaced, err := u.replaceSession(ctx, eviction)
 	if err != nil {
@@ -96,7 +94,7 @@ func (c *conn) login(ctx context.Context, req *syspb.LoginReq) error {
 }
 
 func (srv *Server) identify(ctx context.Context, login Login) (who Identity, err error) {
-	err = srv.guard("login", func() (err error) {
+	err = srv.checkCredential(&srv.failures.players, login.Addr, func() (err error) {
 		who, err = srv.config.Auth.Authenticate(ctx, login)
 		return err
 	})

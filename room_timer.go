@@ -69,7 +69,11 @@ func (f *firing) Run() {
 	}
 	now := t.room.srv.now()
 	t.due += t.period
-	if behind := int64((now - t.due) / t.period); behind > maxCatchUp {
+	behind := int64((now - t.due) / t.period)
+	if t.skipped != nil {
+		t.room.srv.overload.noteTick(t.period, behind, len(t.room.members))
+	}
+	if behind > maxCatchUp {
 		t.due += time.Duration(behind) * t.period
 		if t.skipped != nil {
 			t.skipped.Add(float64(behind))

@@ -40,6 +40,8 @@ type Server struct {
 	poller       socket.Poller
 	gate         admit.Gate
 	sessionGate  admit.Gate
+	failures     authFailures
+	overload     overload
 	upgrader     socket.Upgrader
 	web          webServer
 	httpCalls    httpCalls
@@ -113,6 +115,7 @@ func NewServer(config Config) *Server {
 	}
 	srv.expressRate, srv.limits.Dropped = ratelimit.NewRule(limits.RealtimeRate), srv.dropped
 	srv.contract = metrics.Extend(srv.metrics, newContractSeries)
+	srv.overload.series = metrics.Extend(srv.metrics, newOverloadSeries)
 	srv.datagramRate = datagramRate(limits.RealtimeRate)
 	srv.codecs, _ = payload.Codecs(config.Compression) // check has the error
 	srv.lanes.byID = make(map[uint32]*Session)

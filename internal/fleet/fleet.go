@@ -36,6 +36,8 @@ type Status struct {
 	// Ready is set from when it serves until it begins to drain.
 	Ready, Draining        bool
 	Sessions, Rooms, Seats int
+	// Strained is set while it runs too late to take more players.
+	Strained bool
 	// Kinds are the kinds of room that it defines.
 	Kinds []string
 	// Weight is its size beside the others: 1 for each core.
