@@ -13,6 +13,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/examples/demo/pb"
 	"github.com/evenstep/evenstep/internal/localfleet"
+	"github.com/evenstep/evenstep/wire"
 )
 
 // Series of the nodes' metrics.
@@ -89,7 +90,7 @@ func (s *scenario) probeRooms(ctx context.Context) error {
 	var zombies, probed int
 	err := await(ctx, zombieAfter, func() error {
 		zombies = 0
-		listed, err := stranger.ListRooms(ctx, "town")
+		listed, err := listTowns(ctx, stranger)
 		if err != nil {
 			return err
 		}
@@ -121,6 +122,16 @@ func (s *scenario) noteZombies(zombies int, err error) error {
 	return err
 }
 
+// listTowns waits out the rate limit, which is no answer.
+func listTowns(ctx context.Context, p *player) ([]client.RoomInfo, error) {
+	for {
+		listed, err := p.ListRooms(ctx, "town")
+		if !errors.Is(err, wire.ErrRateLimited) || !pause(ctx, 500*time.Millisecond) {
+			return listed, err
+		}
+	}
+}
+
 func visit(ctx context.Context, c *client.Client, room string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -147,7 +158,7 @@ func (s *scenario) awaitEmpty(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		listed, err := stranger.ListRooms(ctx, "town")
+		listed, err := listTowns(ctx, stranger)
 		if zombies = max(counted, len(listed)); zombies > 0 {
 			return fmt.Errorf("everyone has left, but %d rooms are counted and these listed: %+v", counted, listed)
 		}

@@ -151,7 +151,9 @@ suite("fights in Chromium", { skip }, () => {
 
   test("a quick match finds a rival, can be cancelled, and falls back on an ogre; roses and shouts arrive", async (t) => {
     const { ann, bob, noErrors } = await annAndBob(t, [".".repeat(60)], 0);
-    await Promise.all([ann.page.click("#quick"), bob.page.click("#quick")]);
+    // The ogre comes after 4 s, and in a starved tab a real click can take as long.
+    const press = (tab: Tab, button: string) => tab.page.dispatchEvent(`${button}:visible`, "click");
+    await Promise.all([press(ann, "#quick"), press(bob, "#quick")]);
     await Promise.all([ann.isIn("fight"), bob.isIn("fight")]);
     await hasFighters(ann, ["Ann", "Bob"]);
     await bob.page.click("#leave");
@@ -160,9 +162,9 @@ suite("fights in Chromium", { skip }, () => {
     await bob.card(/Defeat/);
 
     // Were Bob's ticket still there, Ann would meet him.
-    await bob.page.click("#quick");
-    await bob.page.click("#unqueue");
-    await bob.page.click("#buy");
+    await press(bob, "#quick");
+    await press(bob, "#unqueue");
+    await press(bob, "#buy");
     await bob.shows("#purse b", ["498", "1"]);
     await ann.page.click("#quick");
     await eventually(async () => assert.match(await ann.page.innerText("#queue"), /rival: [1-9]/));
