@@ -40,6 +40,9 @@ func newRootCommand() *cobra.Command {
 		newVerifyCommand(),
 		newVetCommand(),
 		newBuildCommand(),
+		newNewCommand(),
+		newDevCommand(),
+		newVersionCommand(),
 	)
 	return root
 }

@@ -37,7 +37,8 @@ type Config struct {
 	Variable string // of type sim.Game; by default Game
 	Tags     string // build tags, separated by commas
 
-	env []string // the target's; by default WebAssembly's
+	env   []string // the target's; by default WebAssembly's
+	alone bool     // ignore any go.work
 }
 
 // A Target is what to build a game into.
@@ -182,17 +183,21 @@ func (c Config) explain(game listed, t Target, err error) error {
 
 // run runs a subcommand of go that takes build flags.
 func (c Config) run(ctx context.Context, verb string, args ...string) ([]byte, error) {
-	return goWith(ctx, c.Dir, c.env, append([]string{verb, "-trimpath", "-tags=" + c.Tags}, args...)...)
-}
-
-func goCommand(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	return goWith(ctx, dir, nil, args...)
-}
-
-func goWith(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
+	env := c.env
 	if env == nil {
 		env = wasmEnv
 	}
+	if c.alone {
+		env = slices.Concat(env, []string{"GOWORK=off"})
+	}
+	return goWith(ctx, c.Dir, env, append([]string{verb, "-trimpath", "-tags=" + c.Tags}, args...)...)
+}
+
+func goCommand(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	return goWith(ctx, dir, wasmEnv, args...)
+}
+
+func goWith(ctx context.Context, dir string, env []string, args ...string) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), env...)

@@ -21,17 +21,16 @@ import (
 // DemoFight is the folder of the demo's game within Evenstep's source.
 const DemoFight = "examples/demo/fight"
 
+// StarterDuel is the folder of the game that `evenstep new` writes.
+const StarterDuel = "examples/starter/duel"
+
 // recipe is part of each key of the cache. Raise it when Build would make other
 // bytes of the same source.
 const recipe = 1
 
 // Own returns the module of the Game in a folder of Evenstep's own source, such
-// as DemoFight. It takes the first of these:
-//
-//   - fight.wasm, say, beside the executable, as a release package has it;
-//   - a build of the checkout that the executable was compiled in;
-//   - a build of the executable's version, from the module cache;
-//   - a build of a checkout around the working directory or the executable.
+// as DemoFight. That is fight.wasm, say, beside the executable, as a release
+// package has it, or else a build of what [FindSource] finds.
 //
 // Builds are kept in the user's cache directory, by a hash of their source.
 // Building, if not nil, is called before one starts.
@@ -39,11 +38,27 @@ func Own(ctx context.Context, folder string, building func()) ([]byte, error) {
 	return thisInstall().module(ctx, folder, building)
 }
 
+// A Source is a copy of Evenstep's source.
+type Source struct {
+	Dir string
+	// Version and Sum are set if it is a module in the module cache.
+	Version, Sum string
+}
+
+// FindSource returns the first of these:
+//
+//   - the folder "source" beside the executable, as a release package has it;
+//   - the executable's version, in the module cache;
+//   - the checkout that the executable was compiled in;
+//   - a checkout around the working directory or the executable.
+func FindSource(ctx context.Context) (Source, error) { return thisInstall().source(ctx) }
+
 // An install is what an executable knows of where it came from. Any part may be empty.
 type install struct {
 	home       string // the executable's folder
 	compiledIn string // this file's folder, unless built with -trimpath
 	version    string // of our module, if it came from a proxy
+	sum        string // of that version
 	cache      string
 }
 
@@ -60,7 +75,7 @@ func thisInstall() (in install) {
 		for _, m := range append(info.Deps, &info.Main) {
 			// A build in a checkout has a version too, but no sum.
 			if m.Path == ourModule && m.Sum != "" {
-				in.version = m.Version
+				in.version, in.sum = m.Version, m.Sum
 			}
 		}
 	}
@@ -77,11 +92,12 @@ func (in install) module(ctx context.Context, folder string, building func()) ([
 			return ready, err
 		}
 	}
-	root, err := in.source(ctx)
+	source, err := in.source(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("there is no %s.wasm beside the executable, and %w", name, err)
 	}
-	config := Config{Dir: root, Package: "./" + folder}
+	// A workspace of the user's would not include our source.
+	config := Config{Dir: source.Dir, Package: "./" + folder, alone: true}
 	key, err := config.fingerprint(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("there is no %s.wasm beside the executable, and %w", name, err)
@@ -100,29 +116,35 @@ func (in install) module(ctx context.Context, folder string, building func()) ([
 	return built, err
 }
 
-func (in install) source(ctx context.Context) (string, error) {
-	if root := checkoutAround(in.compiledIn); root != "" {
-		return root, nil
+func (in install) source(ctx context.Context) (Source, error) {
+	if packed := filepath.Join(in.home, "source"); in.home != "" && isOurs(packed) {
+		return Source{Dir: packed}, nil
 	}
 	if in.version != "" {
-		return download(ctx, module.Version{Path: ourModule, Version: in.version})
+		root, err := download(ctx, module.Version{Path: ourModule, Version: in.version})
+		return Source{root, in.version, in.sum}, err
 	}
 	here, _ := os.Getwd()
-	for _, dir := range []string{here, in.home} {
+	for _, dir := range []string{in.compiledIn, here, in.home} {
 		if root := checkoutAround(dir); root != "" {
-			return root, nil
+			return Source{Dir: root}, nil
 		}
 	}
-	return "", errors.New("no source of Evenstep to build it from; run the command inside a checkout")
+	return Source{}, errors.New("no source of Evenstep to build it from; run the command inside a checkout")
 }
 
 func checkoutAround(dir string) string {
 	for below := ""; dir != below; dir, below = filepath.Dir(dir), dir {
-		if text, err := os.ReadFile(filepath.Join(dir, "go.mod")); err == nil && modfile.ModulePath(text) == ourModule {
+		if isOurs(dir) {
 			return dir
 		}
 	}
 	return ""
+}
+
+func isOurs(dir string) bool {
+	text, err := os.ReadFile(filepath.Join(dir, "go.mod"))
+	return err == nil && modfile.ModulePath(text) == ourModule
 }
 
 // download returns a module's folder in the module cache, where `go install`

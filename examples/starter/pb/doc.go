@@ -1,0 +1,2 @@
+// Package pb holds the messages outside a fight, generated from lobby.proto.
+package pb
