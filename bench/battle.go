@@ -42,13 +42,10 @@ func battleTrials(o options) []trial {
 	size := 0 // of Evenstep's newest datagrams, both ways
 	fight := func(name string, mode dialect.Mode) trial {
 		return trial{name, "floor", evenstep, dialect.Work{Mode: mode, Heartbeat: busyHeartbeat}, func(target load.Target, m *meter) (sample, error) {
-			s, err := play(o, battleTick, target, m, func(_ netip.AddrPort, index int, socket *load.Socket) (load.Player, error) {
-				return dialect.Fighter(mode, index, socket)
-			})
+			s, err := fightOn(o, mode, target, m)
 			if err != nil {
 				return nil, err
 			}
-			s.sample[workDone], s.sample[lateInputs] = float64(s.Updates)/s.ticks, float64(s.Late)/s.ticks
 			s.sample[allocsByBattle] = float64(m.allocations) / s.ticks * game.BattleSize
 			if mode == dialect.Battle {
 				size = (s.UpBytes + s.DownBytes) / (s.Up + s.Down)
@@ -76,4 +73,15 @@ func battleTrials(o options) []trial {
 		{"floor", "floor", floor, dialect.Work{Mode: dialect.Lane}, echo},
 		fight("garbage", dialect.Littered),
 	}
+}
+
+func fightOn(o options, mode dialect.Mode, target load.Target, m *meter) (*session, error) {
+	s, err := play(o, battleTick, target, m, func(_ netip.AddrPort, index int, socket *load.Socket) (load.Player, error) {
+		return dialect.Fighter(mode, index, socket)
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.sample[workDone], s.sample[lateInputs] = float64(s.Updates)/s.ticks, float64(s.Late)/s.ticks
+	return s, nil
 }

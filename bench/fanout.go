@@ -24,9 +24,9 @@ var fanout = benchmark{
 	},
 }
 
-func fanoutTrials(t options) []trial {
+func measureFanout(t options) func(load.Target, *meter) (sample, error) {
 	work := load.Fanout{Members: 96, Period: tick, Warmup: t.warmup, Window: t.window}
-	measure := func(target load.Target, m *meter) (sample, error) {
+	return func(target load.Target, m *meter) (sample, error) {
 		deliveries, delay, err := work.Run(target, m)
 		if err != nil {
 			return nil, err
@@ -38,8 +38,11 @@ func fanoutTrials(t options) []trial {
 		s[p99] = delay.Seconds() * 1e3
 		return s, nil
 	}
+}
+
+func fanoutTrials(t options) []trial {
 	row := func(name string, s *server, mode dialect.Mode) trial {
-		return trial{name, "floor", s, dialect.Work{Mode: mode, Heartbeat: busyHeartbeat}, measure}
+		return trial{name, "floor", s, dialect.Work{Mode: mode, Heartbeat: busyHeartbeat}, measureFanout(t)}
 	}
 	return []trial{
 		row("floor", floor, dialect.Fanout),

@@ -10,6 +10,9 @@ import (
 // idleHeartbeat is short so that several intervals fit in a round.
 const idleHeartbeat = time.Second
 
+// mostSessions is what the documented limit on open files allows.
+const mostSessions = 8000
+
 var (
 	perSession = column{"KiB/session", "kib_per_session", "%.2f"}
 	emptyMiB   = column{"empty MiB", "empty_mib", "%.1f"}
@@ -27,27 +30,22 @@ var idle = benchmark{
 }
 
 func idleTrials(t options) []trial {
-	work := load.Idle{Connections: 8000, Heartbeat: idleHeartbeat, Window: t.window}
+	work := load.Idle{Connections: mostSessions, Heartbeat: idleHeartbeat, Window: t.window}
 	measure := func(target load.Target, m *meter) (sample, error) {
 		time.Sleep(t.warmup)
 		if err := m.Begin(); err != nil {
 			return nil, err
 		}
-		empty, err := m.process.ResidentKiB()
+		empty, err := m.ResidentKiB()
 		if err != nil {
 			return nil, err
 		}
-		var loaded int
-		err = work.Run(target, func() (err error) {
-			if loaded, err = m.process.ResidentKiB(); err != nil {
-				return err
-			}
-			return m.End() // second, because a heap profile forces a collection
-		})
+		r := residence{meter: m}
+		err = work.Run(target, &r)
 		return sample{
-			perSession: float64(loaded-empty) / float64(work.Connections),
+			perSession: float64(r.loaded-empty) / float64(work.Connections),
 			emptyMiB:   float64(empty) / 1024,
-			loadedMiB:  float64(loaded) / 1024,
+			loadedMiB:  float64(r.loaded) / 1024,
 		}, err
 	}
 	var trials []trial
@@ -55,4 +53,19 @@ func idleTrials(t options) []trial {
 		trials = append(trials, trial{s.name, "floor", s, dialect.Work{Mode: dialect.Idle, Heartbeat: idleHeartbeat}, measure})
 	}
 	return trials
+}
+
+// A residence reads the memory at the end of a window that began before the logins.
+type residence struct {
+	meter  *meter
+	loaded int // KiB
+}
+
+func (*residence) Begin() error { return nil }
+
+func (r *residence) End() (err error) {
+	if r.loaded, err = r.meter.ResidentKiB(); err != nil {
+		return err
+	}
+	return r.meter.End() // second, because a heap profile forces a collection
 }

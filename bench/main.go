@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -19,9 +20,10 @@ import (
 type benchmark struct {
 	timing  timing // the default
 	players int    // the default, where it can be changed
+	rounds  int    // the default, if not 5
 	trials  func(options) []trial
-	columns []column // the first is the cost that is compared
-	compare func(results, summary)
+	columns []column               // the first is the cost that is compared
+	compare func(results, summary) // may be nil
 	parts   []part
 	// verify, if set, says whether the rounds together did the work in time. It
 	// runs after the report, which shows what went wrong.
@@ -36,7 +38,9 @@ type part struct {
 
 type timing struct{ warmup, window time.Duration }
 
-var benchmarks = map[string]benchmark{"echo": echo, "fanout": fanout, "idle": idle, "lane": lane, "world": world, "battle": battle}
+var benchmarks = map[string]benchmark{
+	"echo": echo, "fanout": fanout, "idle": idle, "lane": lane, "world": world, "battle": battle, "gateway": gateway, "fleet": fleet,
+}
 
 type options struct {
 	timing
@@ -104,7 +108,7 @@ func run(args []string) error {
 func parseOptions(args []string, b benchmark) (options, error) {
 	var o options
 	flags := flag.NewFlagSet("bench/run "+args[0], flag.ExitOnError)
-	flags.IntVar(&o.rounds, "rounds", 5, "how many times to measure each row")
+	flags.IntVar(&o.rounds, "rounds", cmp.Or(b.rounds, 5), "how many times to measure each row")
 	flags.StringVar(&o.only, "only", "", "run only these rows or servers, such as floor,evenstep")
 	flags.DurationVar(&o.warmup, "warmup", b.timing.warmup, "time before the measured window")
 	flags.DurationVar(&o.window, "window", b.timing.window, "length of the measured window")

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenstep/evenstep/bench/internal/game"
@@ -33,16 +31,9 @@ type session struct {
 }
 
 // End asks for the server's figures while its players are still there.
-func (s *session) End() error {
-	if err := s.meter.End(); err != nil || !s.probed {
-		return err
-	}
-	answer, err := s.process.Ask("figures")
-	if err == nil {
-		err = json.Unmarshal([]byte(answer), &s.figures)
-	}
-	if len(s.figures.Faults) > 0 {
-		return fmt.Errorf("the server counted faults:\n%s", strings.Join(s.figures.Faults, "\n"))
+func (s *session) End() (err error) {
+	if err = s.meter.End(); err == nil {
+		s.figures, err = s.askFigures()
 	}
 	return err
 }

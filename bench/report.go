@@ -23,14 +23,19 @@ func (s summary) put(key string, values []float64) {
 // report prints a table of medians and the parts' lines. Then it adds the
 // medians and the comparisons to s, and prints that as JSON.
 func report(w io.Writer, b benchmark, trials []trial, r results, lines string, s summary) error {
-	b.compare(r, s)
+	if b.compare != nil {
+		b.compare(r, s)
+	}
 
 	var text strings.Builder
 	text.WriteString("row")
 	for _, c := range b.columns {
 		text.WriteString("\t" + c.title)
 	}
-	text.WriteString("\t× floor (range)\n")
+	if len(trials) > 0 && trials[0].floor != "" {
+		text.WriteString("\t× " + strings.TrimSuffix(trials[0].floor, "-pipelined") + " (range)")
+	}
+	text.WriteByte('\n')
 	for _, t := range trials {
 		text.WriteString(t.row)
 		for _, c := range b.columns {

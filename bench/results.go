@@ -33,6 +33,15 @@ func (r results) ratios(c column, row, base string) (ratios []float64) {
 	return ratios
 }
 
+// excesses is ratios for a figure that is compared by subtraction.
+func (r results) excesses(c column, row, base string) (excesses []float64) {
+	over, under := r.values(c, row), r.values(c, base)
+	for i := range min(len(over), len(under)) {
+		excesses = append(excesses, over[i]-under[i])
+	}
+	return excesses
+}
+
 // cheapest returns the row with the lowest median, or "" if none was run.
 func (r results) cheapest(c column, rows ...string) (best string) {
 	lowest := math.Inf(1)

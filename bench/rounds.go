@@ -31,7 +31,7 @@ type trial struct {
 type runner struct {
 	options
 	cores    *pinned.Cores
-	commands map[*server][]string
+	commands map[string][]string
 	cost     column
 }
 
@@ -53,28 +53,41 @@ func (r *runner) runRounds(trials []trial) (results, error) {
 	return measured, nil
 }
 
-// runTrial starts a new process, so that no round inherits another's heap.
+// runTrial starts new processes, so that no round inherits another's heap.
 func (r *runner) runTrial(t trial) (sample, error) {
-	command := append(slices.Clone(r.commands[t.server]),
-		"--mode="+string(t.work.Mode), "--tick="+milliseconds(tick), "--heartbeat="+milliseconds(t.work.Heartbeat))
-	if t.server == evenstep && r.players > 0 {
-		command = append(command, "--players="+strconv.Itoa(r.players))
+	m := new(meter)
+	defer m.stop()
+	var err error
+	if t.server.layout != nil {
+		err = r.startFleet(t, m)
+	} else {
+		err = r.start(t, m, &process{probed: t.server == evenstep}, t.row)
 	}
-	if t.server == evenstep && r.cpuProfile != "" {
-		command = append(command, "--cpuprofile="+r.cpuProfile+"."+t.row+".prof")
-	}
-	if t.server == evenstep && r.heapProfile != "" {
-		command = append(command, "--heapprofile="+r.heapProfile+"."+t.row+".prof")
-	}
-	process, err := r.cores.Start(command)
 	if err != nil {
 		return nil, err
 	}
-	defer process.Stop()
-	target := load.Target{Addr: process.Addr, NewClient: func(addr netip.AddrPort, index int) (load.Client, error) {
+	target := load.Target{Addr: m.Addr, NewClient: func(addr netip.AddrPort, index int) (load.Client, error) {
 		return t.server.newClient(t.work, addr, index)
 	}}
-	return t.measure(target, &meter{process: process, probed: t.server == evenstep})
+	return t.measure(target, m)
+}
+
+// start adds p to the meter's processes, as the one that clients connect to.
+func (r *runner) start(t trial, m *meter, p *process, profileName string, flags ...string) (err error) {
+	flags = append(flags, "--mode="+string(t.work.Mode), "--tick="+milliseconds(tick), "--heartbeat="+milliseconds(t.work.Heartbeat))
+	if p.probed && r.players > 0 {
+		flags = append(flags, "--players="+strconv.Itoa(r.players))
+	}
+	if p.probed && r.cpuProfile != "" {
+		flags = append(flags, "--cpuprofile="+r.cpuProfile+"."+profileName+".prof")
+	}
+	if p.probed && r.heapProfile != "" {
+		flags = append(flags, "--heapprofile="+r.heapProfile+"."+profileName+".prof")
+	}
+	if p.Server, err = r.cores.Start(slices.Concat(r.commands[t.server.name], flags)); err == nil {
+		m.process, m.all = p, append(m.all, p)
+	}
+	return err
 }
 
 // milliseconds writes d so that both Go's flags and parseFloat can read it.

@@ -18,20 +18,21 @@ type server struct {
 	name      string // also its folder
 	build     func(source, name string) (command []string, err error)
 	newClient func(dialect.Work, netip.AddrPort, int) (load.Client, error)
+	layout    *layout // nil for one process
 }
 
 var (
-	floor    = &server{"floor", buildGo, dialect.Floor}
-	evenstep = &server{"evenstep", buildGo, dialect.Evenstep}
-	pitaya   = &server{"pitaya", buildGo, dialect.Pitaya}
+	floor    = &server{name: "floor", build: buildGo, newClient: dialect.Floor}
+	evenstep = &server{name: "evenstep", build: buildGo, newClient: dialect.Evenstep}
+	pitaya   = &server{name: "pitaya", build: buildGo, newClient: dialect.Pitaya}
 	kcp      = &server{name: "kcp", build: buildGo} // only in lane, which has clients of its own
-	colyseus = &server{"colyseus", buildNode, dialect.Colyseus}
+	colyseus = &server{name: "colyseus", build: buildNode, newClient: dialect.Colyseus}
 )
 
-func buildAll(source string, trials []trial) (map[*server][]string, error) {
-	commands := map[*server][]string{}
+func buildAll(source string, trials []trial) (map[string][]string, error) {
+	commands := map[string][]string{}
 	for _, t := range trials {
-		if commands[t.server] != nil {
+		if commands[t.server.name] != nil {
 			continue
 		}
 		fmt.Fprintln(os.Stderr, "building", t.server.name)
@@ -39,7 +40,7 @@ func buildAll(source string, trials []trial) (map[*server][]string, error) {
 		if err != nil {
 			return nil, fmt.Errorf("building %s (-only can leave it out): %w", t.server.name, err)
 		}
-		commands[t.server] = command
+		commands[t.server.name] = command
 	}
 	return commands, nil
 }

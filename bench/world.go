@@ -42,34 +42,11 @@ var world = benchmark{
 func worldTrials(o options) []trial {
 	var model *session // Evenstep's newest
 	walk := func(target load.Target, m *meter) (sample, error) {
-		nav := &grid.Terrain{Map: game.Plain(o.players)}
-		var walkers []load.Player
-		s, err := play(o, tick, target, m, func(_ netip.AddrPort, index int, socket *load.Socket) (load.Player, error) {
-			w, err := dialect.Walker(index, socket, nav)
-			walkers = append(walkers, w)
-			return w, err
-		})
+		s, err := walkAbout(o, target, m)
 		if err != nil {
 			return nil, err
 		}
-		if len(s.figures.Lateness) == 0 {
-			return nil, fmt.Errorf("the world did not tick in %v", o.window)
-		}
-		var whole load.Tally
-		for _, w := range walkers {
-			w.Count(&whole)
-		}
-		punctual := 0
-		for _, late := range s.figures.Lateness {
-			if late < tick/2 {
-				punctual++
-			}
-		}
 		model = s
-		s.sample[workDone] = float64(s.figures.Moves) / float64(whole.Moves)
-		s.sample[inView] = float64(s.InView) / float64(o.players)
-		s.sample[pathGap] = float64(o.players) * o.window.Seconds() / float64(s.Moves)
-		s.sample[onTime] = float64(punctual) / float64(len(s.figures.Lateness))
 		return s.sample, nil
 	}
 	floorRow := func(name string, mode dialect.Mode, sparse bool) trial {
@@ -98,4 +75,35 @@ func worldTrials(o options) []trial {
 		floorRow("floor-prompt", dialect.PromptWorld, false),
 		floorRow("floor-sparse", dialect.World, true),
 	}
+}
+
+func walkAbout(o options, target load.Target, m *meter) (*session, error) {
+	nav := &grid.Terrain{Map: game.Plain(o.players)}
+	var walkers []load.Player
+	s, err := play(o, tick, target, m, func(_ netip.AddrPort, index int, socket *load.Socket) (load.Player, error) {
+		w, err := dialect.Walker(index, socket, nav)
+		walkers = append(walkers, w)
+		return w, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(s.figures.Lateness) == 0 {
+		return nil, fmt.Errorf("the world did not tick in %v", o.window)
+	}
+	var whole load.Tally
+	for _, w := range walkers {
+		w.Count(&whole)
+	}
+	punctual := 0
+	for _, late := range s.figures.Lateness {
+		if late < tick/2 {
+			punctual++
+		}
+	}
+	s.sample[workDone] = float64(s.figures.Moves) / float64(whole.Moves)
+	s.sample[inView] = float64(s.InView) / float64(o.players)
+	s.sample[pathGap] = float64(o.players) * o.window.Seconds() / float64(s.Moves)
+	s.sample[onTime] = float64(punctual) / float64(len(s.figures.Lateness))
+	return s, nil
 }

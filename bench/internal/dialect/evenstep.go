@@ -30,7 +30,7 @@ var (
 // acknowledges and beats exactly as that does.
 type evenstep struct {
 	mode     Mode
-	greeting []byte // hello and login, or the request for a lane, until written
+	greeting []byte // hello and login, the request for a lane or a logout, until written
 	decoder  frame.Decoder
 	link     link.Link
 	limits   link.Limits
@@ -70,6 +70,8 @@ func (e *evenstep) Send(payload []byte) error {
 	switch e.mode {
 	case Fanout:
 		return e.queue(&frame.Message{ID: game.SayID, Seat: e.seat, Body: payload})
+	case Join:
+		return e.call(link.Encode(&syspb.RoomJoinReq{Kind: game.TableKind}))
 	case Typed:
 		e.scratch = appendTyped(e.scratch[:0], payload)
 		return e.call(&frame.Message{ID: typedReqID, Body: e.scratch})
@@ -143,11 +145,17 @@ func (e *evenstep) takeFrame(now time.Duration, f *frame.Frame) error {
 		if e.seated != nil {
 			e.greeting = link.AppendSystem(nil, &syspb.LaneReq{})
 		}
+		if e.mode == Visit {
+			e.greeting = link.AppendSystem(nil, &syspb.Close{Final: true})
+		}
 		if e.mode == Fanout {
 			return e.call(link.Encode(&syspb.RoomJoinReq{Kind: game.RoomKind}))
 		}
 		return nil
 	case closeID:
+		if e.mode == Visit && e.loggedIn {
+			return nil // the server's count of logouts is checked
+		}
 		var closing syspb.Close
 		err := closing.UnmarshalVT(f.Body)
 		return errors.Join(fmt.Errorf("closed by the server: %w", link.ErrorFromWire(closing.Reason)), err)
@@ -184,7 +192,9 @@ func (e *evenstep) takeMessage(m *frame.Message) (err error) {
 	case joinRspID:
 		var rsp syspb.RoomJoinRsp
 		err = rsp.UnmarshalVT(m.Body)
-		e.seat = rsp.GetSeat().GetNumber()
+		if e.seat = rsp.GetSeat().GetNumber(); e.mode == Join && e.seat != 0 {
+			e.deliver(nil)
+		}
 	case joinedID:
 	default:
 		if e.seated != nil {

@@ -18,6 +18,8 @@ const (
 	PromptWorld Mode = "prompt-world" // reads each acknowledgement as it comes; floor only
 	Battle      Mode = "battle"
 	Littered    Mode = "littered" // battles beside handlers that make garbage; Evenstep only
+	Visit       Mode = "visit"    // logs in and out; Evenstep only
+	Join        Mode = "join"     // joins a room by its kind; Evenstep only
 )
 
 // Work is what a client and its server agree on beforehand.

@@ -16,6 +16,8 @@ import (
 const (
 	// RoomKind is the room of the fan-out.
 	RoomKind = "bench"
+	// TableKind is a room that only fills up, with TableSize members.
+	TableKind, TableSize = "table", 10
 	// WorldKind is the world.
 	WorldKind = "plain"
 	// TokenKey signs logins. It guards nothing: the server is on loopback.

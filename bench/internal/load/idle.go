@@ -7,16 +7,18 @@ import (
 
 // Idle logs clients in and then exchanges only heartbeats.
 type Idle struct {
-	Connections int
-	Heartbeat   time.Duration
-	Window      time.Duration // from the last login
+	Connections    int
+	Heartbeat      time.Duration
+	Warmup, Window time.Duration // from the last login
 }
 
-// Run calls measure at the end of the window, with every client connected. It
-// fails if one was dropped or no longer hears heartbeats.
-func (i Idle) Run(t Target, measure func() error) error {
+// Run calls meter.End with every client connected. It fails if one was dropped or
+// no longer hears heartbeats.
+func (i Idle) Run(t Target, meter Meter) error {
 	s := &swarm{}
 	return s.run(t, i.Connections, func() {
+		s.pollFor(i.Warmup, nil)
+		s.fail(nil, meter.Begin())
 		s.pollFor(i.Window, nil)
 		for _, c := range s.conns {
 			if silence := s.now - c.heard; silence > 2*i.Heartbeat {
@@ -24,7 +26,7 @@ func (i Idle) Run(t Target, measure func() error) error {
 			}
 		}
 		if s.err == nil {
-			s.fail(nil, measure())
+			s.fail(nil, meter.End())
 		}
 	})
 }

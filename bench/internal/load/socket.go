@@ -32,10 +32,12 @@ func dial(addr netip.AddrPort) (int, error) {
 	return fd, nil
 }
 
+var errClosed = errors.New("the server closed the connection")
+
 func receive(fd int, buf []byte) (int, error) {
 	n, err := transfer(unix.SYS_RECVFROM, fd, buf)
 	if err == nil && n == 0 {
-		err = errors.New("the server closed the connection")
+		err = errClosed
 	}
 	return n, err
 }

@@ -73,6 +73,7 @@ type swarm struct {
 	size      int                            // of a payload
 	onPayload func(c *conn, m message) error // nil if none is expected
 	afterRead func(c *conn) error            // may be nil
+	onClose   func(c *conn) error            // nil if the server must close none
 	beside    func()                         // runs with each poll; may be nil
 
 	err error // the first fault ends the run
@@ -113,7 +114,11 @@ func (s *swarm) open(addr netip.AddrPort, client Client, index int) error {
 	}
 	c := &conn{Client: client, index: index, fd: fd}
 	c.deliver = func(payloads []byte) { s.fail(c, s.check(c, payloads)) }
-	s.conns = append(s.conns, c)
+	if index < len(s.conns) {
+		s.conns[index] = c // in place of one that is closed
+	} else {
+		s.conns = append(s.conns, c)
+	}
 	if err := unix.EpollCtl(s.epoll, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(index)}); err != nil {
 		return err
 	}
@@ -189,6 +194,9 @@ func (s *swarm) poll() {
 
 func (s *swarm) read(c *conn) error {
 	n, err := receive(c.fd, s.in)
+	if s.onClose != nil && err == errClosed {
+		return s.onClose(c)
+	}
 	if err != nil {
 		return err
 	}

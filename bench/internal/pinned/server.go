@@ -54,6 +54,11 @@ func (c *Cores) Start(command []string) (*Server, error) {
 	return s, nil
 }
 
+// Freeze keeps the server from doing anything more.
+func (s *Server) Freeze() {
+	_ = s.cmd.Process.Signal(syscall.SIGSTOP) // it may have died already
+}
+
 // Stop kills the server.
 func (s *Server) Stop() {
 	_ = s.cmd.Process.Kill() // it may have died already

@@ -1,4 +1,4 @@
-package main
+package host
 
 import (
 	"net/http"
@@ -54,7 +54,10 @@ func (s *schedule) tick() {
 }
 
 var faultSeries = regexp.MustCompile(`^evenstep_(world_refusals|battle_refused|battle_desyncs|battles_ended|` +
-	`messages_refused|rate_limited|panics|sessions_ended|connections_closed)_total`)
+	`messages_refused|rate_limited|panics|sessions_ended|connections_closed|` +
+	`trunks_broken|trunks_failed|trunk_calls_refused|cluster_seats_lost|cluster_holdings_lost)_total`)
+
+const loggedOut = `"logged_out"`
 
 func figures(p *punctuality, admin http.Handler) game.Figures {
 	page := httptest.NewRecorder()
@@ -62,13 +65,28 @@ func figures(p *punctuality, admin http.Handler) game.Figures {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	f := game.Figures{Lateness: p.lateness}
+	sums := []struct {
+		series, label string
+		sum           *int
+	}{
+		{"world_moves_total", `"accepted"`, &f.Moves},
+		{"sessions_ended_total", loggedOut, &f.Logouts},
+		{"rooms{", "", &f.Rooms},
+		{"seats{", "", &f.Seats},
+		{"trunk_bytes_total", `"in"`, &f.Down.Bytes},
+		{"trunk_batches_total", `"in"`, &f.Down.Batches},
+		{"trunk_bytes_total", `"out"`, &f.Up.Bytes},
+		{"trunk_batches_total", `"out"`, &f.Up.Batches},
+	}
 	for line := range strings.SplitSeq(page.Body.String(), "\n") {
 		value, _ := strconv.ParseFloat(line[strings.LastIndexByte(line, ' ')+1:], 64) // a comment has none
-		if value > 0 && faultSeries.MatchString(line) {
+		if value > 0 && faultSeries.MatchString(line) && !strings.Contains(line, loggedOut) {
 			f.Faults = append(f.Faults, line)
 		}
-		if strings.HasPrefix(line, "evenstep_world_moves_total") && strings.Contains(line, `"accepted"`) {
-			f.Moves = int(value)
+		for _, s := range sums {
+			if strings.HasPrefix(line, "evenstep_"+s.series) && strings.Contains(line, s.label) {
+				*s.sum += int(value)
+			}
 		}
 	}
 	return f
