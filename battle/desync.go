@@ -87,6 +87,7 @@ func (r *room) hear(g *guest, message []byte) bool {
 func (r *room) closeInquiry(q *inquiry) {
 	r.docket.inquiries = slices.DeleteFunc(r.docket.inquiries, func(other *inquiry) bool { return other == q })
 	r.log("a player is out of step", "user", q.report.Player.UserID, "difference", q.report.Divergence.String())
+	r.postDesync(&q.report)
 	if onDesync := r.kind.config.OnDesync; onDesync != nil {
 		r.aside(func() { onDesync(r.match, q.report) })
 	}

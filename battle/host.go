@@ -79,6 +79,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	evenstep.OnCall(k.rooms, (*room).fetch)
 	k.inside.OnPacket(config.Name, (*syspb.BattleInput)(nil).WireType(), inside.PacketRoute{Handle: receiveInput, AtTick: true})
 	k.serveNodes()
+	k.showOnBoard()
 	return k
 }
 

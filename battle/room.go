@@ -182,6 +182,7 @@ func (r *room) conclude(o Outcome) {
 		m.saga.end.Store(r.pending(o))
 	}
 	r.kind.matches.Delete(m.id)
+	r.postOutcome(o)
 	close(m.done)
 	r.kind.series.ended.WithLabelValues(r.Kind(), o.Ending.String()).Inc()
 	if o.Err != nil {

@@ -37,6 +37,7 @@ type kind struct {
 	hash       []byte
 	series     series
 	log        *logsample.Logger
+	board      *inside.Board
 }
 
 // Define registers a kind of world, which clients join like any room. Add the
@@ -54,7 +55,7 @@ func Define[T any, S proto.Message, PT State[T, S]](srv *evenstep.Server, name s
 	k := &kind{
 		srv: srv, name: name, core: core, navigator: config.Navigator,
 		speed: motion.Speed(config.Movement.Speed), bodyLength: config.Movement.BodyLength,
-		series: newSeries(server.Metrics(), name, len(core.Tiers)), log: server.Log(),
+		series: newSeries(server.Metrics(), name, len(core.Tiers)), log: server.Log(), board: inside.BoardOf(server),
 	}
 	if config.Map != nil {
 		k.base = new(config.Map.Clone())
@@ -70,6 +71,7 @@ func Define[T any, S proto.Message, PT State[T, S]](srv *evenstep.Server, name s
 		New: h.open, Join: h.join, Leave: h.leave, Away: h.away, Back: h.back, Tick: h.tick, Close: h.close, Save: h.save,
 		TickRate: config.TickRate, Capacity: config.Capacity, SeatHold: config.SeatHold, ServerOnly: config.ServerOnly, Copies: !config.NoCopies,
 	})
+	k.board.Worlds[name] = h.sketch
 	server.OnPacket(name, (*syspb.WorldInput)(nil).WireType(), inside.PacketRoute{Handle: h.input, AtTick: true})
 	evenstep.OnCall(room, func(_ *T, _ *evenstep.Member, req *syspb.WorldMapReq) (*syspb.WorldMapRsp, error) {
 		return k.mapPiece(req.Offset), nil
@@ -206,6 +208,7 @@ func (h *hooks[T, S, PT]) dispatch(state *T) {
 			h.Arrive(state, e)
 		case happened.Kind == realm.Refused:
 			signal := Signal{Reason(happened.Refusal), happened.Distance}
+			h.kind.postSignal(PT(state).world().room, e.member, signal)
 			if h.kind.noteRefusal(e.member, signal); h.Refused != nil {
 				h.Refused(state, e, signal)
 			}
