@@ -114,7 +114,7 @@ func (r *room) tick(time.Duration) {
 		if len(r.docket.inquiries) > 0 {
 			break
 		}
-		if r.endRecording(); r.relay.Drained() || r.age > c.ticks(linger) {
+		if r.endRecording(); r.relay.Drained() && !r.anyAway() || r.age > c.ticks(linger) {
 			r.Close()
 		}
 	case r.age >= c.ticks(c.MaxDuration) || r.relay.HistorySize() > c.MaxHistory:
@@ -122,6 +122,17 @@ func (r *room) tick(time.Duration) {
 	}
 	r.sendCures()
 	r.rerunIfDue()
+}
+
+// anyAway reports whether someone may have missed the outcome, which unlike the
+// ticks is not acknowledged, and would be sent it on coming back.
+func (r *room) anyAway() bool {
+	for m := range r.members {
+		if m.Away() {
+			return true
+		}
+	}
+	return false
 }
 
 // closed is the one place that each confirmed tick passes on the server.
