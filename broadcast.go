@@ -41,7 +41,7 @@ func (log *broadcastLog) reset() {
 // forCodec returns b as a member with that codec gets it.
 func (log *broadcastLog) forCodec(b *broadcast, codec compress.Codec) frame.Message {
 	m := b.message
-	if !b.compressible || codec == compress.None {
+	if !b.compressible || codec == compress.None || int(codec) >= len(b.packed) { // a newer gateway's
 		return m
 	}
 	if b.packed[codec] == nil {

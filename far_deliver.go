@@ -23,6 +23,20 @@ func readMessage(r *varint.Reader, m *frame.Message) {
 	}
 }
 
+// readOwn reads a member's own messages. A session's queue trusts what it is
+// given, so they must be whole, and plain pieces if they claim to be.
+func readOwn(r *varint.Reader, size uint64, plain bool) []byte {
+	own := r.Bytes(size)
+	var m frame.Message
+	for each := (varint.Reader{Rest: own}); len(each.Rest) > 0 || m.Fragment; {
+		if readMessage(&each, &m); each.Bad || plain && (!isPlain(&m) || len(m.Body) > frame.PieceSize) {
+			r.Fail()
+			return nil
+		}
+	}
+	return own
+}
+
 func (e *trunkEnd) extendLog(r *varint.Reader) {
 	room := r.Uint(math.MaxUint64)
 	log := e.logs[room]
@@ -87,7 +101,7 @@ func (e *trunkEnd) deliver(r *varint.Reader) {
 	defer s.user.mu.Unlock()
 	records, address := e.scratch[:0], frame.AddressTo(seat)
 	for range count {
-		records = append(records, r.Bytes(spans.Uint(math.MaxInt32))...)
+		records = append(records, readOwn(r, spans.Uint(math.MaxInt32), plain)...)
 		first, length := spans.Uint(math.MaxInt32), spans.Uint(math.MaxInt32)
 		if r.Bad || first+length > uint64(len(log.entries)) {
 			r.Fail()
@@ -102,7 +116,9 @@ func (e *trunkEnd) deliver(r *varint.Reader) {
 			}
 		}
 	}
-	records = append(records, r.Rest...)
+	if records = append(records, readOwn(r, uint64(len(r.Rest)), plain)...); r.Bad {
+		return
+	}
 	s.takeFromRoom(records, plain)
 	if cap(records) <= 4*earlyFlush {
 		e.scratch = records

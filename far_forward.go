@@ -104,13 +104,17 @@ func (s *Session) forwardByModule(ctx context.Context, m *frame.Message) ([]byte
 	req := &fleet.Request{Visitor: *n.describe(u), Message: frame.AppendRecord(nil, m)}
 	u.mu.Unlock()
 	req.Visitor.Attrs, req.Visitor.Version = s.attrs, s.version // for a call over HTTP, which has no live session
-	return withAnother(n, func() (fleet.NodeID, error) {
+	reply, err := withAnother(n, func() (fleet.NodeID, error) {
 		nodes := n.takers(func(other *fleet.Node) bool { return slices.Contains(other.Modules, m.ID.Module()) })
 		if id := favourite(nodes, u.id); id != 0 {
 			return id, nil
 		}
 		return 0, errNoNode
-	}, func(id fleet.NodeID) ([]byte, error) { return ask[[]byte](ctx, n, id, "request", req) })
+	}, func(id fleet.NodeID) (fleet.Reply, error) { return ask[fleet.Reply](ctx, n, id, "request", req) })
+	if reply.Refusal != nil {
+		return nil, reply.Refusal
+	}
+	return reply.Body, err
 }
 
 // forwardPacket reports whether m was for another node's room. The caller holds

@@ -48,7 +48,7 @@ func (n *node) hold(ctx context.Context, u *user, other func(fleet.NodeID) (bool
 	default:
 		return false, errNoLedger
 	}
-	for wait := time.Duration(1); pause(ctx, wait); {
+	for wait, brief := time.Duration(1), time.Millisecond; pause(ctx, wait); {
 		t := new(tenure)
 		var err error
 		t.Lease, err = n.Ledger.Acquire(ctx, userName(u.id), func(state fleet.LeaseState) {
@@ -69,8 +69,8 @@ func (n *node) hold(ctx context.Context, u *user, other func(fleet.NodeID) (bool
 			switch again, err := other(taken.Owner); {
 			case !again:
 				return false, err
-			case err == nil:
-				wait = time.Millisecond
+			case err == nil: // it has let go, though its release may be late
+				wait, brief = brief, min(2*brief, wait)
 			}
 		}
 	}
@@ -94,7 +94,9 @@ func (n *node) beginTenure(ctx context.Context, u *user, t *tenure) {
 	u.stream = stream{}
 	visitor := n.describe(u)
 	u.mu.Unlock()
-	if t.Inherited() {
+	if t.lost() { // before there was a tenure to end
+		n.lose(u, t)
+	} else if t.Inherited() {
 		// Not the login's context: the next login would not ask again.
 		if _, partial := gather[nothing](context.WithoutCancel(ctx), n, "adopt", visitor); partial != nil {
 			n.srv.log.Sample(slog.LevelWarn, "a game node was too slow to say which seats a user has", "user", u.id)
@@ -159,11 +161,12 @@ func (n *node) lose(u *user, t *tenure) {
 func (u *user) loseTenure() {
 	t := u.tenure
 	t.overtaken.Store(true)
-	u.tenure = nil
-	u.forgetFarSeats()
+	// First, so that the rooms hear of it: the new gateway may not have reached them.
 	if s := u.liveSession(); s != nil {
 		s.endLocked(wire.ErrReplaced)
 	}
+	u.tenure = nil
+	u.forgetFarSeats()
 }
 
 func (e *trunkEnd) fenced(newer *fleet.Visitor) {

@@ -32,10 +32,10 @@ func (srv *Server) Find(ctx context.Context, userID string) (*Session, error) {
 	case gateway == 0 || gateway == n.Self.ID:
 		return nil, wire.ErrNoSession
 	}
-	var v *fleet.Visitor
+	var v fleet.Visitor
 	e, err := n.trunk(ctx, gateway)
 	if err == nil {
-		v, err = fromJSON[*fleet.Visitor](e.trunk.Call(ctx, "find", toJSON(userID)))
+		v, err = fromJSON[fleet.Visitor](e.trunk.Call(ctx, "find", toJSON(userID)))
 	}
 	if nodeGone(err) { // which, unlike a slow node, has no sessions
 		err = errors.Join(wire.ErrNoSession, err)
@@ -43,7 +43,7 @@ func (srv *Server) Find(ctx context.Context, userID string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return e.standIn(&user{id: userID}, v), nil
+	return e.standIn(&user{id: userID}, &v), nil
 }
 
 // SendTo is [Server.Find], then [Session.Send]. A user may have no session, so

@@ -1,6 +1,7 @@
 package evenstep
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -137,6 +138,12 @@ func (n *node) report(context.Context) {
 			return
 		}
 	}
+}
+
+// listed reports whether a node is in the ledger.
+func (n *node) listed(id fleet.NodeID) bool {
+	_, found := slices.BinarySearchFunc(n.Ledger.Nodes(), id, func(other fleet.Node, id fleet.NodeID) int { return cmp.Compare(other.ID, id) })
+	return found
 }
 
 // gameNodes returns the nodes that may have rooms, this one included even

@@ -29,7 +29,8 @@ func (srv *Server) leave() {
 	}
 	ctx, cancel := context.WithTimeout(srv.draining, n.DrainTimeout)
 	defer cancel()
-	for (srv.rooms.count() > 0 || srv.holds.Load() > 0) && n.hasCompany() {
+	// Holds first: a room that is opening has one until it is counted.
+	for (srv.holds.Load() > 0 || srv.rooms.count() > 0) && n.hasCompany() {
 		for _, r := range srv.rooms.all() {
 			if !r.movable() {
 				continue
@@ -48,10 +49,12 @@ func (srv *Server) leave() {
 }
 
 // hasCompany reports whether the game goes on without this node. If not, the
-// whole cluster is stopping and there is nothing to wait for.
+// whole cluster is stopping and there is nothing to wait for. A gateway that is
+// draining too can see a match out, but is no sign that a room will find a home.
 func (n *node) hasCompany() bool {
+	finishing := n.srv.holds.Load() > 0 || slices.ContainsFunc(n.srv.rooms.all(), func(r *Room) bool { return !r.movable() })
 	return slices.ContainsFunc(n.Ledger.Nodes(), func(other fleet.Node) bool {
-		return other.ID != n.Self.ID && (other.Gateway || other.Ready && n.Self.Gateway)
+		return other.ID != n.Self.ID && (other.Ready || other.Gateway && (finishing || !other.Draining))
 	})
 }
 
@@ -73,13 +76,19 @@ func (r *Room) moveIfIdle() {
 	if !r.srv.rooms.unlist(r) {
 		return
 	}
-	r.save()
-	if r.departure != nil {
-		r.departure.members = make(map[string]*syspb.Args)
-		for _, m := range r.members {
-			if m.state == seated {
-				r.departure.members[m.user.id] = m.args
-			}
+	if r.save(); r.departure == nil { // the hook panicked, or the lease is lost
+		r.srv.node.series.moves.WithLabelValues("failed").Inc()
+		reason := wire.ErrInternal
+		if errors.Is(r.failure, wire.ErrRoomLost) {
+			reason = wire.ErrRoomLost
+		}
+		r.shut(reason)
+		return
+	}
+	r.departure.members = make(map[string]*syspb.Args)
+	for _, m := range r.members {
+		if m.state == seated {
+			r.departure.members[m.user.id] = m.args
 		}
 	}
 	r.shut(wire.ErrMoved)
@@ -103,10 +112,12 @@ func (r *Room) save() {
 }
 
 // depart follows the Close hook. It frees the room's name only once its state is
-// stored, so whoever opens it next finds that.
+// stored, so whoever opens it next finds that. There is no way back, so it waits
+// out an outage for as long as the drain lasts, and then for a save's time.
 func (r *Room) depart() {
-	ctx, cancel := context.WithTimeout(r.srv.alive, r.srv.config.SaveTimeout)
+	ctx, cancel := context.WithCancel(r.srv.alive)
 	defer cancel()
+	defer context.AfterFunc(r.srv.draining, func() { pause(ctx, r.srv.config.SaveTimeout); cancel() })()
 	n, d := r.srv.node, r.departure
 	var err error
 	if d != nil && len(d.saved) > 0 {
@@ -122,7 +133,9 @@ func (r *Room) depart() {
 	if d.members != nil && err == nil {
 		result, err = "moved", r.reopen(ctx, d.members)
 	}
-	if err != nil {
+	if r.lease != nil && errors.Is(err, wire.ErrShutdown) { // the next Create finds it
+		result = "stored"
+	} else if err != nil {
 		result = "failed"
 		r.srv.log.Error("a room could not be handed on", "kind", r.kind.name, "room", r.id, "error", err)
 	}
@@ -130,7 +143,6 @@ func (r *Room) depart() {
 }
 
 func (r *Room) reopen(ctx context.Context, members map[string]*syspb.Args) error {
-	n := r.srv.node
 	o := &fleet.Opening{
 		Kind: r.kind.name, ID: r.id, Named: r.lease != nil, Private: r.code != "", InviteCode: r.code, Permanent: r.permanent,
 		Args: r.args, Family: r.family, Number: r.number, Moved: true,
@@ -138,31 +150,64 @@ func (r *Room) reopen(ctx context.Context, members map[string]*syspb.Args) error
 	for user := range members {
 		o.Users = append(o.Users, user)
 	}
-	var to spot
-	err := persist(ctx, func() (err error) {
-		to, _, err = n.open(ctx, o)
-		return err
-	})
-	if errors.Is(err, wire.ErrRoomExists) { // the game created it in between, from what was stored
-		to.Node = 0
-	} else if err != nil {
+	to, err := r.srv.node.rehome(ctx, o)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(r.srv.alive, reseatTime)
+	ctx, cancel := context.WithTimeout(r.srv.draining, reseatTime)
 	defer cancel()
 	var all sync.WaitGroup
 	for user, args := range members {
-		all.Go(func() { r.reseat(ctx, user, args, to.Node) })
+		all.Go(func() { r.reseat(ctx, user, args, to) })
 	}
 	all.Wait()
 	return nil
+}
+
+// rehome tries to open a room elsewhere until this node shuts down. It returns
+// the room's new node, or 0 if another has opened it.
+func (n *node) rehome(ctx context.Context, o *fleet.Opening) (fleet.NodeID, error) {
+	for {
+		to, _, err := n.open(ctx, o)
+		switch {
+		case err == nil:
+			return to.Node, nil
+		case errors.Is(err, wire.ErrRoomExists): // the game created it in between, from what was stored
+			return 0, nil
+		case errors.Is(err, wire.ErrOutcomeUnknown):
+			if n.hasOpened(ctx, to.Node, o.ID) {
+				return to.Node, nil
+			}
+		case errors.Is(err, wire.ErrShutdown), errors.Is(err, wire.ErrServerFull):
+			n.shun(to.Node)
+		case !errors.Is(err, wire.ErrUnavailable):
+			return 0, err
+		}
+		if !pause(n.srv.draining, 4*leasePoll) {
+			return 0, errors.Join(wire.ErrShutdown, err)
+		}
+	}
+}
+
+// hasOpened asks a node whose answer was lost, until it says or is gone.
+func (n *node) hasOpened(ctx context.Context, at fleet.NodeID, roomID string) bool {
+	for pause(n.srv.draining, 4*leasePoll) && n.listed(at) {
+		if sighting, err := ask[fleet.Sighting](ctx, n, at, "sight", &fleet.Wish{RoomID: roomID}); err == nil {
+			return sighting.Found
+		}
+	}
+	return false
 }
 
 func (r *Room) reseat(ctx context.Context, user string, args *syspb.Args, at fleet.NodeID) {
 	for {
 		s, err := r.srv.Find(ctx, user)
 		if err == nil {
-			_, err = s.join(ctx, fleet.Wish{RoomID: r.id}, args, at)
+			var seat *syspb.Seat
+			seat, err = s.join(ctx, fleet.Wish{RoomID: r.id}, args, at)
+			if err == nil && seat.GetNumber()>>32 == uint64(r.srv.node.Self.ID) {
+				err = wire.ErrRoomClosed // the leave is still on its way, by the other trunk
+			}
 		}
 		passing := nodeGone(err) || errors.Is(err, wire.ErrNoSession) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrRoomClosed)
 		if !passing || !pause(ctx, 10*leasePoll) {

@@ -75,7 +75,7 @@ func atRoom[T any](ctx context.Context, n *node, w *fleet.Wish, try func(fleet.N
 
 func (n *node) reserve(ctx context.Context, w *fleet.Wish) (found spot, err error) {
 	if w.InviteCode+w.RoomID != "" {
-		found.Spot, err = atRoom(ctx, n, w, func(id fleet.NodeID) (fleet.Spot, error) { return ask[fleet.Spot](ctx, n, id, "promise", w) })
+		found.Spot, err = atRoom(ctx, n, w, func(id fleet.NodeID) (fleet.Spot, error) { return n.askForPlaces(ctx, id, "promise", w) })
 		if err != nil || found.Overflow == "" {
 			return found, err
 		}

@@ -152,7 +152,16 @@ func (n *node) reserveInKind(ctx context.Context, w *fleet.Wish) (fleet.Spot, er
 			return id, nil
 		}
 		return 0, errNoNode
-	}, func(id fleet.NodeID) (fleet.Spot, error) { return ask[fleet.Spot](ctx, n, id, "fill", w) })
+	}, func(id fleet.NodeID) (fleet.Spot, error) { return n.askForPlaces(ctx, id, "fill", w) })
+}
+
+// askForPlaces counts a lost answer as none, since a promise expires by itself.
+func (n *node) askForPlaces(ctx context.Context, to fleet.NodeID, method string, w *fleet.Wish) (fleet.Spot, error) {
+	found, err := ask[fleet.Spot](ctx, n, to, method, w)
+	if errors.Is(err, wire.ErrOutcomeUnknown) {
+		err = errSlowNode
+	}
+	return found, err
 }
 
 func (n *node) fill(ctx context.Context, _ *trunkEnd, w *fleet.Wish) (fleet.Spot, error) {
@@ -220,7 +229,7 @@ func (n *node) survey(_ context.Context, _ *trunkEnd, w *fleet.Wish) (fleet.Surv
 	if k == nil {
 		return fleet.Survey{}, nil
 	}
-	survey := fleet.Survey{Families: k.families()}
+	survey := fleet.Survey{Families: k.families(w)}
 	if r := d.vacancy(k, w); r != nil {
 		survey.Vacancy = r.serial
 	}

@@ -49,12 +49,14 @@ func (r *Room) awaitLease() (held bool) {
 
 func (n *node) openHere(ctx context.Context, _ *trunkEnd, o *fleet.Opening) (info fleet.Room, err error) {
 	srv := n.srv
-	if srv.leaving.Err() != nil || srv.rooms.kinds[o.Kind] == nil {
+	release, ok := (*insideServer)(srv).Hold() // a drain that begins now must wait for the room
+	defer release()
+	if !ok || srv.rooms.kinds[o.Kind] == nil {
 		return info, errNoNode
 	}
 	var origin roomOrigin
 	if o.Named {
-		if origin.lease, err = n.acquireRoom(ctx, o.ID); err != nil {
+		if origin.lease, err = n.acquireRoom(ctx, o.ID, o.Moved); err != nil {
 			return info, err
 		}
 	}
@@ -73,8 +75,9 @@ func (n *node) openHere(ctx context.Context, _ *trunkEnd, o *fleet.Opening) (inf
 }
 
 // acquireRoom waits out the lease of an owner that has died, so that a node which
-// restarts and creates its rooms is not told that they exist.
-func (n *node) acquireRoom(ctx context.Context, id string) (fleet.Lease, error) {
+// restarts and creates its rooms is not told that they exist. A room that has
+// moved also waits for its old self, whose release may be late.
+func (n *node) acquireRoom(ctx context.Context, id string, moved bool) (fleet.Lease, error) {
 	for {
 		lease, err := n.Ledger.Acquire(ctx, roomName(id), func(state fleet.LeaseState) {
 			if state == fleet.Lost {
@@ -88,10 +91,12 @@ func (n *node) acquireRoom(ctx context.Context, id string) (fleet.Lease, error) 
 		asking, cancel := context.WithTimeout(ctx, askTimeout)
 		sighting, err := ask[fleet.Sighting](asking, n, taken.Owner, "sight", &fleet.Wish{RoomID: id})
 		cancel()
-		if sighting.Found || err != nil && !nodeGone(err) {
+		switch {
+		case sighting.Found && !sighting.InDoubt, !moved && (sighting.Found || err != nil && !nodeGone(err)):
 			return nil, wire.ErrRoomExists
-		}
-		if !pause(ctx, 2*leasePoll) {
+		case n.srv.leaving.Err() != nil:
+			return nil, errNoNode
+		case !pause(ctx, 2*leasePoll):
 			return nil, ctx.Err()
 		}
 	}
@@ -124,30 +129,32 @@ func (n *node) unstash(ctx context.Context, id string) (saved []byte, found bool
 	return data[1:], true, nil
 }
 
-// persist tries a write to the ledger until it works, or ctx ends.
-func persist(ctx context.Context, write func() error) error {
-	err := write()
-	for errors.Is(err, wire.ErrUnavailable) && pause(ctx, 4*leasePoll) {
-		err = write()
+// persist tries a write to the ledger until it works, or ctx ends. It writes only
+// while no other node can have the room, whose stash it would spoil.
+func (r *Room) persist(ctx context.Context, write func() error) error {
+	for {
+		err := error(errNoLedger)
+		if !r.inDoubt() {
+			err = write()
+		} else if r.lease.State() == fleet.Lost {
+			return wire.ErrRoomLost
+		}
+		if !errors.Is(err, wire.ErrUnavailable) || !pause(ctx, 4*leasePoll) {
+			return err
+		}
 	}
-	return err
 }
 
 // forgetStash follows a New hook that has taken the stored state, so that a later
 // room of that id does not go back to it.
 func (r *Room) forgetStash() {
 	r.Go(func(ctx context.Context) error {
-		return persist(ctx, func() error { return r.srv.node.Ledger.Discard(ctx, roomName(r.id)) })
+		return r.persist(ctx, func() error { return r.srv.node.Ledger.Discard(ctx, roomName(r.id)) })
 	}, nil)
 }
 
 // stash stores what the Save hook gave, for the next room of this id.
 func (r *Room) stash(ctx context.Context, saved []byte) error {
 	data := append([]byte{stashFormat}, saved...)
-	return persist(ctx, func() error {
-		if r.lease != nil && r.lease.State() == fleet.Lost {
-			return wire.ErrRoomLost
-		}
-		return r.srv.node.Ledger.Stash(ctx, roomName(r.id), data)
-	})
+	return r.persist(ctx, func() error { return r.srv.node.Ledger.Stash(ctx, roomName(r.id), data) })
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/varint"
@@ -26,7 +27,27 @@ type trunkEnd struct {
 func (n *node) accept(t fleet.Trunk) fleet.End {
 	e := &trunkEnd{trunk: t, node: n, logs: make(map[uint64]*broadcastLog)}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
+	go e.watch()
 	return e
+}
+
+// probeTimeout is how long a node that has left the ledger has to answer.
+const probeTimeout = 2 * time.Second
+
+// watch gives up a frozen node sooner than the trunk would. One that has only
+// lost NATS still answers, and its matches go on.
+func (e *trunkEnd) watch() {
+	for pause(e.ctx, reportEvery) {
+		if e.node.listed(e.Peer()) {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(e.ctx, probeTimeout)
+		_, err := e.trunk.Call(ctx, "time", toJSON(nothing{}))
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			e.trunk.Break(errors.New("the node has lost its lease and does not answer"))
+		}
+	}
 }
 
 func (e *trunkEnd) Peer() fleet.NodeID { return e.trunk.Peer() }
@@ -41,7 +62,6 @@ func (e *trunkEnd) Call(ctx context.Context, method string, body []byte) ([]byte
 // Closed implements fleet.End.
 func (e *trunkEnd) Closed() {
 	e.cancel()
-	e.dropVisitors()
 	go e.recoverSeats()
 }
 

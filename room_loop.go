@@ -55,6 +55,9 @@ func (r *Room) fail(err error) {
 
 // open is the loop's first task.
 func (r *Room) open() {
+	if r.lease != nil && !r.awaitLease() {
+		return
+	}
 	defer r.catch()
 	hooks, err := r.kind.newState(r)
 	if err != nil {

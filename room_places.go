@@ -46,6 +46,13 @@ func (d *directory) vacancy(k *kind, w *fleet.Wish) *Room {
 	if d.srv.leaving.Err() != nil && d.srv.node != nil {
 		return nil
 	}
+	if w.Family != "" { // so that asking again for a full room gives the same copy
+		for _, r := range k.rooms {
+			if r.family == w.Family && r.places[w.Users[0]] != nil && r.fits(w.Users) && r.refusal(w.Users[0]) == nil {
+				return r
+			}
+		}
+	}
 	for _, r := range k.rooms {
 		if len(r.places)+len(w.Users) <= k.capacity && !r.locked && (w.Family == "" || w.Family == r.family) && !r.inDoubt() {
 			return r
@@ -95,7 +102,7 @@ func (d *directory) reserve(w *fleet.Wish, open bool) (spot, error) {
 	} else if !open {
 		return spot{}, wire.ErrNoRoom
 	}
-	o, err := k.nextRoom(w, k.families())
+	o, err := k.nextRoom(w, k.families(w))
 	if err != nil {
 		return spot{}, err
 	}
@@ -106,19 +113,26 @@ func (d *directory) reserve(w *fleet.Wish, open bool) (spot, error) {
 	return spot{fleet.Spot{RoomID: r.id}, r}, nil
 }
 
-// families describes the open rooms of a kind that has copies.
-func (k *kind) families() (families []fleet.Family) {
+// families describes the open rooms that w could get a copy of. Only the oldest
+// can be chosen, so the others' Args, which clients make, are left out.
+func (k *kind) families(w *fleet.Wish) (families []fleet.Family) {
 	if !k.copies {
 		return nil
 	}
 	index := make(map[string]int)
 	for _, r := range k.rooms {
+		if w.Family != "" && w.Family != r.family {
+			continue
+		}
 		i, known := index[r.family]
 		if !known {
 			i, index[r.family] = len(families), len(families)
-			families = append(families, fleet.Family{ID: r.family, Oldest: r.serial, Args: r.args})
+			families = append(families, fleet.Family{ID: r.family, Oldest: r.serial})
 		}
 		families[i].Numbers = append(families[i].Numbers, r.number)
+		if len(families) == 1 {
+			families[0].Args = r.args
+		}
 	}
 	return families
 }
@@ -130,7 +144,6 @@ func (k *kind) nextRoom(w *fleet.Wish, families []fleet.Family) (*fleet.Opening,
 		return nil, wire.ErrRoomFull
 	}
 	o := &fleet.Opening{Kind: k.name, Users: w.Users, Number: 1}
-	families = slices.DeleteFunc(families, func(f fleet.Family) bool { return w.Family != "" && f.ID != w.Family })
 	if len(families) == 0 {
 		if w.Family != "" || k.serverOnly && w.ByClient {
 			return nil, wire.ErrNoRoom
@@ -163,6 +176,9 @@ func (r *Room) placeOf(user string) *place {
 func (r *Room) promise(users []string, moved bool) spot {
 	for _, user := range users {
 		p := r.placeOf(user)
+		if p.claims > 0 {
+			continue
+		}
 		p.endPromise()
 		var timer *time.Timer
 		timer = time.AfterFunc(promiseTime, func() {

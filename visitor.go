@@ -2,7 +2,6 @@ package evenstep
 
 import (
 	"context"
-	"maps"
 	"math"
 	"slices"
 	"time"
@@ -39,6 +38,15 @@ func (u *user) dropVisitor() (had bool) {
 	return s != nil
 }
 
+// loseVisitor makes a user away whose gateway is lost. Their seats wait.
+func (u *user) loseVisitor(s *Session) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.visitor == s && u.dropVisitor() {
+		u.announceAll()
+	}
+}
+
 // admit takes what a gateway says of a user, unless it is old news, and returns
 // the stand-in, if the session that v describes is still theirs.
 func (e *trunkEnd) admit(u *user, v *fleet.Visitor) *Session {
@@ -70,8 +78,10 @@ func (e *trunkEnd) update(u *user, v *fleet.Visitor) {
 		u.dropVisitor()
 	}
 	if u.visitor == nil && v.Live {
-		u.visitor = e.standIn(u, v)
-		u.visitor.ctx, u.visitor.cancel = context.WithCancel(e.ctx)
+		s := e.standIn(u, v)
+		s.ctx, s.cancel = context.WithCancel(e.ctx)
+		u.visitor = s
+		context.AfterFunc(s.ctx, func() { u.loseVisitor(s) })
 	} else if v.Live {
 		u.visitor.present, u.visitor.addr, u.visitor.far.quality = v.Present, v.Addr, v.Quality
 	}
@@ -170,20 +180,5 @@ func (e *trunkEnd) takeQuality(r *varint.Reader) {
 		if s := m.user.visitor; s != nil {
 			s.far.quality = wire.Quality{RTT: time.Duration(rtt), Loss: float64(loss) / 1e6, Lane: flags&1 != 0, Weak: flags&2 != 0}
 		}
-	}
-}
-
-// dropVisitors makes the members of a lost gateway away. Their seats wait.
-func (e *trunkEnd) dropVisitors() {
-	e.node.seatsMu.RLock()
-	members := slices.Collect(maps.Values(e.node.visiting))
-	e.node.seatsMu.RUnlock()
-	for _, m := range members {
-		u := m.user
-		u.mu.Lock()
-		if u.stream.via == e && u.dropVisitor() {
-			u.announceAll()
-		}
-		u.mu.Unlock()
 	}
 }

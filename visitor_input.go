@@ -2,6 +2,7 @@ package evenstep
 
 import (
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -62,12 +63,20 @@ func (n *node) input(ctx context.Context, from *trunkEnd, body []byte) ([]byte, 
 }
 
 // request runs the handler of a module that this node serves.
-func (n *node) request(ctx context.Context, from *trunkEnd, req *fleet.Request) ([]byte, error) {
+func (n *node) request(ctx context.Context, from *trunkEnd, req *fleet.Request) (fleet.Reply, error) {
 	release, ok := (*insideServer)(n.srv).Hold()
-	if !ok || from == nil {
-		return nil, errNoNode
-	}
 	defer release()
+	if !ok || from == nil {
+		return fleet.Reply{}, errNoNode
+	}
+	body, err := n.runRequest(ctx, from, req)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal != nil {
+		return fleet.Reply{Refusal: refusal}, nil
+	}
+	return fleet.Reply{Body: body}, err
+}
+
+func (n *node) runRequest(ctx context.Context, from *trunkEnd, req *fleet.Request) ([]byte, error) {
 	var m frame.Message
 	if frame.ParseRecord(&m, req.Message) == 0 {
 		return nil, errBadRecord

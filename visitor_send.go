@@ -38,17 +38,33 @@ func (m *Member) noteSpans() {
 }
 
 func (m *Member) flushFar() {
-	r, to := m.room, m.stream.via
+	own, lead := m.pending.B, len(m.pending.B)
 	if len(m.spans) > 0 {
-		r.ship(to)
+		m.room.ship(m.stream.via)
+		lead = m.spans[0].at
 	}
-	r.head = appendNumbers(r.head[:0], m.seat, m.stream.number, r.serial, bit(!m.mixed), uint64(len(m.spans)))
+	// What a Join hook sends piles up, and may be more than a trunk takes at once.
 	at := 0
-	for _, s := range m.spans {
+	for lead-at > 2*earlyFlush {
+		end := at
+		for piece := (frame.Message{}); piece.Fragment || end-at < earlyFlush; {
+			end += frame.ParseRecord(&piece, own[end:])
+		}
+		m.deliverFar(at, end, nil)
+		at = end
+	}
+	m.deliverFar(at, len(own), m.spans)
+}
+
+// deliverFar sends a part of pending, and the spans that lie in it.
+func (m *Member) deliverFar(at, end int, spans []span) {
+	r, own := m.room, m.pending.B[at:end]
+	r.head = appendNumbers(r.head[:0], m.seat, m.stream.number, r.serial, bit(!m.mixed), uint64(len(spans)))
+	for _, s := range spans {
 		r.head = appendNumbers(r.head, uint64(s.at-at), uint64(s.first), uint64(s.length))
 		at = s.at
 	}
-	to.trunk.Send(fleet.DeliverRecord, r.head, m.pending.B)
+	m.stream.via.trunk.Send(fleet.DeliverRecord, r.head, own)
 }
 
 // ship sends a gateway the broadcasts that it has not had.

@@ -111,7 +111,7 @@ type Survey struct {
 type Family struct {
 	ID      string
 	Oldest  uint64
-	Args    *syspb.Args
+	Args    *syspb.Args // only in a Survey's first, which is its oldest
 	Numbers []int
 }
 
@@ -182,6 +182,13 @@ type Eviction struct {
 type Request struct {
 	Visitor Visitor
 	Message []byte
+}
+
+// A Reply answers a Request whose handler has run. A call that fails with
+// wire.ErrUnavailable is tried elsewhere, which a handler's own error must not be.
+type Reply struct {
+	Body    []byte
+	Refusal *wire.Error
 }
 
 // An HTTPCall is a player's call that arrived at another gateway than theirs.
