@@ -68,11 +68,11 @@ func (o *operator) Drain() {
 
 func (o *operator) Stopped() <-chan struct{} { return o.drained }
 
-func (o *operator) Ledger() fleet.Ledger {
+func (o *operator) Cluster() (fleet.Ledger, fleet.Node) {
 	if o.node == nil {
-		return nil
+		return nil, fleet.Node{}
 	}
-	return o.node.Ledger
+	return o.node.Ledger, o.node.Self
 }
 
 func (o *operator) Load() (sessions, rooms, seats int) {

@@ -32,8 +32,8 @@ type Operator interface {
 	// shutdown is over.
 	Drain()
 	Stopped() <-chan struct{}
-	// Ledger is nil outside a cluster, which is settled once the server serves.
-	Ledger() fleet.Ledger
+	// Cluster gives a nil ledger outside one, which is settled once the server serves.
+	Cluster() (_ fleet.Ledger, self fleet.Node)
 }
 
 // A SessionInfo describes a session.
