@@ -52,22 +52,28 @@ type Set struct {
 type Maker struct {
 	auto       promauto.Factory
 	histograms *sync.Map // by name
+	labels     *sync.Map // how many, by *prometheus.MetricVec
 }
 
 // Gauge adds a gauge.
 func (m Maker) Gauge(name, help string, labels ...string) *Gauges {
-	return m.auto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	vec := m.auto.NewGaugeVec(prometheus.GaugeOpts{Name: name, Help: help}, labels)
+	m.labels.Store(vec.MetricVec, len(labels))
+	return vec
 }
 
 // Counter adds a counter.
 func (m Maker) Counter(name, help string, labels ...string) *Counters {
-	return m.auto.NewCounterVec(prometheus.CounterOpts{Name: name + "_total", Help: help}, labels)
+	vec := m.auto.NewCounterVec(prometheus.CounterOpts{Name: name + "_total", Help: help}, labels)
+	m.labels.Store(vec.MetricVec, len(labels))
+	return vec
 }
 
 // Histogram adds a histogram of 14 buckets, each twice the one before.
 func (m Maker) Histogram(name, help string, lowest float64, labels ...string) *Histograms {
 	vec := m.auto.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(lowest, 2, 14)}, labels)
 	m.histograms.Store(name, vec)
+	m.labels.Store(vec.MetricVec, len(labels))
 	return vec
 }
 
@@ -87,12 +93,20 @@ func Extend[T any](s *Set, declare func(Maker) *T) *T {
 	return s.extended[key].(*T)
 }
 
+// Reveal makes every series show, with empty labels, though nothing has been
+// counted in it. It is for tests of what names them.
+func (s *Set) Reveal() {
+	for vec, labels := range s.maker.labels.Range {
+		_, _ = vec.(*prometheus.MetricVec).GetMetricWithLabelValues(make([]string, labels.(int))...) // their number is right
+	}
+}
+
 // New returns a Set in a registry of its own, with the Go runtime's and the
 // process's series.
 func New() *Set {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	maker := Maker{promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry)), new(sync.Map)}
+	maker := Maker{promauto.With(prometheus.WrapRegistererWithPrefix("evenstep_", registry)), new(sync.Map), new(sync.Map)}
 	gauge, counter, seconds := maker.Gauge, maker.Counter, maker.Seconds
 	return &Set{
 		maker: maker, extended: make(map[reflect.Type]any),
