@@ -9,7 +9,7 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: tools seaweedfs test test-go test-node test-csharp test-c conformance chaos fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # The steps of `make test`. Tests, some of which wait on real time, run one
@@ -44,6 +44,16 @@ conformance: $(npm)
 chaos:
 	@go build -o .tools/chaos/ ./chaos ./cmd/evenstep
 	@.tools/chaos/chaos -evenstep .tools/chaos/evenstep
+
+# Outside CI: the demo under 1,000 bots for 15 minutes, then overloaded. It ends with
+# a line of JSON. A shorter one: make soak SOAK="-bots 300 -duration 1m".
+soak:
+	@go build -o .tools/soak/ ./soak ./cmd/evenstep
+	@.tools/soak/soak -evenstep .tools/soak/evenstep $(SOAK)
+
+# Outside CI, since it needs promtool.
+alerts:
+	.ci/test-alerts
 
 # An S3 server for the tests of replay/s3.
 seaweedfs:
