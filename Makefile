@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: dist test-dist test-start tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # The steps of `make test`. Tests, some of which wait on real time, run one
 # after another; beside them run the steps that only compute. No step may write
 # a file that a step of the other list reads.
-waiting := test-go test-node test-csharp test-c conformance chaos
+waiting := test-go test-node test-csharp test-c conformance chaos test-start
 computing := lint-go lint-node fresh schemas docs sim fuzz cross
 
 # Everything. It goes on after a failure, so that one run shows them all.
@@ -54,6 +54,20 @@ soak:
 # Outside CI, since it needs promtool.
 alerts:
 	.ci/test-alerts
+
+# The tutorial, and as much of test-dist as is quick.
+test-start: $(npm)
+	.ci/test-tutorial
+	.ci/test-dist --quick
+
+test-dist: $(npm)
+	.ci/test-dist
+
+# Release packages, in dist/. docs/install.md has the values.
+TARGETS := all
+SDKS := all
+dist: $(npm)
+	go run ./internal/release -targets "$(TARGETS)" -sdks "$(SDKS)"
 
 # An S3 server for the tests of replay/s3.
 seaweedfs:

@@ -3,7 +3,7 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import ts from "typescript-eslint";
 
 export default defineConfig(
-  globalIgnores(["**/dist/", "**/testdata/", "**/*_pb.ts", "**/*_evenstep.ts", ".tools/"]),
+  globalIgnores(["**/dist/", "examples/starter/web/public/", "**/testdata/", "**/*_pb.ts", "**/*_evenstep.ts", ".tools/"]),
   js.configs.recommended,
   {
     files: ["**/*.ts"],
