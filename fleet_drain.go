@@ -172,7 +172,7 @@ func (n *node) rehome(ctx context.Context, o *fleet.Opening) (fleet.NodeID, erro
 		switch {
 		case err == nil:
 			return to.Node, nil
-		case errors.Is(err, wire.ErrRoomExists): // the game created it in between, from what was stored
+		case errors.Is(err, wire.ErrRoomExists), errors.Is(err, wire.ErrRoomLost): // the game created it in between, from what was stored
 			return 0, nil
 		case errors.Is(err, wire.ErrOutcomeUnknown):
 			if n.hasOpened(ctx, to.Node, o.ID) {

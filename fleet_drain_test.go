@@ -45,7 +45,7 @@ func TestAMoveOutlastsAnOutageOfTheLedgerAtAnyStep(t *testing.T) {
 				must(t, <-old.drain())
 				pass(outage)
 				wantAnswer(t, ann, "", "kept on new")
-				wantEqual(t, "stashes", len(f.stashes), 0)
+				wantEqual(t, "stashes", f.stored(), 0)
 				old.wantMetric(`cluster_room_moves_total{result="moved"}`, 1)
 			})
 		})
@@ -72,7 +72,7 @@ func TestAMoveOutlastsAFaultAtItsDestination(t *testing.T) {
 						pass(delay)
 						fault(next)
 						must(t, <-drained)
-						pass(time.Minute)
+						pass(5 * time.Second)
 						rooms, err := f.nodes[0].kind.List(t.Context())
 						must(t, err)
 						wantEqual(t, "rooms", len(rooms), 1)
@@ -139,7 +139,7 @@ func TestNodesThatAllDrainDoNotWaitForEachOther(t *testing.T) {
 		must(t, a.served())
 		must(t, b.served())
 		wantBetween(t, "the drain", time.Since(began), 0, 5*time.Second)
-		wantEqual(t, "rooms that are stored", len(f.stashes), 2)
+		wantEqual(t, "rooms that are stored", f.stored(), 2)
 	})
 }
 
@@ -152,7 +152,7 @@ func TestARoomInDoubtStoresNothingOverItsSuccessor(t *testing.T) {
 		must(t, err)
 		f.locked(func() { old.cut, old.unconfirmed = false, true })
 		must(t, old.srv.Shutdown(t.Context()))
-		wantEqual(t, "rooms that are stored", len(f.stashes), 0)
+		wantEqual(t, "rooms that are stored", f.stored(), 0)
 	})
 }
 

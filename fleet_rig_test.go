@@ -161,6 +161,11 @@ func (f *simFleet) login(user string, gateway *simNode) *player {
 	return f.player(user, gateway).connect()
 }
 
+func (f *simFleet) stored() (rooms int) {
+	f.locked(func() { rooms = len(f.stashes) })
+	return rooms
+}
+
 // outage makes one method of the ledger fail for a while.
 func (f *simFleet) outage(method string, d time.Duration) {
 	f.locked(func() { f.outages[method] = time.Now().Add(d) })
