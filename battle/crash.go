@@ -35,8 +35,7 @@ func (r *room) mark(unrecorded <-chan struct{}) {
 // awaitRemains watches the mark of a match that another process started. That
 // one may be alive, until its replay is closed while the mark still stands.
 func (k *Kind) awaitRemains(p *pending) {
-	ctx, store := k.inside.Draining(), k.config.Replays
-	defer k.watched.Delete(p.Match)
+	ctx, store, replaced := k.inside.Draining(), k.config.Replays, false
 	k.retry(func() bool {
 		if owned, err := k.ownedElsewhere(ctx, p); owned || err != nil {
 			return owned // its node had only lost its lease
@@ -50,6 +49,7 @@ func (k *Kind) awaitRemains(p *pending) {
 			return errors.Is(err, fs.ErrNotExist)
 		}
 		if now, err := parseResult(mark); err != nil || now.runningUntil.IsZero() {
+			replaced = true
 			return true
 		}
 		if file == nil && time.Now().Before(p.runningUntil) {
@@ -65,6 +65,10 @@ func (k *Kind) awaitRemains(p *pending) {
 		k.pursue(p)
 		return true
 	})
+	// Its node may have stored the result after its burial, which no sweep follows.
+	if k.watched.Delete(p.Match); replaced && k.self() != 0 {
+		k.retry(func() bool { return k.recoverResult(ctx, p.Match) == nil })
+	}
 }
 
 // takeRemains takes from a replay what the server knew when it died.

@@ -16,6 +16,7 @@ type order struct {
 	Reason *wire.Error `json:",omitempty"`
 	Kind   uint16      `json:",omitempty"`
 	Args   []int64     `json:",omitempty"`
+	Places []int       `json:",omitempty"`
 }
 
 type receipt struct {
@@ -91,10 +92,10 @@ func (m *Match) ask(ctx context.Context, o order) (place int, _ error) {
 	return lockstep.Spectator, err
 }
 
-func (m *Match) joinFar(ctx context.Context, user string) (int, error) {
-	place, err := m.ask(ctx, order{Do: "join", User: []byte(user)})
+func (m *Match) joinFar(ctx context.Context, o order) (int, error) {
+	place, err := m.ask(ctx, o)
 	if err == nil {
-		m.far.note(Player{UserID: user, Place: place})
+		m.far.note(Player{UserID: string(o.User), Place: place})
 	}
 	return place, err
 }

@@ -43,12 +43,25 @@ func (r *room) expect(user string, place int) {
 
 func (r *room) taken(player int) bool { return player >= 0 && !r.players[player].Left }
 
-func (r *room) reserve(user string, playing bool) (place int, _ error) {
+// vacancy returns the first vacant place, among some unless that is nil, or else -1.
+func (r *room) vacancy(among []int) int {
+	if among == nil {
+		return slices.IndexFunc(r.places, func(player int) bool { return !r.taken(player) })
+	}
+	for _, place := range among {
+		if !r.taken(r.places[place]) {
+			return place
+		}
+	}
+	return -1
+}
+
+func (r *room) reserve(user string, playing bool, among []int) (place int, _ error) {
 	if r.guests[user] != nil {
 		return 0, fmt.Errorf("battle: the user %q is in the match already", user)
 	}
 	if playing {
-		if place = slices.IndexFunc(r.places, func(player int) bool { return !r.taken(player) }); place < 0 {
+		if place = r.vacancy(among); place < 0 {
 			return 0, wire.ErrRoomFull
 		}
 		r.relay.Take(place)

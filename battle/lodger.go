@@ -182,7 +182,9 @@ func (k *Kind) answerOrder(ctx context.Context, o order) (r receipt, _ error) {
 	var err error
 	switch o.Do {
 	case "join", "watch":
-		r.Place, err = m.admit(ctx, user, o.Do == "join")
+		r.Place, err = m.admit(ctx, user, o.Do == "join", nil)
+	case "join_at":
+		r.Place, err = m.JoinAt(ctx, user, o.Places...)
 	case "command":
 		err = m.Command(ctx, o.Kind, o.Args...)
 	case "remove":

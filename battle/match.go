@@ -3,6 +3,7 @@ package battle
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -66,9 +67,21 @@ func (m *Match) Outcome() Outcome {
 // a vacant place it fails with wire.ErrRoomFull.
 func (m *Match) Join(ctx context.Context, userID string) (place int, err error) {
 	if m.far != nil {
-		return m.joinFar(ctx, userID)
+		return m.joinFar(ctx, order{Do: "join", User: []byte(userID)})
 	}
-	return m.admit(ctx, userID, true)
+	return m.admit(ctx, userID, true, nil)
+}
+
+// JoinAt is Join for the first vacant one of some places, such as a team's, in the
+// order given. A place that the match lacks is an error, and so is giving none.
+func (m *Match) JoinAt(ctx context.Context, userID string, places ...int) (place int, err error) {
+	if len(places) == 0 || len(places) > len(m.roster) || slices.Min(places) < 0 || slices.Max(places) >= len(m.roster) {
+		return lockstep.Spectator, fmt.Errorf("battle: JoinAt takes 1 to %d places, each from 0 to %d", len(m.roster), len(m.roster)-1)
+	}
+	if m.far != nil {
+		return m.joinFar(ctx, order{Do: "join_at", User: []byte(userID), Places: places})
+	}
+	return m.admit(ctx, userID, true, slices.Clone(places))
 }
 
 // Watch seats a spectator. Beyond Config.Spectators it fails with wire.ErrRoomFull.
@@ -76,19 +89,19 @@ func (m *Match) Watch(ctx context.Context, userID string) (err error) {
 	if m.far != nil {
 		_, err = m.ask(ctx, order{Do: "watch", User: []byte(userID)})
 	} else {
-		_, err = m.admit(ctx, userID, false)
+		_, err = m.admit(ctx, userID, false, nil)
 	}
 	return err
 }
 
-func (m *Match) admit(ctx context.Context, user string, playing bool) (int, error) {
+func (m *Match) admit(ctx context.Context, user string, playing bool, among []int) (int, error) {
 	place := lockstep.Spectator
 	if _, err := m.kind.find(ctx, user); err != nil {
 		return place, err
 	}
 	reserved := make(chan int, 1)
 	err := m.call(ctx, func(r *room) error {
-		place, err := r.reserve(user, playing)
+		place, err := r.reserve(user, playing, among)
 		reserved <- place
 		return err
 	})

@@ -104,8 +104,9 @@ func (k *Kind) recoverResult(ctx context.Context, id string) error {
 				break
 			}
 		}
-		k.results.Store(id, nil)
-		k.pursue(p)
+		if _, ours := k.results.LoadOrStore(id, nil); !ours {
+			k.pursue(p)
+		}
 	}
 	return nil
 }
