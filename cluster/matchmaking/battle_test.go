@@ -34,8 +34,8 @@ func TestClientsQueueForABattleAndALatecomerFillsIt(t *testing.T) {
 				return err
 			}
 			v := m.Vacancy()
-			v.Done, v.Seat = match.Done(), func(ctx context.Context, _ int, players []matchmaking.Player) error {
-				_, err := match.Join(ctx, players[0].UserID)
+			v.Done, v.Seat = match.Done(), func(ctx context.Context, team int, players []matchmaking.Player) error {
+				_, err := match.JoinAt(ctx, players[0].UserID, m.TeamPlaces(team)...)
 				return err
 			}
 			_, err = n.main.Offer(v)

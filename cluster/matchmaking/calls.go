@@ -172,13 +172,13 @@ func (m method[Req, Rsp]) call(ctx context.Context, d *desk, to fleet.NodeID, li
 
 // insist repeats a call that does no harm twice, until it is answered, the node
 // is dead, the grace is over or this node shuts down.
-func (m method[Req, Rsp]) insist(ctx context.Context, d *desk, to fleet.NodeID, req Req) {
+func (m method[Req, Rsp]) insist(ctx context.Context, d *desk, to fleet.NodeID, req Req) (answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	for {
 		_, err := m.call(ctx, d, to, callTimeout, req)
 		if err == nil || errors.Is(err, wire.ErrUnknownMessage) || !d.lives(to) || !pause(d.Inside.Draining(), retryEvery) || ctx.Err() != nil {
-			return
+			return err == nil
 		}
 	}
 }

@@ -43,9 +43,10 @@ type Config struct {
 	Interval time.Duration
 
 	// Start opens a battle or a room and seats the players. It runs on some game
-	// node, for up to 64 matches at once. An error must mean that nobody was
-	// seated. After wire.ErrNoSession, wire.ErrUnavailable or a [Blame], the
-	// tickets that are not at fault wait on. Any other error ends them all.
+	// node, for up to 64 matches at once. An error other than
+	// wire.ErrOutcomeUnknown must mean that nobody was seated. After
+	// wire.ErrNoSession, wire.ErrUnavailable or a [Blame], the tickets that are not
+	// at fault wait on. Any other error ends them all.
 	Start func(context.Context, Match) error
 	// StartTimeout ends the context of Start and of [Vacancy.Seat]: 10 s by default.
 	StartTimeout time.Duration

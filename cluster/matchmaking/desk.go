@@ -138,7 +138,7 @@ func (d *desk) close() {
 func (d *desk) guard(hook func()) (returned bool) {
 	defer func() {
 		if v := recover(); v != nil {
-			d.Inside.Metrics().Panics.WithLabelValues("matchmaking").Inc()
+			d.Inside.Metrics().Panics.WithLabelValues("hook").Inc()
 			d.Inside.Log().Sample(slog.LevelError, "game code panicked", "in", "matchmaking", "panic", fmt.Sprint(v), "stack", string(debug.Stack()))
 		}
 	}()

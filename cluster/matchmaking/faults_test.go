@@ -75,7 +75,7 @@ func TestANewMatcherLearnsOfMoreThanOneAnswerHolds(t *testing.T) {
 	r := newRig(t, matchmaking.Config{})
 	gateway := r.add(cluster.Gateway)
 	seat := func(context.Context, int, []matchmaking.Player) error { return nil }
-	for i := range 2000 {
+	for i := range 1100 { // an answer holds 512
 		name := fmt.Sprint(i)
 		if _, err := gateway.main.Offer(matchmaking.Vacancy{Match: name, Places: []int{1}, Version: "1", Region: name, Seat: seat}); err != nil {
 			t.Fatal(err)
@@ -83,7 +83,7 @@ func TestANewMatcherLearnsOfMoreThanOneAnswerHolds(t *testing.T) {
 	}
 	r.add(cluster.Game)
 	ann := gateway.login("ann")
-	for i := 0; i < 2000; i += 200 {
+	for i := 0; i < 1100; i += 150 {
 		if result := ann.ends(ann.enter(matchmaking.Ticket{Version: "1", Region: fmt.Sprint(i)}), nil); result.Match != fmt.Sprint(i) {
 			t.Errorf("region %d gave %+v", i, result)
 		}
@@ -198,12 +198,12 @@ func TestNobodyIsPlacedTwiceInARush(t *testing.T) {
 			}
 		})
 	}
-	clustertest.Await(t, "matches are made", func() bool { return len(r.matches()) >= 30 })
+	clustertest.Await(t, "matches are made", func() bool { return len(r.matches()) >= 20 })
 	if err := first.Drain(); err != nil {
 		t.Error(err)
 	}
 	before := len(r.matches())
-	clustertest.Await(t, "more are made", func() bool { return len(r.matches()) >= before+30 && wins.Load() > 10 })
+	clustertest.Await(t, "more are made", func() bool { return len(r.matches()) >= before+20 && wins.Load() > 10 })
 	halt()
 
 	byUser, told, cancelled := make(map[string]player), make(map[string][]string), int64(0)

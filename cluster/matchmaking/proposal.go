@@ -156,13 +156,15 @@ func (q *Queue) attempt(ctx context.Context, match string, hook func() error) ou
 	if !q.desk.guard(func() { err = hook() }) {
 		return outcome{Reason: wire.ErrOutcomeUnknown}
 	}
-	if b, ok := errors.AsType[*blame](err); ok {
+	if b, ok := errors.AsType[*blame](err); ok && !errors.Is(err, wire.ErrOutcomeUnknown) {
 		return outcome{Reason: b.reason, Blamed: []byte(b.user)}
 	}
 	reason, _ := errors.AsType[*wire.Error](err)
 	switch {
 	case err == nil:
 		return outcome{Matched: true, Match: match}
+	case errors.Is(err, wire.ErrOutcomeUnknown):
+		reason = wire.ErrOutcomeUnknown // whatever else it says, someone may have a seat
 	case errors.Is(err, wire.ErrNoSession), errors.Is(err, wire.ErrUnavailable):
 		// The gateway of a player who is gone knows it, and ends that ticket.
 		return outcome{}

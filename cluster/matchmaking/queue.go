@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/cluster"
@@ -56,12 +57,13 @@ func Define(node *cluster.Node, name string, config Config) *Queue {
 // Enter queues the player and their party, and returns the ticket's id at once.
 // [Config.OnEnd] follows for each of them, possibly before Enter has returned.
 //
-// After an error nobody is queued. It is wire.ErrAlreadyQueued, wire.ErrNoSession
-// or wire.ErrWrongBuild, each with the argument user; wire.ErrInvalidField,
-// wire.ErrServerFull or wire.ErrUnavailable.
+// Nobody is queued after wire.ErrAlreadyQueued, wire.ErrNoSession or
+// wire.ErrWrongBuild, each with the argument user; nor after wire.ErrInvalidField,
+// wire.ErrServerFull or wire.ErrUnavailable, or in a dry run. After
+// wire.ErrOutcomeUnknown a player's gateway was out of reach, and [Waiting] tells.
 func (q *Queue) Enter(ctx context.Context, s *evenstep.Session, t Ticket) (id string, err error) {
 	e, err := q.write(ctx, s, t)
-	if err == nil {
+	if err == nil && !evenstep.IsDryRun(ctx) {
 		err = q.open(ctx, e)
 	}
 	if err != nil {
@@ -120,13 +122,24 @@ func (q *Queue) open(ctx context.Context, e *entry) (err error) {
 		}
 	}
 	settle := settleReq{claim, map[string]verdict{e.ID: {Forget: err != nil}}}
-	var wg sync.WaitGroup
+	var (
+		wg      sync.WaitGroup
+		unheard atomic.Bool
+	)
 	for _, node := range nodes {
-		wg.Go(func() { settleCall.insist(context.WithoutCancel(ctx), d, node, settle) })
+		wg.Go(func() {
+			if !settleCall.insist(context.WithoutCancel(ctx), d, node, settle) {
+				unheard.Store(true)
+			}
+		})
 	}
 	wg.Wait()
-	if errors.Is(err, wire.ErrOutcomeUnknown) || errors.Is(err, wire.ErrUnknownMessage) {
+	switch {
+	case errors.Is(err, wire.ErrOutcomeUnknown), errors.Is(err, wire.ErrUnknownMessage):
 		return wire.ErrUnavailable.With("cause", "gateway")
+	case err == nil && unheard.Load():
+		// A berth that is never confirmed lapses without OnEnd.
+		return wire.ErrOutcomeUnknown.With("cause", "gateway")
 	}
 	return err
 }
@@ -134,11 +147,15 @@ func (q *Queue) open(ctx context.Context, e *entry) (err error) {
 // Cancel ends the player's ticket in any queue, for their whole party, and
 // reports whether that is what ended it. If a match is being started with the
 // ticket, Cancel waits to see whether that succeeds. So false means that there
-// was no ticket, or that [Config.OnEnd] tells of another end.
+// was no ticket, or that [Config.OnEnd] tells of another end. In a dry run it only
+// reports whether there is a ticket.
 func Cancel(ctx context.Context, node *cluster.Node, s *evenstep.Session) (cancelled bool, err error) {
 	d := deskOf(node)
 	if len(d.queues) == 0 {
 		return false, nil
+	} else if evenstep.IsDryRun(ctx) {
+		queue, err := Waiting(ctx, node, s)
+		return queue != "", err
 	}
 	rsp, err := cancelCall.call(ctx, d, d.Inside.Fleet().Holder(s), longestClaim, userReq{[]byte(s.UserID())})
 	return rsp.Cancelled, err

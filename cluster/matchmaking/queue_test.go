@@ -187,12 +187,14 @@ func TestAHookThatPanicsOrOverrunsLeavesTheOutcomeUnknown(t *testing.T) {
 	r := newRig(t, matchmaking.Config{Teams: 1, StartTimeout: 50 * time.Millisecond, Start: func(ctx context.Context, m matchmaking.Match) error {
 		if m.Region == "panic" {
 			panic("oops")
+		} else if m.Region == "doubt" { // one player may have a seat
+			return errors.Join(wire.ErrNoSession, wire.ErrOutcomeUnknown)
 		}
 		<-ctx.Done()
 		return ctx.Err()
 	}})
 	ann := r.add(cluster.Both).login("ann")
-	for _, region := range []string{"panic", "overrun"} {
+	for _, region := range []string{"panic", "overrun", "doubt"} {
 		ann.ends(ann.enter(matchmaking.Ticket{Region: region}), wire.ErrOutcomeUnknown)
 	}
 }

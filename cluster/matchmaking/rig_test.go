@@ -59,11 +59,11 @@ func newRig(t testing.TB, config matchmaking.Config) *rig {
 	return r
 }
 
-func (r *rig) add(role cluster.Role) *node {
+func (r *rig) add(role cluster.Role, modules ...uint8) *node {
 	r.t.Helper()
 	n := &node{rig: r}
 	n.Node = clustertest.Start(r.t, clustertest.Options{
-		Cluster: cluster.Config{Role: role, NATS: cluster.NATS{URL: r.nats.URL()}, LeaseTTL: 3 * time.Second},
+		Cluster: cluster.Config{Role: role, Modules: modules, NATS: cluster.NATS{URL: r.nats.URL()}, LeaseTTL: 3 * time.Second},
 		Game: func(srv *evenstep.Server, self *cluster.Node) {
 			config := r.config
 			if n.srv = srv; r.game != nil {

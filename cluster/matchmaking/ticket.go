@@ -69,6 +69,14 @@ func (m Match) Roster() []string {
 	return roster
 }
 
+// TeamPlaces returns a team's indexes in Roster, as battle.Match.JoinAt takes them.
+func (m Match) TeamPlaces(team int) (places []int) {
+	for i := range m.teamSize {
+		places = append(places, team*m.teamSize+i)
+	}
+	return places
+}
+
 // Vacancy returns the match's vacant places with its version, region and mean
 // rating. Set Seat and Done, and give it to [Queue.Offer].
 func (m Match) Vacancy() Vacancy {
