@@ -13,7 +13,8 @@ import (
 // A Chat is a set of channels whose lines are the notify Line. A channel is named
 // by 1 to 256 bytes of any text, and needs no creating. The methods are safe for
 // concurrent use, and take a session of any node. They may wait for the network,
-// so on a room's loop call them through Room.Go.
+// so on a room's loop call them through Room.Go. In a dry run they check their
+// arguments and change nothing.
 type Chat[Line any] struct {
 	hub     *hub
 	filter  func(context.Context, *evenstep.Session, string, *Line) error
@@ -57,7 +58,9 @@ func (c *Chat[Line]) obey(ctx context.Context, s *evenstep.Session, o *order) er
 }
 
 func (c *Chat[Line]) do(ctx context.Context, s *evenstep.Session, o order) error {
-	if c.hub.node.holds(s) {
+	if evenstep.IsDryRun(ctx) {
+		return nil
+	} else if c.hub.node.holds(s) {
 		return c.obey(ctx, s, &o)
 	}
 	return c.hub.node.forward(ctx, c.hub.method(), s, o)
@@ -91,7 +94,7 @@ func (c *Chat[Line]) Say(ctx context.Context, s *evenstep.Session, channel strin
 		return h.refuse("bad_name", err)
 	}
 	body, err := h.encode(c.message(line))
-	if err != nil {
+	if err != nil || evenstep.IsDryRun(ctx) {
 		return err
 	} else if !h.node.holds(s) {
 		return h.node.forward(ctx, h.method(), s, order{Do: "say", Channel: channel, Line: body})
@@ -116,7 +119,7 @@ func (c *Chat[Line]) Announce(ctx context.Context, channel string, line *Line) e
 		return c.hub.refuse("bad_name", err)
 	}
 	body, err := c.hub.encode(c.message(line))
-	if err != nil {
+	if err != nil || evenstep.IsDryRun(ctx) {
 		return err
 	}
 	return c.hub.publish(ctx, channel, "", body)

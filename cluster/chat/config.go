@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"time"
 	"unicode/utf8"
 
@@ -51,6 +52,8 @@ type Config[Line any] struct {
 	Rate wire.Rate
 	// Channels is how many a session may be in. The default is 32.
 	Channels int
+	// StoreSealed allows a line of a sealed type, which NATS holds unencrypted.
+	StoreSealed bool
 }
 
 func (c *Config[Line]) complete(name string, typ *wire.Type) error {
@@ -67,13 +70,14 @@ func (c *Config[Line]) complete(name string, typ *wire.Type) error {
 	require(len(name) <= 64 && broker.Token(name) == name, `its name must be 1 to 64 letters, digits, "-" and "_"`)
 	require(typ.ID.Kind() == wire.Notify && !typ.ID.Reserved() && typ.Direction != wire.ToServer && (typ.Class == wire.Control || typ.Class == wire.Notice),
 		typ.Name+" must be a notify of the game's, of class control or notice, that servers may send")
-	require(c.Linger > 0, "Linger must be positive")
-	require(c.History <= 200, "History must be at most 200")
-	require(c.HistoryAge >= time.Minute, "HistoryAge must be at least a minute")
-	require(c.HistoryBytes >= 1<<20, "HistoryBytes must be at least 1 MiB")
-	require(c.LineBytes > 0 && c.LineBytes <= 32<<10, "LineBytes must be from 1 to 32 KiB")
-	require(c.Rate.PerSecond > 0, "Rate must be positive")
-	require(c.Channels > 0, "Channels must be positive")
+	require(!typ.Sealed || c.StoreSealed, typ.Name+" is sealed, but NATS would hold it unencrypted; set Config.StoreSealed to allow that")
+	require(c.Linger > 0, "Config.Linger must be positive")
+	require(c.History <= 200, "Config.History must be at most 200")
+	require(c.HistoryAge >= time.Minute, "Config.HistoryAge must be at least a minute")
+	require(c.HistoryBytes >= 1<<20, "Config.HistoryBytes must be at least 1 MiB")
+	require(c.LineBytes > 0 && c.LineBytes <= 32<<10, "Config.LineBytes must be from 1 to 32 KiB")
+	require(c.Rate.PerSecond > 0, "Config.Rate must be positive")
+	require(c.Channels > 0, "Config.Channels must be positive")
 	return errors.Join(errs...)
 }
 
@@ -91,7 +95,7 @@ func checkName(field, name string) error {
 
 func checkUsers(users []string) error {
 	if len(users) > maxUsers {
-		return wire.ErrTooLarge.With("users", maxUsers)
+		return wire.Invalid("users", "max_count", strconv.Itoa(maxUsers))
 	}
 	for _, user := range users {
 		if err := checkName("user", user); err != nil {

@@ -64,7 +64,7 @@ func (m *member) mayJoin(name string) (bool, error) {
 	case m.channels[name] != nil:
 		return false, nil
 	case len(m.channels) >= h.channels:
-		return false, h.refuse("channels", wire.ErrTooLarge.With("channels", h.channels))
+		return false, h.refuse("channels", wire.ErrTooLarge.With("cause", "channels").With("limit", h.channels))
 	}
 	return true, nil
 }

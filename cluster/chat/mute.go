@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/broker"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -67,10 +68,15 @@ func (h *hub) checkMutes(ctx context.Context, user, channel string) error {
 }
 
 func (h *hub) mute(ctx context.Context, user, channel string, d time.Duration) error {
-	if err := checkName("user", user); err != nil {
+	switch err := checkName("user", user); {
+	case err != nil:
 		return err
-	} else if d < 0 || d > longestMute {
-		return fmt.Errorf("chat: a mute lasts from 0 to 365 days, not %v", d)
+	case d < 0:
+		return wire.Invalid("duration", "min", "0")
+	case d > longestMute:
+		return wire.Invalid("duration", "max", longestMute.String())
+	case evenstep.IsDryRun(ctx):
+		return nil
 	}
 	return h.exchange(ctx, func(ctx context.Context) error {
 		return broker.Retry(ctx, func(ctx context.Context) error {
@@ -80,7 +86,7 @@ func (h *hub) mute(ctx context.Context, user, channel string, d time.Duration) e
 			}
 			if delete(m.Until, channel); d > 0 {
 				if channel != everywhere && len(m.Until) >= maxMutes {
-					return wire.ErrTooLarge.With("mutes", maxMutes)
+					return wire.ErrTooLarge.With("cause", "mutes").With("limit", maxMutes)
 				}
 				m.Until[channel] = h.node.Server.Now().Add(d)
 			}

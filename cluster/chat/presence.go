@@ -53,7 +53,7 @@ func userTopics(users ...string) []string {
 // DefinePresence adds presence to a node, once, before its server serves.
 func DefinePresence(node *cluster.Node, config PresenceConfig) *Presence {
 	if config.Linger = cmp.Or(config.Linger, defaultLinger); config.Linger < 0 {
-		panic("chat: Linger must be positive")
+		panic("chat: PresenceConfig.Linger must be positive")
 	}
 	n := nodeOf(node)
 	p := &Presence{node: n, config: config, followers: make(map[*evenstep.Session]*follower)}
@@ -89,6 +89,8 @@ func (p *Presence) Follow(ctx context.Context, s *evenstep.Session, userIDs []st
 		return err
 	} else if p.config.Notify == nil {
 		return errors.New("chat: Follow needs PresenceConfig.Notify")
+	} else if evenstep.IsDryRun(ctx) {
+		return nil
 	} else if !p.node.holds(s) {
 		return p.node.forward(ctx, followMethod, s, order{Do: "follow", Users: userIDs})
 	}

@@ -116,7 +116,7 @@ func (c *carrier) round() time.Duration {
 	now := time.Now()
 	// While it is behind, a repeat would keep the last letters from ever going.
 	if !c.behind && !now.Before(c.repeatAt) {
-		c.pushed, c.repeatAt = nil, now.Add(about(c.office.config.Repeat))
+		c.pushed, c.repeatAt = nil, now.Add(about(c.office.config.RepeatEvery))
 	}
 	if !now.Before(c.burstEnd) {
 		c.spent, c.burstEnd = 0, now.Add(burstEvery)

@@ -26,9 +26,9 @@ type Config struct {
 	// Remember is how long an [Options] ID stays spent after its letter was
 	// acknowledged or expired: a day by default, and at least a second.
 	Remember time.Duration
-	// Repeat is about how often an online user's mailbox is read and pushed
-	// again: 5 minutes by default, and at least 100 ms.
-	Repeat time.Duration
+	// RepeatEvery is about how often an online user's mailbox is read and
+	// pushed again: 5 minutes by default, and at least 100 ms.
+	RepeatEvery time.Duration
 	// StoreSealed allows letters of sealed types, which NATS holds unencrypted.
 	StoreSealed bool
 }
@@ -37,7 +37,7 @@ func (c Config) withDefaults() Config {
 	c.Letters = cmp.Or(c.Letters, 200)
 	c.LetterBytes = cmp.Or(c.LetterBytes, 16<<10)
 	c.Remember = cmp.Or(c.Remember, 24*time.Hour)
-	c.Repeat = cmp.Or(c.Repeat, 5*time.Minute)
+	c.RepeatEvery = cmp.Or(c.RepeatEvery, 5*time.Minute)
 	return c
 }
 
@@ -51,6 +51,6 @@ func (c *Config) check() error {
 	require(c.Letters > 0 && c.Letters <= 4000, "Letters must be from 1 to 4,000")
 	require(c.LetterBytes > 0 && c.LetterBytes <= 64<<10, "LetterBytes must be from 1 to 64 KiB")
 	require(c.Remember >= time.Second && c.Remember <= maxDuration, "Remember must be from a second to ten years")
-	require(c.Repeat >= 100*time.Millisecond && c.Repeat <= 24*time.Hour, "Repeat must be from 100 ms to a day")
+	require(c.RepeatEvery >= 100*time.Millisecond && c.RepeatEvery <= 24*time.Hour, "RepeatEvery must be from 100 ms to a day")
 	return errors.Join(errs...)
 }

@@ -2,8 +2,8 @@
 // notifies. It is stored in NATS, and pushed to its recipient, wherever and
 // whenever they are online, until the game acknowledges it.
 //
-// [Open] an [Office] and [Define] the kinds of letter in every process, before the
-// server serves. docs/mail.md is the guide.
+// Call [DefineOffice], and [Define] for each kind of letter, in every process
+// before the server serves. docs/mail.md is the guide.
 //
 // The package builds on package cluster.
 package mail

@@ -37,7 +37,7 @@ func Example() {
 	check(err)
 	defer func() { check(srv.Shutdown(ctx)) }()
 
-	office := mail.Open(node, mail.Config{})
+	office := mail.DefineOffice(node, mail.Config{})
 	gifts := mail.Define(office, func(g *Gift, id string) { g.LetterID = id })
 
 	for range 2 { // the second is a harmless retry

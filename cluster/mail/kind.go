@@ -15,19 +15,20 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
-// A Kind sends letters of one type, M, such as *pb.Gift. It is safe for
-// concurrent use.
-type Kind[M wire.Message] struct {
-	office *Office
-	decode func(*recordpb.Letter) (M, error)
+// A Kind sends letters of one type, the notify Msg. It is safe for concurrent use.
+type Kind[Msg any] struct {
+	office  *Office
+	message func(*Msg) wire.Message
+	decode  func(*recordpb.Letter) (*Msg, error)
 }
 
 // Define makes a notify of class control or notice a kind of letter, before the
 // server serves. setID puts a letter's id in the copy that is about to be pushed
 // or returned, so that the client can name it.
-func Define[Msg any, PMsg wire.Pointer[Msg]](o *Office, setID func(msg PMsg, id string)) *Kind[PMsg] {
+func Define[Msg any, PMsg wire.Pointer[Msg]](o *Office, setID func(msg PMsg, id string)) *Kind[Msg] {
 	typ := PMsg(new(Msg)).WireType()
-	k := &Kind[PMsg]{office: o, decode: func(l *recordpb.Letter) (_ PMsg, err error) {
+	k := &Kind[Msg]{office: o, message: func(msg *Msg) wire.Message { return PMsg(msg) }}
+	k.decode = func(l *recordpb.Letter) (_ *Msg, err error) {
 		defer func() {
 			if v := recover(); v != nil { // a push has no handler around it to catch this
 				err = fmt.Errorf("mail: reading a %s panicked: %v", typ.Name, v)
@@ -39,7 +40,7 @@ func Define[Msg any, PMsg wire.Pointer[Msg]](o *Office, setID func(msg PMsg, id 
 		}
 		setID(msg, l.Id)
 		return msg, nil
-	}}
+	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	require := func(ok bool, rule string) {
@@ -53,7 +54,10 @@ func Define[Msg any, PMsg wire.Pointer[Msg]](o *Office, setID func(msg PMsg, id 
 	require(typ.Class == wire.Control || typ.Class == wire.Notice, "must be of class control or notice")
 	require(!typ.Sealed || o.config.StoreSealed, "is sealed, but NATS would hold it unencrypted; set Config.StoreSealed to allow that")
 	require(o.decoders[typ.ID] == nil, "is defined already")
-	o.decoders[typ.ID] = func(l *recordpb.Letter) (wire.Message, error) { return k.decode(l) }
+	o.decoders[typ.ID] = func(l *recordpb.Letter) (wire.Message, error) {
+		msg, err := k.decode(l)
+		return PMsg(msg), err
+	}
 	return k
 }
 
@@ -73,18 +77,18 @@ type Options struct {
 // It fails with wire.ErrMailboxFull, wire.ErrTooLarge or wire.ErrUnavailable, and
 // with wire.ErrKeyReused if the ID came with another letter. After
 // wire.ErrOutcomeUnknown the letter may be stored: retry with the same ID.
-func (k *Kind[M]) Send(ctx context.Context, userID string, msg M, options Options) (id string, err error) {
+func (k *Kind[Msg]) Send(ctx context.Context, userID string, msg *Msg, options Options) (id string, err error) {
 	o, result := k.office, "retried"
 	defer func() {
 		if err != nil {
 			result = label(err)
 		}
-		o.series.sends.WithLabelValues(msg.WireType().Name, result).Inc()
+		o.series.sends.WithLabelValues(k.message(msg).WireType().Name, result).Inc()
 	}()
 	if err := checkUser(userID); err != nil {
 		return "", err
 	}
-	letter, err := o.compose(msg, options)
+	letter, err := o.compose(k.message(msg), options)
 	if err != nil {
 		return "", err
 	}
@@ -142,10 +146,10 @@ func (o *Office) compose(msg wire.Message, options Options) (_ *recordpb.Letter,
 
 // Get returns the letter of this kind that waits for a user under an id. Use it
 // to claim an attachment, since a client's copy proves nothing.
-func (k *Kind[M]) Get(ctx context.Context, userID, id string) (msg M, found bool, err error) {
+func (k *Kind[Msg]) Get(ctx context.Context, userID, id string) (msg *Msg, found bool, err error) {
 	letters, err := k.office.read(ctx, userID)
 	for _, l := range letters {
-		if l.Id == id && wire.ID(l.Type) == msg.WireType().ID {
+		if l.Id == id && wire.ID(l.Type) == k.message(nil).WireType().ID {
 			msg, err = k.decode(l)
 			return msg, err == nil, err
 		}

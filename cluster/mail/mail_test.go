@@ -51,7 +51,7 @@ func TestLettersFollowTheirUserInOrderUntilAcknowledged(t *testing.T) {
 
 func TestLettersRepeatAndNeedNoWakeUp(t *testing.T) {
 	t.Parallel()
-	p := start(t, clustertest.Options{}, mail.Config{Repeat: 100 * time.Millisecond})
+	p := start(t, clustertest.Options{}, mail.Config{RepeatEvery: 100 * time.Millisecond})
 	var in inbox
 	p.Connect("ann", in.subscribe)
 	p.send("ann", "1")
@@ -136,7 +136,7 @@ func TestRefusalsLoseNothing(t *testing.T) {
 
 func TestGetReturnsOnlyTheUsersOwnLetterOfThatKind(t *testing.T) {
 	t.Parallel()
-	var cards *mail.Kind[*testpb.Postcard]
+	var cards *mail.Kind[testpb.Postcard]
 	p := start(t, clustertest.Options{}, mail.Config{}, func(o *mail.Office) { cards = mail.Define(o, func(*testpb.Postcard, string) {}) })
 	id, err := p.notes.Send(t.Context(), "ann", &testpb.Note{Number: 7}, mail.Options{TTL: time.Hour})
 	must(t, err)
@@ -159,7 +159,7 @@ func TestGetReturnsOnlyTheUsersOwnLetterOfThatKind(t *testing.T) {
 func TestLargeMailboxIsPacedThroughASmallQueue(t *testing.T) {
 	t.Parallel()
 	limits := evenstep.Limits{MessageBytes: 8 << 10, QueuedBytes: 72 << 10}
-	p := start(t, clustertest.Options{Server: evenstep.Config{Limits: limits, Compression: []string{"none"}}}, mail.Config{Repeat: 100 * time.Millisecond})
+	p := start(t, clustertest.Options{Server: evenstep.Config{Limits: limits, Compression: []string{"none"}}}, mail.Config{RepeatEvery: 100 * time.Millisecond})
 	for i := range 12 {
 		must(t, p.try("ann", &testpb.Note{Padding: make([]byte, 7<<10)}, mail.Options{ID: fmt.Sprint(i)}))
 	}
@@ -175,7 +175,7 @@ func TestLargeMailboxIsPacedThroughASmallQueue(t *testing.T) {
 func TestLetterThatIsTooNewStaysStored(t *testing.T) {
 	t.Parallel()
 	url := brokertest.One(t).URL()
-	var news *mail.Kind[*contractpb.News]
+	var news *mail.Kind[contractpb.News]
 	old := start(t, on(url), mail.Config{})
 	next := start(t, on(url), mail.Config{}, func(o *mail.Office) { news = mail.Define(o, func(n *contractpb.News, id string) { n.Text = id }) })
 	_, err := news.Send(t.Context(), "ann", &contractpb.News{}, mail.Options{ID: "news"})
@@ -207,15 +207,10 @@ func TestDryRunChangesNothing(t *testing.T) {
 	p := start(t, clustertest.Options{}, mail.Config{})
 	p.send("ann", "1")
 	p.Connect("ann")
-	done := make(chan error, 1)
-	_, err := evenstep.DualRun(
-		func(context.Context, *evenstep.Session, *testpb.DoReq) (*testpb.DoRsp, error) { return nil, nil },
-		func(ctx context.Context, _ *evenstep.Session, _ *testpb.DoReq) (*testpb.DoRsp, error) {
-			_, err := p.notes.Send(ctx, "ann", nil, mail.Options{})
-			done <- errors.Join(err, p.Ack(ctx, "ann", "1"))
-			return nil, nil
-		}, evenstep.DualRunOptions{Sample: 1})(t.Context(), p.Server.Session("ann"), &testpb.DoReq{})
-	must(t, errors.Join(err, <-done))
+	clustertest.DryRun(t, p.Server.Session("ann"), func(ctx context.Context, _ *evenstep.Session) error {
+		_, err := p.notes.Send(ctx, "ann", nil, mail.Options{})
+		return errors.Join(err, p.Ack(ctx, "ann", "1"))
+	})
 	p.holds("ann", "1")
 }
 
@@ -231,9 +226,9 @@ func TestMistakesInDefinitionsPanic(t *testing.T) {
 		fn()
 	}
 	clustertest.Start(t, clustertest.Options{Game: func(_ *evenstep.Server, node *cluster.Node) {
-		panics("Config.Letters", func() { mail.Open(node, mail.Config{Letters: -1}) })
-		o := mail.Open(node, mail.Config{})
-		panics("already", func() { mail.Open(node, mail.Config{}) })
+		panics("Config.Letters", func() { mail.DefineOffice(node, mail.Config{Letters: -1}) })
+		o := mail.DefineOffice(node, mail.Config{})
+		panics("already", func() { mail.DefineOffice(node, mail.Config{}) })
 		panics("StoreSealed", func() { mail.Define(o, func(*testpb.Whisper, string) {}) })
 		panics("control or notice", func() { mail.Define(o, func(*testpb.Move, string) {}) })
 		panics("a notify", func() { mail.Define(o, func(*testpb.DoReq, string) {}) })

@@ -46,9 +46,9 @@ func declare(m metrics.Maker) *series {
 	}
 }
 
-// Open returns a node's one Office, before its server serves. It panics if config
-// is out of range.
-func Open(node *cluster.Node, config Config) *Office {
+// DefineOffice gives a node its one Office, before its server serves. It panics if
+// config is out of range.
+func DefineOffice(node *cluster.Node, config Config) *Office {
 	config = config.withDefaults()
 	if err := config.check(); err != nil {
 		panic(err)

@@ -24,7 +24,7 @@ import (
 type post struct {
 	*clustertest.Node
 	*mail.Office
-	notes *mail.Kind[*testpb.Note]
+	notes *mail.Kind[testpb.Note]
 	t     testing.TB
 }
 
@@ -32,7 +32,7 @@ func start(t testing.TB, o clustertest.Options, config mail.Config, more ...func
 	t.Helper()
 	p := &post{t: t}
 	o.Game = func(srv *evenstep.Server, node *cluster.Node) {
-		p.Office = mail.Open(node, config)
+		p.Office = mail.DefineOffice(node, config)
 		p.notes = mail.Define(p.Office, func(n *testpb.Note, id string) { n.Text = id })
 		evenstep.Handle(srv, func(ctx context.Context, s *evenstep.Session, req *testpb.DoReq) (*testpb.DoRsp, error) {
 			return nil, p.Ack(ctx, s.UserID(), req.Text)

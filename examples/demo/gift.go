@@ -21,11 +21,11 @@ const wiltAfter = 7 * 24 * time.Hour
 type florist struct {
 	wallets Wallets
 	office  *mail.Office
-	gifts   *mail.Kind[*pb.Gift]
+	gifts   *mail.Kind[pb.Gift]
 }
 
 func (g *Game) hostGifts(node *cluster.Node) {
-	office := mail.Open(node, mail.Config{})
+	office := mail.DefineOffice(node, mail.Config{})
 	f := florist{g.config.Wallets, office, mail.Define(office, func(gift *pb.Gift, id string) { gift.Id = id })}
 	once.Handle(node, once.Config{}, (*pb.GiftSendReq).GetKey, f.send)
 	evenstep.Handle(g.srv, f.take)
