@@ -55,7 +55,7 @@ func (sh *shop) run(ctx context.Context, a once.Attempt) (string, error) {
 }
 
 // open embeds NATS if url is empty.
-func (sh *shop) open(url string) *till {
+func (sh *shop) open(url string, modules ...uint8) *till {
 	sh.t.Helper()
 	buy := func(ctx context.Context, _ *evenstep.Session, _ *testpb.DoReq, a once.Attempt) (*testpb.DoRsp, error) {
 		text, err := sh.run(ctx, a)
@@ -63,7 +63,7 @@ func (sh *shop) open(url string) *till {
 	}
 	n := new(till)
 	n.Node = clustertest.Start(sh.t, clustertest.Options{
-		Cluster: cluster.Config{NATS: cluster.NATS{URL: url}},
+		Cluster: cluster.Config{Modules: modules, NATS: cluster.NATS{URL: url}},
 		Game: func(srv *evenstep.Server, node *cluster.Node) {
 			once.Handle(node, sh.config, keyOf, buy)
 			evenstep.AllowHTTP[testpb.DoReq](srv)
