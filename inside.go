@@ -33,11 +33,15 @@ func (srv *insideServer) Shared(key any, create func() any) any {
 	return value
 }
 
-func (srv *insideServer) OnStart(work func(context.Context)) { srv.onStart = append(srv.onStart, work) }
-func (srv *insideServer) Go(work func(context.Context))      { srv.work.Go(func() { work(srv.alive) }) }
-func (srv *insideServer) Draining() context.Context          { return srv.draining }
-func (srv *insideServer) Leaving() context.Context           { return srv.leaving }
-func (srv *insideServer) Start() error                       { return (*Server)(srv).start() }
+func (srv *insideServer) OnStart(work func(context.Context)) {
+	(*Server)(srv).mustBeUnstarted("a function that defines a service")
+	srv.onStart = append(srv.onStart, work)
+}
+
+func (srv *insideServer) Go(work func(context.Context)) { srv.work.Go(func() { work(srv.alive) }) }
+func (srv *insideServer) Draining() context.Context     { return srv.draining }
+func (srv *insideServer) Leaving() context.Context      { return srv.leaving }
+func (srv *insideServer) Start() error                  { return (*Server)(srv).start() }
 
 func (srv *insideServer) OnSession(hook func(session any, resync bool)) {
 	(*Server)(srv).mustBeUnstarted("a function that defines a service")

@@ -28,6 +28,14 @@ type Node struct {
 
 func init() {
 	clustered.Of = func(node any) clustered.Parts { return node.(*Node).parts }
+	clustered.BrokerConfig = func(nats any) broker.Config { return brokerConfig(nats.(NATS)) }
+}
+
+func brokerConfig(nats NATS) broker.Config {
+	return broker.Config{
+		URL: nats.URL, Dir: nats.Dir, Listen: nats.Listen, Prefix: nats.Prefix, Replicas: nats.Replicas,
+		User: nats.User, Password: nats.Password, Token: nats.Token, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS,
+	}
 }
 
 // Join makes srv, which must not be serving yet, a node of a cluster. ctx bounds
@@ -57,15 +65,12 @@ func Join(ctx context.Context, srv *evenstep.Server, config Config) (*Node, erro
 }
 
 func (n *Node) connect(ctx context.Context, config Config) (err error) {
-	in, nats := n.parts.Inside, config.NATS
+	in, nats := n.parts.Inside, brokerConfig(config.NATS)
 	if n.parts.Mesh, err = trunk.Listen(config.Listen); err != nil {
 		return err
 	}
-	n.parts.Broker, err = broker.Open(ctx, broker.Config{
-		URL: nats.URL, Dir: nats.Dir, Listen: nats.Listen, Prefix: nats.Prefix, Replicas: nats.Replicas,
-		User: nats.User, Password: nats.Password, Token: nats.Token, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS,
-		Logger: in.Log().Logger,
-	})
+	nats.Logger = in.Log().Logger
+	n.parts.Broker, err = broker.Open(ctx, nats)
 	if err != nil {
 		return err
 	}

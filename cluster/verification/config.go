@@ -33,11 +33,11 @@ func (c Config) complete() (Config, error) {
 	c.Tries, c.Passes = cmp.Or(c.Tries, 5), cmp.Or(c.Passes, 500)
 	switch {
 	case len(c.Name) > 64 || broker.Token(c.Name) != c.Name:
-		return c, errors.New(`verification: a queue's name must be up to 64 letters, digits, "-" and "_"`)
+		return c, errors.New(`verification: Config.Name must be up to 64 letters, digits, "-" and "_"`)
 	case c.Silence < time.Second || c.SweepEvery < 100*time.Millisecond:
-		return c, errors.New("verification: Silence must be at least 1 s, and SweepEvery 0.1 s")
+		return c, errors.New("verification: Config.Silence must be at least 1 s, and SweepEvery 0.1 s")
 	case c.Tries < 0 || c.Passes < 0:
-		return c, errors.New("verification: Tries and Passes cannot be negative")
+		return c, errors.New("verification: Config.Tries and Passes cannot be negative")
 	}
 	return c, nil
 }

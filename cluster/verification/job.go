@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -56,9 +57,20 @@ func (w *Worker) work(ctx context.Context, msg jetstream.Msg) {
 
 // take returns the outcome's label, and whether the job is to come again.
 func (t *turn) take(ctx context.Context) (outcome string, again bool) {
-	if err := t.read(ctx); err != nil {
-		t.jobs.log.Sample(slog.LevelWarn, "a job of the queue of replays was put back unread", "queue", t.jobs.Name, "error", err)
+	defer func() {
+		if v := recover(); v != nil { // in a node it would end every match
+			t.jobs.log.Sample(slog.LevelError, "game code panicked", "in", "verification", "id", t.id, "panic", fmt.Sprint(v), "stack", string(debug.Stack()))
+			outcome, again = "panicked", true
+		}
+	}()
+	err := t.count(ctx)
+	if err != nil {
 		t.passes = 6 // for the pause
+	} else if err = t.read(); err != nil {
+		t.notePass(ctx) // so that a newer worker still has all its tries
+	}
+	if err != nil {
+		t.jobs.log.Sample(slog.LevelWarn, "a job of the queue of replays was put back unread", "queue", t.jobs.Name, "error", err)
 		return "unread", true
 	}
 	looking, cancel := context.WithTimeout(ctx, storeTimeout)
@@ -69,7 +81,7 @@ func (t *turn) take(ctx context.Context) (outcome string, again bool) {
 	case !errors.Is(err, fs.ErrNotExist):
 		return t.pass(ctx, err)
 	case t.tries >= t.jobs.Tries:
-		return t.giveUp(ctx, fmt.Errorf("given up after %d tries, in which a worker died or ran out of time", t.tries))
+		return t.giveUp(ctx, fmt.Errorf("given up after %d tries, in which a worker died, panicked or ran out of time", t.tries))
 	}
 	v, err := t.judge.Judge(ctx, t.id)
 	switch {
@@ -83,15 +95,21 @@ func (t *turn) take(ctx context.Context) (outcome string, again bool) {
 	return t.pass(ctx, err)
 }
 
-func (t *turn) read(ctx context.Context) error {
+func (t *turn) read() error {
 	var j job
-	meta, err := t.msg.Metadata()
-	if err = errors.Join(err, json.Unmarshal(t.msg.Data(), &j)); err != nil {
-		return err
-	} else if j.Format != jobFormat {
+	err := json.Unmarshal(t.msg.Data(), &j)
+	if j.Format != jobFormat {
 		return fmt.Errorf("its format is %d, not %d; upgrade this worker", j.Format, jobFormat)
+	} else if err == nil {
+		t.id, err = broker.FromToken(j.ID)
 	}
-	if t.id, err = broker.FromToken(j.ID); err != nil {
+	return err
+}
+
+// count sets the tries and the passes.
+func (t *turn) count(ctx context.Context) error {
+	meta, err := t.msg.Metadata()
+	if err != nil {
 		return err
 	}
 	if t.note = "passes." + strconv.FormatUint(meta.Sequence.Stream, 10); meta.NumDelivered == 1 {

@@ -22,7 +22,7 @@ type Queue struct {
 }
 
 // Define sets up the queue for a store that the workers can reach too. Call it
-// before serving. It panics if config is invalid.
+// before serving. It panics if config is invalid, or its name is taken.
 func Define(node *cluster.Node, store replay.Store, config Config) *Queue {
 	config, err := config.complete()
 	if err != nil {
@@ -33,6 +33,10 @@ func Define(node *cluster.Node, store replay.Store, config Config) *Queue {
 	parts := clustered.Of(node)
 	in := parts.Inside
 	q := &Queue{&jobs{config, parts.Broker, in.Log(), metrics.Extend(in.Metrics(), declare)}, in, store}
+	type key struct{ name string }
+	if in.Shared(key{config.Name}, func() any { return q }) != q {
+		panic("verification: the queue " + config.Name + " is defined already; give each store's its own Config.Name")
+	}
 	in.OnStart(func(context.Context) {
 		if q.persist(func(ctx context.Context) error { _, err := q.jobs.open(ctx); return err }) {
 			q.jobs.measure(in.Draining())

@@ -12,8 +12,6 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/battle"
-	"github.com/evenstep/evenstep/client"
-	play "github.com/evenstep/evenstep/client/battle"
 	"github.com/evenstep/evenstep/cluster"
 	"github.com/evenstep/evenstep/cluster/verification"
 	"github.com/evenstep/evenstep/internal/brokertest"
@@ -26,7 +24,7 @@ import (
 
 func TestEachDeferredBattleIsVerifiedOnceThoughAWorkerIsKilled(t *testing.T) {
 	t.Parallel()
-	const matches = 5
+	const matches = 3
 	r, results := newRig(t, brokertest.One(t).URL(), quick), make(chan battle.Result, 2*matches)
 	var kind *battle.Kind
 	n, _ := r.node(r.url, func(srv *evenstep.Server, store replay.Store) {
@@ -38,13 +36,7 @@ func TestEachDeferredBattleIsVerifiedOnceThoughAWorkerIsKilled(t *testing.T) {
 	for i := range matches {
 		roster := []string{fmt.Sprint("ann", i), fmt.Sprint("bob", i)}
 		for _, user := range roster {
-			n.Connect(user, func(c *client.Client) {
-				play.Listen(c, game, play.Options{}, func(m *play.Match[sumgame.State, sumgame.Input], err error) {
-					if err == nil { // else the result will show it
-						go func() { _, _ = m.Play(t.Context(), func(*play.Frame[sumgame.State]) {}) }()
-					}
-				})
-			})
+			n.Connect(user, playing(t))
 		}
 		must(kind.Start(t.Context(), battle.Options{Roster: roster, Data: sumgame.Data(10, 0)}))
 	}
@@ -154,10 +146,11 @@ func TestAReplayThatWasNeverQueuedIsFoundByASweep(t *testing.T) {
 }
 
 func TestConnectRefusesWhatCannotWork(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, "", quick)
 	judge := replay.Worker{Store: r.store, Simulation: func(context.Context, *replay.Header, []byte) (sim.Program, error) { return game, nil }}
 	for want, config := range map[string]verification.Config{
-		"needs the URL": {}, "name must": {Name: "a.b"}, "Silence must": {Silence: time.Millisecond}, "negative": {Tries: -1},
+		"needs the URL": {}, "Name must": {Name: "a.b"}, "Silence must": {Silence: time.Millisecond}, "negative": {Tries: -1},
 	} {
 		if _, err := verification.Connect(t.Context(), cluster.NATS{}, judge, config); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

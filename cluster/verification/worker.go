@@ -16,6 +16,7 @@ import (
 
 	"github.com/evenstep/evenstep/cluster"
 	"github.com/evenstep/evenstep/internal/broker"
+	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
 	"github.com/evenstep/evenstep/replay"
@@ -46,10 +47,7 @@ func Connect(ctx context.Context, to cluster.NATS, judge replay.Worker, config C
 	case to.URL == "":
 		return nil, errors.New("verification: a worker needs the URL of NATS; inside a node, use Queue.Work")
 	}
-	b, err := broker.Open(ctx, broker.Config{
-		URL: to.URL, Prefix: to.Prefix, Replicas: to.Replicas,
-		User: to.User, Password: to.Password, Token: to.Token, CredentialsFile: to.CredentialsFile, TLS: to.TLS,
-	})
+	b, err := broker.Open(ctx, clustered.BrokerConfig(to))
 	if err != nil {
 		return nil, fmt.Errorf("verification: %w", err)
 	}

@@ -1,5 +1,5 @@
 // Package clustered is what the services may do with a cluster's node and a
-// game may not. Package cluster fills in the variable.
+// game may not. Package cluster fills in the variables.
 package clustered
 
 import (
@@ -22,3 +22,6 @@ type Parts struct {
 
 // Of takes a *cluster.Node.
 var Of func(node any) Parts
+
+// BrokerConfig takes a cluster.NATS.
+var BrokerConfig func(nats any) broker.Config
