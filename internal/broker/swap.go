@@ -25,6 +25,10 @@ func (b *Broker) Swap(ctx context.Context, kv jetstream.KeyValue, key string, va
 
 // Remove deletes a key that is at revision, and leaves a tombstone for ttl. The
 // bucket needs a LimitMarkerTTL no longer than that.
+//
+// Nothing else in such a bucket may expire. NATS marks an expired value with an
+// unconditional roll-up, which would wipe out a write made at that moment. A
+// PURGE counts as a marker itself, and is removed by its sequence number alone.
 func (b *Broker) Remove(ctx context.Context, kv jetstream.KeyValue, key string, revision uint64, ttl time.Duration) error {
 	header := nats.Header{operationHeader: {"PURGE"}, jetstream.MsgTTLHeader: {ttl.String()}}
 	_, err := b.write(ctx, kv, key, &nats.Msg{Header: header}, revision)

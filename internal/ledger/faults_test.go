@@ -254,7 +254,11 @@ func TestWhatWasDeletedStaysSoWhenNATSIsKilled(t *testing.T) {
 		surely(t, func() error { return l.Stash(t.Context(), "freed", nil) })
 	}
 	surely(t, func() error { return l.Discard(t.Context(), "freed") })
+	written := state(t, l, "KV_evenstep_names").LastSeq
 	eventually(t, "the tombstones expire", func() bool { return messages(t, l, "KV_evenstep_names") == 1 })
+	if state(t, l, "KV_evenstep_names").LastSeq != written {
+		t.Error("NATS marked the expiry of a tombstone, which could wipe out a lease taken at that moment")
+	}
 
 	// A copy of a running store is what a kill would leave.
 	var image string

@@ -17,11 +17,16 @@ import (
 
 func messages(t *testing.T, l *Ledger, name string) uint64 {
 	t.Helper()
+	return state(t, l, name).Msgs
+}
+
+func state(t *testing.T, l *Ledger, name string) jetstream.StreamState {
+	t.Helper()
 	stream, err := l.broker.JetStream().Stream(t.Context(), name)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return stream.CachedInfo().State.Msgs
+	return stream.CachedInfo().State
 }
 
 func TestAStashIsReplacedWholeAndLeavesNothing(t *testing.T) {

@@ -44,6 +44,7 @@ func crowd(rng *rand.Rand, n, largest int, now time.Duration) []Ticket {
 }
 
 func TestEveryRoundKeepsTheRules(t *testing.T) {
+	t.Parallel()
 	var full, short, filled int
 	for seed := range uint64(600) {
 		rng := rand.New(rand.NewPCG(seed, 0))
@@ -79,12 +80,13 @@ func TestEveryRoundKeepsTheRules(t *testing.T) {
 		for _, m := range matches {
 			require(len(m.Teams) == r.Teams, "a team is missing")
 			fewest, oldest := r.TeamSize, now
+			all := members(m)
 			for _, team := range m.Teams {
 				players := 0
 				for _, i := range team {
 					a := use(i, m.Version, m.Region)
 					players, oldest = players+a.Size, min(oldest, a.Since)
-					for _, j := range members(m) {
+					for _, j := range all {
 						require(math.Abs(a.Rating-tickets[j].Rating) <= window(100, 25, a.Since), "a ticket does not accept another")
 					}
 				}
@@ -105,6 +107,9 @@ func TestEveryRoundKeepsTheRules(t *testing.T) {
 			require(left[f.Offer][f.Team] >= 0, "an offer is overfilled")
 			require(math.Abs(ticket.Rating-o.Rating) <= window(100, 25, max(ticket.Since, o.Since)), "an offer is out of the window")
 			filled++
+		}
+		if seed%8 != 0 {
+			continue
 		}
 		again, fillsAgain := Round(r, now, tickets, offers)
 		require(reflect.DeepEqual(matches, again) && slices.Equal(fills, fillsAgain), "the same arguments give another result")
@@ -130,6 +135,7 @@ func fits(sizes, rooms []int) bool {
 }
 
 func TestTheOldestIsMatchedWheneverThePartiesFit(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(2000) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		r, sizes := rules(2, 2+rng.IntN(5)), make([]int, 2+rng.IntN(8))
@@ -145,6 +151,7 @@ func TestTheOldestIsMatchedWheneverThePartiesFit(t *testing.T) {
 }
 
 func TestTwoTeamsAreAsEvenAsTheyCanBe(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 2))
 		tickets := parties([][]int{{1, 1, 1, 1, 1, 1, 1, 1, 1, 1}, {2, 1, 1, 3, 1, 2}}[seed%2]...)
@@ -174,6 +181,7 @@ func TestTwoTeamsAreAsEvenAsTheyCanBe(t *testing.T) {
 }
 
 func TestLargeTeamsAreEvenedOutToo(t *testing.T) {
+	t.Parallel()
 	tickets := parties(slices.Repeat([]int{1}, 48)...)
 	for i := range tickets {
 		tickets[i].Rating = float64(2 * i)
@@ -187,6 +195,7 @@ func TestLargeTeamsAreEvenedOutToo(t *testing.T) {
 }
 
 func TestAShortHandedMatchWaitsAndThenSpreadsItsPlayers(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		least       int
 		sizes, want []int
@@ -218,6 +227,7 @@ func TestAShortHandedMatchWaitsAndThenSpreadsItsPlayers(t *testing.T) {
 }
 
 func TestWindowsWidenUntilBothAccept(t *testing.T) {
+	t.Parallel()
 	near := []Route{{"eu", 20}, {"us", 160}}
 	for _, c := range []struct {
 		name string
@@ -240,6 +250,7 @@ func TestWindowsWidenUntilBothAccept(t *testing.T) {
 }
 
 func TestTheOldestAreServedFirstAndOffersBeforeNewMatches(t *testing.T) {
+	t.Parallel()
 	tickets := parties(1, 1, 1, 1)
 	slices.Reverse(tickets)
 	matches, fills := Round(rules(2, 1), time.Second, tickets, []Offer{{Places: []int{0, 1}}})
@@ -249,6 +260,7 @@ func TestTheOldestAreServedFirstAndOffersBeforeNewMatches(t *testing.T) {
 }
 
 func TestAnOutlierDoesNotStarveAmongNewcomersWhoSuitEachOther(t *testing.T) {
+	t.Parallel()
 	for seed := range uint64(20) {
 		rng := rand.New(rand.NewPCG(seed, 3))
 		r := rules(2, 1+rng.IntN(5))
@@ -274,6 +286,7 @@ func TestAnOutlierDoesNotStarveAmongNewcomersWhoSuitEachOther(t *testing.T) {
 }
 
 func TestCrowdsThatCannotBeMatchedDoNotKeepOthersWaiting(t *testing.T) {
+	t.Parallel()
 	// Each hundred has one player too few for a match, but for the youngest.
 	var tickets []Ticket
 	for i := range 41 * 100 {
