@@ -55,7 +55,7 @@ func (g gate) ServerHandshake(raw net.Conn) (net.Conn, credentials.AuthInfo, err
 	}
 	ctx, cancel := context.WithTimeout(m.ctx, m.limits.opening)
 	stop := context.AfterFunc(ctx, func() { raw.Close() })
-	v := &visitor{conn: &conn{Conn: raw}, keep: func() bool {
+	v := &visitor{conn: &conn{Conn: withRawCalls(raw)}, keep: func() bool {
 		defer cancel()
 		return stop()
 	}}

@@ -101,7 +101,7 @@ func (m *Mesh) connect(to fleet.NodeID, use func(*trunk)) error {
 		return reasonUnreachable.because("%w", err)
 	}
 	defer raw.Close()
-	c := &conn{Conn: raw}
+	c := &conn{Conn: withRawCalls(raw)}
 
 	var impostor atomic.Pointer[error] // gRPC keeps only the text of an error
 	client, err := newClient(c, credentials.NewTLS(m.tlsConfig(func(cert *x509.Certificate) error {

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package trunk
+
+import "net"
+
+func withRawCalls(c net.Conn) net.Conn { return c }
