@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -106,7 +107,7 @@ func (m *meter) stop() {
 	for _, p := range m.all {
 		p.Freeze() // so that none complains of losing another
 	}
-	for _, p := range m.all {
+	for _, p := range slices.Backward(m.all) {
 		p.Stop()
 	}
 	if m.store != "" {

@@ -57,7 +57,7 @@ var faultSeries = regexp.MustCompile(`^evenstep_(world_refusals|battle_refused|b
 	`messages_refused|rate_limited|panics|sessions_ended|connections_closed|` +
 	`trunks_broken|trunks_failed|trunk_calls_refused|cluster_seats_lost|cluster_holdings_lost)_total`)
 
-const loggedOut = `"logged_out"`
+const loggedOut = `"evenstep.logged_out"`
 
 func figures(p *punctuality, admin http.Handler) game.Figures {
 	page := httptest.NewRecorder()

@@ -14,15 +14,15 @@ func (j Joins) Run(t Target, meter Meter) error {
 			c.deliver = func([]byte) { seated++ }
 		}
 		s.fail(nil, meter.Begin())
-		if !s.pollUntil(drainTimeout, func() bool {
+		for seated < j.Connections && s.err == nil {
 			for ; asked < min(seated+j.AtOnce, j.Connections); asked++ {
 				c := s.conns[asked]
 				s.fail(c, c.Send(nil))
 				s.flush(c)
 			}
-			return seated == j.Connections
-		}) {
-			s.fail(nil, fmt.Errorf("only %d of %d had a seat after %v", seated, j.Connections, drainTimeout))
+			if before := seated; !s.pollUntil(loginTimeout, func() bool { return seated > before }) {
+				s.fail(nil, fmt.Errorf("after %d seats, none came for %v", seated, loginTimeout))
+			}
 		}
 		s.fail(nil, meter.End())
 	})
