@@ -57,8 +57,10 @@ type kickOrder struct {
 
 var askKick = question[kickOrder, int]{"kick", func(c *Console, _ context.Context, o kickOrder) (int, error) {
 	s := c.srv.Session(o.User)
-	if f := c.inside.Fleet(); s == nil || f != nil && f.Holder(s) != f.Self() {
+	if s == nil {
 		return 0, nil
+	} else if f := c.inside.Fleet(); f != nil && f.Holder(s) != f.Self() {
+		return 0, nil // a stand-in: its gateway is asked too
 	}
 	reason := wire.ErrKicked
 	if o.Reason != "" {

@@ -168,6 +168,14 @@ func TestUnfinishedGroupsAreCappedAndExpire(t *testing.T) {
 	p.run(200 * ms)
 	wantBetween(t, "dropped in all", p.drops[drop.Unfinished], groups, groups)
 	wantBetween(t, "held", len(p.server.groups), 0, 0)
+
+	p.client.cutter.start(make([]byte, 2*MaxPayload))
+	p.run(200 * ms)
+	whole, unfinished := p.server.TakeFragmented()
+	wantBetween(t, "tallied as whole", whole, 1, 1)
+	wantBetween(t, "tallied as unfinished", unfinished, groups, groups)
+	whole, unfinished = p.server.TakeFragmented()
+	wantBetween(t, "tallied again", whole+unfinished, 0, 0)
 }
 
 func TestFloodOfUnfinishedGroupsAllocatesNothing(t *testing.T) {
