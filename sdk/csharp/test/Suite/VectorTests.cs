@@ -78,7 +78,7 @@ namespace Evenstep.Tests
                 view.Update(v["update"].Bytes, false);
                 Equal(v["after"].Text, Hex(view.Body), v["name"].Text);
             }
-            Equal(string.Join(" ", Section("errors").Select(v => $"{v["code"].Number}={v["key"].Text}")),
+            Equal(string.Join(" ", Section("errors").OrderBy(v => v["code"].Number).Select(v => $"{v["code"].Number}={v["key"].Text}")),
                 string.Join(" ", Errors.All.OrderBy(error => error.Code).Select(error => $"{error.Code}={error.Key}")));
         }
 
