@@ -2,6 +2,7 @@ import type { Client } from "@evenstep/client";
 import { toast, toastFailure } from "../dialogs.js";
 import { element, textElement } from "../dom.js";
 import { Answer, FightAnswered, FightAnswerReq, FightChallenged } from "../gen/fight_evenstep.js";
+import { QuickOver, Wait } from "../gen/services_evenstep.js";
 import type { Town } from "../town/town.js";
 import type { FightModule } from "./module.js";
 
@@ -43,6 +44,7 @@ export class Challenges {
       if (accept) await module.ready();
       if (challenge) await world.seat?.call(FightAnswerReq, { challenge, accept });
     };
+    client.on(QuickOver, ({ wait }) => wait === Wait.MATCHED && void answer(false).catch(() => undefined));
     element("yes", HTMLElement).addEventListener("click", () => void answer(true).catch(toastFailure));
     element("no", HTMLElement).addEventListener("click", () => void answer(false).catch(toastFailure));
   }
