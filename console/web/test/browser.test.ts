@@ -92,7 +92,7 @@ test("an operator watches and acts in Chromium", { skip, timeout: 600_000 }, asy
     await rows.getByRole("link", { name: "Map" }).press("Enter");
     await sees("players: 1");
     await sees("other entities: 1");
-    await showsAsText(page.getByRole("combobox"));
+    assert.equal(await page.getByRole("combobox").textContent(), `${HOSTILE} (meadow)`);
     await page.getByRole("searchbox").fill("onerror");
     await showsAsText(page.getByRole("link"));
     await keyboard.press("Escape");
