@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log"
 	"sync"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/battle"
 	"github.com/evenstep/evenstep/sim"
+	"github.com/evenstep/evenstep/wire"
 
 	"github.com/evenstep/evenstep/examples/starter/duel"
 	"github.com/evenstep/evenstep/examples/starter/pb"
@@ -45,10 +47,18 @@ func newServer(config evenstep.Config) *evenstep.Server {
 func (l *lobby) arrive(_ context.Context, s *evenstep.Session) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if p := l.players[s.UserID()]; p != nil {
+		p.session = s
+		p.sendScore()
+		return
+	}
 	l.players[s.UserID()] = &player{session: s}
 }
 
-func (l *lobby) depart(s *evenstep.Session, _ error) {
+func (l *lobby) depart(s *evenstep.Session, reason error) {
+	if errors.Is(reason, wire.ErrReplaced) {
+		return // by a reloaded tab, which is the same player
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.waiting == l.players[s.UserID()] {
@@ -89,8 +99,12 @@ func (l *lobby) settle(match *battle.Match, outcome battle.Outcome) {
 		if finished && result.Winner == int32(place) {
 			p.score.Wins++
 		}
-		if err := p.session.Send(&p.score); err != nil {
-			log.Println("a score was not sent:", err)
-		}
+		p.sendScore()
+	}
+}
+
+func (p *player) sendScore() {
+	if err := p.session.Send(&p.score); err != nil {
+		log.Println("a score was not sent:", err)
 	}
 }

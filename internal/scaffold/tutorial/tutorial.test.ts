@@ -107,6 +107,8 @@ test("the tutorial leads to a changed fight between two tabs", { skip, timeout: 
   await second.reload();
   await fight(first, second);
   await first.getByText("Wins: 1").waitFor();
+  await first.reload();
+  await first.getByText("Wins: 1").waitFor();
   assert.doesNotMatch(plain.output, /If package duel has changed/);
   await plain.interrupt();
 
