@@ -119,7 +119,7 @@ func printFleet(stdout io.Writer, fleet *localfleet.Fleet) {
 
 func whereIs(status localfleet.Status) string {
 	if status.Admin != "" {
-		return "http://" + status.Admin + "/metrics"
+		return "http://" + status.Admin + "/"
 	}
 	return "nats://" + status.Addr
 }

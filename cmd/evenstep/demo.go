@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net/http"
+	"os"
 	"sync"
 	"time"
 
@@ -15,6 +15,7 @@ import (
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/cluster"
+	"github.com/evenstep/evenstep/console"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
 	"github.com/evenstep/evenstep/internal/broker"
@@ -57,7 +58,7 @@ a fleet, whose nodes must share the folder of --data.
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.listen, "listen", defaultDemoAddress, "serve the game on this `address`; port 0 picks a free one")
-	flags.StringVar(&options.admin, "admin", "", "serve /metrics and /healthz on this `address` (default: none)")
+	flags.StringVar(&options.admin, "admin", "", "serve the console, /metrics and the probes on this `address`; beyond loopback it needs EVENSTEP_ADMIN_TOKEN (default: none)")
 	flags.StringVar(&options.data, "data", "", "keep the guests' key, wallets, mail and replays in this `folder` (default: evenstep/demo in your configuration folder)")
 	flags.StringVar(&options.legacy, "legacy", "", "serve Unity-tutorial clients on this `address` (default: none)")
 	flags.StringVar(&options.legacyCodec, "legacy-codec", "text", "the `codec` of those clients: text or bytes")
@@ -99,6 +100,13 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 
 	game := demo.New(config)
 	srv := evenstep.NewServer(evenstep.Config{Auth: evenstep.Guests(key), HTTP: game.Handler(), Logger: log, Limits: doors.limits(o.bots)})
+	if doors.admin != nil {
+		admin, err := console.Open(srv, console.Config{Listener: doors.admin, Token: os.Getenv("EVENSTEP_ADMIN_TOKEN"), Announce: demo.Announcement})
+		if err != nil {
+			return fmt.Errorf("--admin, with the token in EVENSTEP_ADMIN_TOKEN: %w", err)
+		}
+		defer admin.Close()
+	}
 	node, err := cluster.Join(ctx, srv, place)
 	switch {
 	case err != nil && ctx.Err() != nil:
@@ -120,16 +128,6 @@ func (o demoOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 }
 
 func (o demoOptions) serve(ctx context.Context, srv *evenstep.Server, doors *demoDoors, game *demo.Game, land *demo.Land, log *slog.Logger) error {
-	if doors.admin != nil {
-		// It outlasts the drain, during which /healthz has something to say.
-		web := &http.Server{Handler: srv.Admin(), ReadHeaderTimeout: 10 * time.Second}
-		defer web.Close()
-		go func() {
-			if err := web.Serve(doors.admin); !errors.Is(err, http.ErrServerClosed) {
-				log.Error("the admin address failed", "error", err)
-			}
-		}()
-	}
 	var beside sync.WaitGroup
 	defer beside.Wait()
 	ctx, stop := context.WithCancel(ctx)

@@ -59,7 +59,7 @@ func (d *demoDoors) announce(stdout io.Writer, o demoOptions, node string) {
 		fmt.Fprintf(stdout, "%s has joined the cluster. Ctrl-C drains it.\n", node)
 	}
 	if d.admin != nil {
-		fmt.Fprintf(stdout, "Metrics are at http://%s/metrics\n", localAddress(d.admin))
+		fmt.Fprintf(stdout, "The console is at http://%s/\n", localAddress(d.admin))
 	}
 	if d.tutorial != nil {
 		fmt.Fprintf(stdout, "Unity-tutorial clients connect to %s, with the %s codec.\n", localAddress(d.tutorial), o.legacyCodec)

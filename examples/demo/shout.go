@@ -7,7 +7,11 @@ import (
 	"github.com/evenstep/evenstep/cluster"
 	"github.com/evenstep/evenstep/cluster/chat"
 	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/wire"
 )
+
+// Announcement is the hook by which a console reaches the players.
+func Announcement(text string) wire.Message { return &pb.ShoutAnnouncement{Text: text} }
 
 // hostShouts adds the one channel that all towns share. Only those who ask hear
 // it, which spares the bots.

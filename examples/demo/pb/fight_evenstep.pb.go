@@ -8,7 +8,7 @@ import (
 )
 
 // SchemaVersion is the version that clients and servers built with this package state.
-const SchemaVersion = 2
+const SchemaVersion = 3
 
 func init() { wire.DeclareVersion(SchemaVersion) }
 

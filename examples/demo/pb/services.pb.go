@@ -567,6 +567,51 @@ func (x *Shout) GetText() string {
 	return ""
 }
 
+// What an operator tells everyone, from the console.
+type ShoutAnnouncement struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Text          string                 `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ShoutAnnouncement) Reset() {
+	*x = ShoutAnnouncement{}
+	mi := &file_services_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ShoutAnnouncement) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ShoutAnnouncement) ProtoMessage() {}
+
+func (x *ShoutAnnouncement) ProtoReflect() protoreflect.Message {
+	mi := &file_services_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ShoutAnnouncement.ProtoReflect.Descriptor instead.
+func (*ShoutAnnouncement) Descriptor() ([]byte, []int) {
+	return file_services_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ShoutAnnouncement) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 // It is pushed when a fight has paid, and is in each answer that changes it.
 // evenstep:allow budget: it goes to one session, never to a room.
 type ShopWallet struct {
@@ -581,7 +626,7 @@ type ShopWallet struct {
 
 func (x *ShopWallet) Reset() {
 	*x = ShopWallet{}
-	mi := &file_services_proto_msgTypes[10]
+	mi := &file_services_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -593,7 +638,7 @@ func (x *ShopWallet) String() string {
 func (*ShopWallet) ProtoMessage() {}
 
 func (x *ShopWallet) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[10]
+	mi := &file_services_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -606,7 +651,7 @@ func (x *ShopWallet) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShopWallet.ProtoReflect.Descriptor instead.
 func (*ShopWallet) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{10}
+	return file_services_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ShopWallet) GetGold() int64 {
@@ -638,7 +683,7 @@ type ShopLookReq struct {
 
 func (x *ShopLookReq) Reset() {
 	*x = ShopLookReq{}
-	mi := &file_services_proto_msgTypes[11]
+	mi := &file_services_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -650,7 +695,7 @@ func (x *ShopLookReq) String() string {
 func (*ShopLookReq) ProtoMessage() {}
 
 func (x *ShopLookReq) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[11]
+	mi := &file_services_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -663,7 +708,7 @@ func (x *ShopLookReq) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShopLookReq.ProtoReflect.Descriptor instead.
 func (*ShopLookReq) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{11}
+	return file_services_proto_rawDescGZIP(), []int{12}
 }
 
 type ShopLookRsp struct {
@@ -676,7 +721,7 @@ type ShopLookRsp struct {
 
 func (x *ShopLookRsp) Reset() {
 	*x = ShopLookRsp{}
-	mi := &file_services_proto_msgTypes[12]
+	mi := &file_services_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +733,7 @@ func (x *ShopLookRsp) String() string {
 func (*ShopLookRsp) ProtoMessage() {}
 
 func (x *ShopLookRsp) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[12]
+	mi := &file_services_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +746,7 @@ func (x *ShopLookRsp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShopLookRsp.ProtoReflect.Descriptor instead.
 func (*ShopLookRsp) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{12}
+	return file_services_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ShopLookRsp) GetWallet() *ShopWallet {
@@ -728,7 +773,7 @@ type ShopBuyReq struct {
 
 func (x *ShopBuyReq) Reset() {
 	*x = ShopBuyReq{}
-	mi := &file_services_proto_msgTypes[13]
+	mi := &file_services_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -740,7 +785,7 @@ func (x *ShopBuyReq) String() string {
 func (*ShopBuyReq) ProtoMessage() {}
 
 func (x *ShopBuyReq) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[13]
+	mi := &file_services_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -753,7 +798,7 @@ func (x *ShopBuyReq) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShopBuyReq.ProtoReflect.Descriptor instead.
 func (*ShopBuyReq) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{13}
+	return file_services_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ShopBuyReq) GetKey() string {
@@ -772,7 +817,7 @@ type ShopBuyRsp struct {
 
 func (x *ShopBuyRsp) Reset() {
 	*x = ShopBuyRsp{}
-	mi := &file_services_proto_msgTypes[14]
+	mi := &file_services_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -784,7 +829,7 @@ func (x *ShopBuyRsp) String() string {
 func (*ShopBuyRsp) ProtoMessage() {}
 
 func (x *ShopBuyRsp) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[14]
+	mi := &file_services_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -797,7 +842,7 @@ func (x *ShopBuyRsp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShopBuyRsp.ProtoReflect.Descriptor instead.
 func (*ShopBuyRsp) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{14}
+	return file_services_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ShopBuyRsp) GetWallet() *ShopWallet {
@@ -820,7 +865,7 @@ type GiftSendReq struct {
 
 func (x *GiftSendReq) Reset() {
 	*x = GiftSendReq{}
-	mi := &file_services_proto_msgTypes[15]
+	mi := &file_services_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +877,7 @@ func (x *GiftSendReq) String() string {
 func (*GiftSendReq) ProtoMessage() {}
 
 func (x *GiftSendReq) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[15]
+	mi := &file_services_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +890,7 @@ func (x *GiftSendReq) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GiftSendReq.ProtoReflect.Descriptor instead.
 func (*GiftSendReq) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{15}
+	return file_services_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *GiftSendReq) GetKey() string {
@@ -880,7 +925,7 @@ type GiftSendRsp struct {
 
 func (x *GiftSendRsp) Reset() {
 	*x = GiftSendRsp{}
-	mi := &file_services_proto_msgTypes[16]
+	mi := &file_services_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +937,7 @@ func (x *GiftSendRsp) String() string {
 func (*GiftSendRsp) ProtoMessage() {}
 
 func (x *GiftSendRsp) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[16]
+	mi := &file_services_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +950,7 @@ func (x *GiftSendRsp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GiftSendRsp.ProtoReflect.Descriptor instead.
 func (*GiftSendRsp) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{16}
+	return file_services_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GiftSendRsp) GetWallet() *ShopWallet {
@@ -935,7 +980,7 @@ type Gift struct {
 
 func (x *Gift) Reset() {
 	*x = Gift{}
-	mi := &file_services_proto_msgTypes[17]
+	mi := &file_services_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +992,7 @@ func (x *Gift) String() string {
 func (*Gift) ProtoMessage() {}
 
 func (x *Gift) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[17]
+	mi := &file_services_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1005,7 @@ func (x *Gift) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gift.ProtoReflect.Descriptor instead.
 func (*Gift) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{17}
+	return file_services_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Gift) GetId() string {
@@ -986,7 +1031,7 @@ type GiftTakeReq struct {
 
 func (x *GiftTakeReq) Reset() {
 	*x = GiftTakeReq{}
-	mi := &file_services_proto_msgTypes[18]
+	mi := &file_services_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1043,7 @@ func (x *GiftTakeReq) String() string {
 func (*GiftTakeReq) ProtoMessage() {}
 
 func (x *GiftTakeReq) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[18]
+	mi := &file_services_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1056,7 @@ func (x *GiftTakeReq) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GiftTakeReq.ProtoReflect.Descriptor instead.
 func (*GiftTakeReq) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{18}
+	return file_services_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GiftTakeReq) GetId() string {
@@ -1030,7 +1075,7 @@ type GiftTakeRsp struct {
 
 func (x *GiftTakeRsp) Reset() {
 	*x = GiftTakeRsp{}
-	mi := &file_services_proto_msgTypes[19]
+	mi := &file_services_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1042,7 +1087,7 @@ func (x *GiftTakeRsp) String() string {
 func (*GiftTakeRsp) ProtoMessage() {}
 
 func (x *GiftTakeRsp) ProtoReflect() protoreflect.Message {
-	mi := &file_services_proto_msgTypes[19]
+	mi := &file_services_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1055,7 +1100,7 @@ func (x *GiftTakeRsp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GiftTakeRsp.ProtoReflect.Descriptor instead.
 func (*GiftTakeRsp) Descriptor() ([]byte, []int) {
-	return file_services_proto_rawDescGZIP(), []int{19}
+	return file_services_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GiftTakeRsp) GetWallet() *ShopWallet {
@@ -1091,7 +1136,9 @@ const file_services_proto_rawDesc = "" +
 	"\x05Shout\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04look\x18\x02 \x01(\rR\x04look\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\tR\x04text\"R\n" +
+	"\x04text\x18\x03 \x01(\tR\x04text\"'\n" +
+	"\x11ShoutAnnouncement\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"R\n" +
 	"\n" +
 	"ShopWallet\x12\x12\n" +
 	"\x04gold\x18\x01 \x01(\x03R\x04gold\x12\x14\n" +
@@ -1145,39 +1192,40 @@ func file_services_proto_rawDescGZIP() []byte {
 }
 
 var file_services_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_services_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_services_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_services_proto_goTypes = []any{
-	(Wait)(0),              // 0: evenstep_demo.Wait
-	(ShopError)(0),         // 1: evenstep_demo.ShopError
-	(*QuickEnterReq)(nil),  // 2: evenstep_demo.QuickEnterReq
-	(*QuickEnterRsp)(nil),  // 3: evenstep_demo.QuickEnterRsp
-	(*QuickCancelReq)(nil), // 4: evenstep_demo.QuickCancelReq
-	(*QuickCancelRsp)(nil), // 5: evenstep_demo.QuickCancelRsp
-	(*QuickOver)(nil),      // 6: evenstep_demo.QuickOver
-	(*ShoutListenReq)(nil), // 7: evenstep_demo.ShoutListenReq
-	(*ShoutListenRsp)(nil), // 8: evenstep_demo.ShoutListenRsp
-	(*ShoutSayReq)(nil),    // 9: evenstep_demo.ShoutSayReq
-	(*ShoutSayRsp)(nil),    // 10: evenstep_demo.ShoutSayRsp
-	(*Shout)(nil),          // 11: evenstep_demo.Shout
-	(*ShopWallet)(nil),     // 12: evenstep_demo.ShopWallet
-	(*ShopLookReq)(nil),    // 13: evenstep_demo.ShopLookReq
-	(*ShopLookRsp)(nil),    // 14: evenstep_demo.ShopLookRsp
-	(*ShopBuyReq)(nil),     // 15: evenstep_demo.ShopBuyReq
-	(*ShopBuyRsp)(nil),     // 16: evenstep_demo.ShopBuyRsp
-	(*GiftSendReq)(nil),    // 17: evenstep_demo.GiftSendReq
-	(*GiftSendRsp)(nil),    // 18: evenstep_demo.GiftSendRsp
-	(*Gift)(nil),           // 19: evenstep_demo.Gift
-	(*GiftTakeReq)(nil),    // 20: evenstep_demo.GiftTakeReq
-	(*GiftTakeRsp)(nil),    // 21: evenstep_demo.GiftTakeRsp
-	(Role)(0),              // 22: evenstep_demo.Role
+	(Wait)(0),                 // 0: evenstep_demo.Wait
+	(ShopError)(0),            // 1: evenstep_demo.ShopError
+	(*QuickEnterReq)(nil),     // 2: evenstep_demo.QuickEnterReq
+	(*QuickEnterRsp)(nil),     // 3: evenstep_demo.QuickEnterRsp
+	(*QuickCancelReq)(nil),    // 4: evenstep_demo.QuickCancelReq
+	(*QuickCancelRsp)(nil),    // 5: evenstep_demo.QuickCancelRsp
+	(*QuickOver)(nil),         // 6: evenstep_demo.QuickOver
+	(*ShoutListenReq)(nil),    // 7: evenstep_demo.ShoutListenReq
+	(*ShoutListenRsp)(nil),    // 8: evenstep_demo.ShoutListenRsp
+	(*ShoutSayReq)(nil),       // 9: evenstep_demo.ShoutSayReq
+	(*ShoutSayRsp)(nil),       // 10: evenstep_demo.ShoutSayRsp
+	(*Shout)(nil),             // 11: evenstep_demo.Shout
+	(*ShoutAnnouncement)(nil), // 12: evenstep_demo.ShoutAnnouncement
+	(*ShopWallet)(nil),        // 13: evenstep_demo.ShopWallet
+	(*ShopLookReq)(nil),       // 14: evenstep_demo.ShopLookReq
+	(*ShopLookRsp)(nil),       // 15: evenstep_demo.ShopLookRsp
+	(*ShopBuyReq)(nil),        // 16: evenstep_demo.ShopBuyReq
+	(*ShopBuyRsp)(nil),        // 17: evenstep_demo.ShopBuyRsp
+	(*GiftSendReq)(nil),       // 18: evenstep_demo.GiftSendReq
+	(*GiftSendRsp)(nil),       // 19: evenstep_demo.GiftSendRsp
+	(*Gift)(nil),              // 20: evenstep_demo.Gift
+	(*GiftTakeReq)(nil),       // 21: evenstep_demo.GiftTakeReq
+	(*GiftTakeRsp)(nil),       // 22: evenstep_demo.GiftTakeRsp
+	(Role)(0),                 // 23: evenstep_demo.Role
 }
 var file_services_proto_depIdxs = []int32{
-	22, // 0: evenstep_demo.QuickEnterReq.role:type_name -> evenstep_demo.Role
+	23, // 0: evenstep_demo.QuickEnterReq.role:type_name -> evenstep_demo.Role
 	0,  // 1: evenstep_demo.QuickOver.wait:type_name -> evenstep_demo.Wait
-	12, // 2: evenstep_demo.ShopLookRsp.wallet:type_name -> evenstep_demo.ShopWallet
-	12, // 3: evenstep_demo.ShopBuyRsp.wallet:type_name -> evenstep_demo.ShopWallet
-	12, // 4: evenstep_demo.GiftSendRsp.wallet:type_name -> evenstep_demo.ShopWallet
-	12, // 5: evenstep_demo.GiftTakeRsp.wallet:type_name -> evenstep_demo.ShopWallet
+	13, // 2: evenstep_demo.ShopLookRsp.wallet:type_name -> evenstep_demo.ShopWallet
+	13, // 3: evenstep_demo.ShopBuyRsp.wallet:type_name -> evenstep_demo.ShopWallet
+	13, // 4: evenstep_demo.GiftSendRsp.wallet:type_name -> evenstep_demo.ShopWallet
+	13, // 5: evenstep_demo.GiftTakeRsp.wallet:type_name -> evenstep_demo.ShopWallet
 	6,  // [6:6] is the sub-list for method output_type
 	6,  // [6:6] is the sub-list for method input_type
 	6,  // [6:6] is the sub-list for extension type_name
@@ -1197,7 +1245,7 @@ func file_services_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_services_proto_rawDesc), len(file_services_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

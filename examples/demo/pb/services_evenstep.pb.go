@@ -123,6 +123,18 @@ var wireTypeOfShout = wire.Type{
 // WireType returns the message's id and how it travels.
 func (*Shout) WireType() *wire.Type { return &wireTypeOfShout }
 
+var wireTypeOfShoutAnnouncement = wire.Type{
+	ID:        0x0B000403,
+	Name:      "ShoutAnnouncement",
+	Class:     wire.Notice,
+	Since:     3,
+	Direction: wire.ToClient,
+	Budget:    wire.Budget{MaxBytes: 2008, PerSecond: 1, PerSender: false},
+}
+
+// WireType returns the message's id and how it travels.
+func (*ShoutAnnouncement) WireType() *wire.Type { return &wireTypeOfShoutAnnouncement }
+
 var wireTypeOfShopWallet = wire.Type{
 	ID:        0x05000103,
 	Name:      "ShopWallet",

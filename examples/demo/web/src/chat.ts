@@ -2,7 +2,7 @@ import { Codes, type Client } from "@evenstep/client";
 import { outfit } from "./art/outfit.js";
 import { toast, toastFailure } from "./dialogs.js";
 import { element, textElement } from "./dom.js";
-import { Shout, ShoutListenReq, ShoutSayReq } from "./gen/services_evenstep.js";
+import { Shout, ShoutAnnouncement, ShoutListenReq, ShoutSayReq } from "./gen/services_evenstep.js";
 import { ChatHistory, ChatLine, ChatSay } from "./gen/town_evenstep.js";
 import { atEachLogin, type Guest } from "./guest.js";
 import type { Town } from "./town/town.js";
@@ -59,6 +59,10 @@ export function showChat(client: Client, guest: Guest, { world }: Town): Notice 
     return client.call(ShoutListenReq, {});
   });
   client.on(Shout, (shout) => addLine(shout, "line shout"));
+  client.on(ShoutAnnouncement, ({ text }) => {
+    notice(`Announcement: ${text}`);
+    toast(text);
+  });
   client.on("left", ({ kind }, { code }) => {
     if (kind === "town" && code === Codes.room_lost) toast("The town’s server is gone. Taking you to another.");
     if (kind === "town" && code === Codes.moved) toast("The town is moving to another server.");

@@ -31,7 +31,7 @@ export type FightListReq = import("./fight_pb.js").FightListReq;
 export const FightWatchReq = defineRequest(0x03000801, FightWatchReqSchema, FightWatchRspSchema);
 export type FightWatchReq = import("./fight_pb.js").FightWatchReq;
 
-declareVersion(2);
+declareVersion(3);
 
 // The entity is gone, or is the player's own.
 export const ErrFightNoTarget = { code: 0x03020001, key: "fight.no_target" } as const;

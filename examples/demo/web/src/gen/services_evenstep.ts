@@ -3,7 +3,7 @@
 /* eslint-disable */
 
 import { declareVersion, defineNotify, defineRequest } from "@evenstep/client";
-import { QuickEnterReqSchema, QuickEnterRspSchema, QuickCancelReqSchema, QuickCancelRspSchema, QuickOverSchema, ShoutListenReqSchema, ShoutListenRspSchema, ShoutSayReqSchema, ShoutSayRspSchema, ShoutSchema, ShopWalletSchema, ShopLookReqSchema, ShopLookRspSchema, ShopBuyReqSchema, ShopBuyRspSchema, GiftSendReqSchema, GiftSendRspSchema, GiftSchema, GiftTakeReqSchema, GiftTakeRspSchema } from "./services_pb.js";
+import { QuickEnterReqSchema, QuickEnterRspSchema, QuickCancelReqSchema, QuickCancelRspSchema, QuickOverSchema, ShoutListenReqSchema, ShoutListenRspSchema, ShoutSayReqSchema, ShoutSayRspSchema, ShoutSchema, ShoutAnnouncementSchema, ShopWalletSchema, ShopLookReqSchema, ShopLookRspSchema, ShopBuyReqSchema, ShopBuyRspSchema, GiftSendReqSchema, GiftSendRspSchema, GiftSchema, GiftTakeReqSchema, GiftTakeRspSchema } from "./services_pb.js";
 
 export * from "./services_pb.js";
 
@@ -25,6 +25,9 @@ export type ShoutSayReq = import("./services_pb.js").ShoutSayReq;
 export const Shout = defineNotify(0x0B000303, ShoutSchema, { since: 2, direction: "toClient" });
 export type Shout = import("./services_pb.js").Shout;
 
+export const ShoutAnnouncement = defineNotify(0x0B000403, ShoutAnnouncementSchema, { class: "notice", since: 3, direction: "toClient" });
+export type ShoutAnnouncement = import("./services_pb.js").ShoutAnnouncement;
+
 export const ShopWallet = defineNotify(0x05000103, ShopWalletSchema, { since: 2, direction: "toClient" });
 export type ShopWallet = import("./services_pb.js").ShopWallet;
 
@@ -43,7 +46,7 @@ export type Gift = import("./services_pb.js").Gift;
 export const GiftTakeReq = defineRequest(0x07000301, GiftTakeReqSchema, GiftTakeRspSchema, { since: 2, idempotent: true });
 export type GiftTakeReq = import("./services_pb.js").GiftTakeReq;
 
-declareVersion(2);
+declareVersion(3);
 
 // The wallet has too little gold, or no rose to give.
 export const ErrShopShort = { code: 0x05020001, key: "shop.short" } as const;

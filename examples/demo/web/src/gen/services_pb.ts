@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file services.proto.
  */
 export const file_services: GenFile = /*@__PURE__*/
-  fileDesc("Cg5zZXJ2aWNlcy5wcm90bxINZXZlbnN0ZXBfZGVtbyJACg1RdWlja0VudGVyUmVxEgwKBG5hbWUYASABKAkSIQoEcm9sZRgCIAEoDjITLmV2ZW5zdGVwX2RlbW8uUm9sZSI0Cg1RdWlja0VudGVyUnNwEg8KB2ZpbGxfbXMYASABKA0SEgoKdGltZW91dF9tcxgCIAEoDSIQCg5RdWlja0NhbmNlbFJlcSIQCg5RdWlja0NhbmNlbFJzcCIuCglRdWlja092ZXISIQoEd2FpdBgBIAEoDjITLmV2ZW5zdGVwX2RlbW8uV2FpdCIQCg5TaG91dExpc3RlblJlcSIQCg5TaG91dExpc3RlblJzcCIpCgtTaG91dFNheVJlcRIMCgRuYW1lGAEgASgJEgwKBHRleHQYAiABKAkiDQoLU2hvdXRTYXlSc3AiMQoFU2hvdXQSDAoEbmFtZRgBIAEoCRIMCgRsb29rGAIgASgNEgwKBHRleHQYAyABKAkiOwoKU2hvcFdhbGxldBIMCgRnb2xkGAEgASgDEg0KBXJvc2VzGAIgASgDEhAKCHJldmlzaW9uGAMgASgNIg0KC1Nob3BMb29rUmVxIkwKC1Nob3BMb29rUnNwEikKBndhbGxldBgBIAEoCzIZLmV2ZW5zdGVwX2RlbW8uU2hvcFdhbGxldBISCgpyb3NlX3ByaWNlGAIgASgDIhkKClNob3BCdXlSZXESCwoDa2V5GAEgASgJIjcKClNob3BCdXlSc3ASKQoGd2FsbGV0GAEgASgLMhkuZXZlbnN0ZXBfZGVtby5TaG9wV2FsbGV0IjQKC0dpZnRTZW5kUmVxEgsKA2tleRgBIAEoCRIKCgJ0bxgCIAEoCRIMCgRuYW1lGAMgASgJIkQKC0dpZnRTZW5kUnNwEikKBndhbGxldBgBIAEoCzIZLmV2ZW5zdGVwX2RlbW8uU2hvcFdhbGxldBIKCgJpZBgCIAEoCSIgCgRHaWZ0EgoKAmlkGAEgASgJEgwKBGZyb20YAiABKAkiGQoLR2lmdFRha2VSZXESCgoCaWQYASABKAkiOAoLR2lmdFRha2VSc3ASKQoGd2FsbGV0GAEgASgLMhkuZXZlbnN0ZXBfZGVtby5TaG9wV2FsbGV0KmMKBFdhaXQSEAoMV0FJVF9VTktOT1dOEAASEAoMV0FJVF9NQVRDSEVEEAESEgoOV0FJVF9DQU5DRUxMRUQQAhISCg5XQUlUX1RJTUVEX09VVBADEg8KC1dBSVRfRkFJTEVEEAQqOQoJU2hvcEVycm9yEhYKElNIT1BfRVJST1JfVU5LTk9XThAAEhQKEFNIT1BfRVJST1JfU0hPUlQQAWIGcHJvdG8z", [file_town]);
+  fileDesc("Cg5zZXJ2aWNlcy5wcm90bxINZXZlbnN0ZXBfZGVtbyJACg1RdWlja0VudGVyUmVxEgwKBG5hbWUYASABKAkSIQoEcm9sZRgCIAEoDjITLmV2ZW5zdGVwX2RlbW8uUm9sZSI0Cg1RdWlja0VudGVyUnNwEg8KB2ZpbGxfbXMYASABKA0SEgoKdGltZW91dF9tcxgCIAEoDSIQCg5RdWlja0NhbmNlbFJlcSIQCg5RdWlja0NhbmNlbFJzcCIuCglRdWlja092ZXISIQoEd2FpdBgBIAEoDjITLmV2ZW5zdGVwX2RlbW8uV2FpdCIQCg5TaG91dExpc3RlblJlcSIQCg5TaG91dExpc3RlblJzcCIpCgtTaG91dFNheVJlcRIMCgRuYW1lGAEgASgJEgwKBHRleHQYAiABKAkiDQoLU2hvdXRTYXlSc3AiMQoFU2hvdXQSDAoEbmFtZRgBIAEoCRIMCgRsb29rGAIgASgNEgwKBHRleHQYAyABKAkiIQoRU2hvdXRBbm5vdW5jZW1lbnQSDAoEdGV4dBgBIAEoCSI7CgpTaG9wV2FsbGV0EgwKBGdvbGQYASABKAMSDQoFcm9zZXMYAiABKAMSEAoIcmV2aXNpb24YAyABKA0iDQoLU2hvcExvb2tSZXEiTAoLU2hvcExvb2tSc3ASKQoGd2FsbGV0GAEgASgLMhkuZXZlbnN0ZXBfZGVtby5TaG9wV2FsbGV0EhIKCnJvc2VfcHJpY2UYAiABKAMiGQoKU2hvcEJ1eVJlcRILCgNrZXkYASABKAkiNwoKU2hvcEJ1eVJzcBIpCgZ3YWxsZXQYASABKAsyGS5ldmVuc3RlcF9kZW1vLlNob3BXYWxsZXQiNAoLR2lmdFNlbmRSZXESCwoDa2V5GAEgASgJEgoKAnRvGAIgASgJEgwKBG5hbWUYAyABKAkiRAoLR2lmdFNlbmRSc3ASKQoGd2FsbGV0GAEgASgLMhkuZXZlbnN0ZXBfZGVtby5TaG9wV2FsbGV0EgoKAmlkGAIgASgJIiAKBEdpZnQSCgoCaWQYASABKAkSDAoEZnJvbRgCIAEoCSIZCgtHaWZ0VGFrZVJlcRIKCgJpZBgBIAEoCSI4CgtHaWZ0VGFrZVJzcBIpCgZ3YWxsZXQYASABKAsyGS5ldmVuc3RlcF9kZW1vLlNob3BXYWxsZXQqYwoEV2FpdBIQCgxXQUlUX1VOS05PV04QABIQCgxXQUlUX01BVENIRUQQARISCg5XQUlUX0NBTkNFTExFRBACEhIKDldBSVRfVElNRURfT1VUEAMSDwoLV0FJVF9GQUlMRUQQBCo5CglTaG9wRXJyb3ISFgoSU0hPUF9FUlJPUl9VTktOT1dOEAASFAoQU0hPUF9FUlJPUl9TSE9SVBABYgZwcm90bzM", [file_town]);
 
 /**
  * Waits for a duel with anyone in any town. One QuickOver follows, unless the
@@ -202,6 +202,25 @@ export const ShoutSchema: GenMessage<Shout> = /*@__PURE__*/
   messageDesc(file_services, 9);
 
 /**
+ * What an operator tells everyone, from the console.
+ *
+ * @generated from message evenstep_demo.ShoutAnnouncement
+ */
+export type ShoutAnnouncement = Message<"evenstep_demo.ShoutAnnouncement"> & {
+  /**
+   * @generated from field: string text = 1;
+   */
+  text: string;
+};
+
+/**
+ * Describes the message evenstep_demo.ShoutAnnouncement.
+ * Use `create(ShoutAnnouncementSchema)` to create a new message.
+ */
+export const ShoutAnnouncementSchema: GenMessage<ShoutAnnouncement> = /*@__PURE__*/
+  messageDesc(file_services, 10);
+
+/**
  * It is pushed when a fight has paid, and is in each answer that changes it.
  * evenstep:allow budget: it goes to one session, never to a room.
  *
@@ -231,7 +250,7 @@ export type ShopWallet = Message<"evenstep_demo.ShopWallet"> & {
  * Use `create(ShopWalletSchema)` to create a new message.
  */
 export const ShopWalletSchema: GenMessage<ShopWallet> = /*@__PURE__*/
-  messageDesc(file_services, 10);
+  messageDesc(file_services, 11);
 
 /**
  * @generated from message evenstep_demo.ShopLookReq
@@ -244,7 +263,7 @@ export type ShopLookReq = Message<"evenstep_demo.ShopLookReq"> & {
  * Use `create(ShopLookReqSchema)` to create a new message.
  */
 export const ShopLookReqSchema: GenMessage<ShopLookReq> = /*@__PURE__*/
-  messageDesc(file_services, 11);
+  messageDesc(file_services, 12);
 
 /**
  * @generated from message evenstep_demo.ShopLookRsp
@@ -266,7 +285,7 @@ export type ShopLookRsp = Message<"evenstep_demo.ShopLookRsp"> & {
  * Use `create(ShopLookRspSchema)` to create a new message.
  */
 export const ShopLookRspSchema: GenMessage<ShopLookRsp> = /*@__PURE__*/
-  messageDesc(file_services, 12);
+  messageDesc(file_services, 13);
 
 /**
  * Buys one rose, however often it is sent with one key.
@@ -285,7 +304,7 @@ export type ShopBuyReq = Message<"evenstep_demo.ShopBuyReq"> & {
  * Use `create(ShopBuyReqSchema)` to create a new message.
  */
 export const ShopBuyReqSchema: GenMessage<ShopBuyReq> = /*@__PURE__*/
-  messageDesc(file_services, 13);
+  messageDesc(file_services, 14);
 
 /**
  * @generated from message evenstep_demo.ShopBuyRsp
@@ -302,7 +321,7 @@ export type ShopBuyRsp = Message<"evenstep_demo.ShopBuyRsp"> & {
  * Use `create(ShopBuyRspSchema)` to create a new message.
  */
 export const ShopBuyRspSchema: GenMessage<ShopBuyRsp> = /*@__PURE__*/
-  messageDesc(file_services, 14);
+  messageDesc(file_services, 15);
 
 /**
  * Mails one rose, however often it is sent with one key.
@@ -333,7 +352,7 @@ export type GiftSendReq = Message<"evenstep_demo.GiftSendReq"> & {
  * Use `create(GiftSendReqSchema)` to create a new message.
  */
 export const GiftSendReqSchema: GenMessage<GiftSendReq> = /*@__PURE__*/
-  messageDesc(file_services, 15);
+  messageDesc(file_services, 16);
 
 /**
  * @generated from message evenstep_demo.GiftSendRsp
@@ -357,7 +376,7 @@ export type GiftSendRsp = Message<"evenstep_demo.GiftSendRsp"> & {
  * Use `create(GiftSendRspSchema)` to create a new message.
  */
 export const GiftSendRspSchema: GenMessage<GiftSendRsp> = /*@__PURE__*/
-  messageDesc(file_services, 16);
+  messageDesc(file_services, 17);
 
 /**
  * It comes at once, and again at each login until it is taken.
@@ -384,7 +403,7 @@ export type Gift = Message<"evenstep_demo.Gift"> & {
  * Use `create(GiftSchema)` to create a new message.
  */
 export const GiftSchema: GenMessage<Gift> = /*@__PURE__*/
-  messageDesc(file_services, 17);
+  messageDesc(file_services, 18);
 
 /**
  * @generated from message evenstep_demo.GiftTakeReq
@@ -401,7 +420,7 @@ export type GiftTakeReq = Message<"evenstep_demo.GiftTakeReq"> & {
  * Use `create(GiftTakeReqSchema)` to create a new message.
  */
 export const GiftTakeReqSchema: GenMessage<GiftTakeReq> = /*@__PURE__*/
-  messageDesc(file_services, 18);
+  messageDesc(file_services, 19);
 
 /**
  * @generated from message evenstep_demo.GiftTakeRsp
@@ -418,7 +437,7 @@ export type GiftTakeRsp = Message<"evenstep_demo.GiftTakeRsp"> & {
  * Use `create(GiftTakeRspSchema)` to create a new message.
  */
 export const GiftTakeRspSchema: GenMessage<GiftTakeRsp> = /*@__PURE__*/
-  messageDesc(file_services, 19);
+  messageDesc(file_services, 20);
 
 /**
  * @generated from enum evenstep_demo.Wait

@@ -46,7 +46,7 @@ export type ChatLine = import("./town_pb.js").ChatLine;
 export const ChatHistory = defineNotify(0x04000303, ChatHistorySchema, { direction: "toClient" });
 export type ChatHistory = import("./town_pb.js").ChatHistory;
 
-declareVersion(2);
+declareVersion(3);
 
 export const ErrTownNoGate = { code: 0x09020001, key: "demo.no_gate_in_reach" } as const;
 export const ErrTownNoSkill = { code: 0x09010002, key: "demo.no_such_skill" } as const;
