@@ -7,6 +7,8 @@ import (
 	"github.com/evenstep/evenstep/bench/internal/load"
 )
 
+const fanoutMembers = 96
+
 var (
 	perDelivery = column{"CPU µs/delivery", "cpu_us", "%.3f"}
 	p99         = column{"p99 ms", "p99_ms", "%.1f"}
@@ -25,7 +27,7 @@ var fanout = benchmark{
 }
 
 func measureFanout(t options) func(load.Target, *meter) (sample, error) {
-	work := load.Fanout{Members: 96, Period: tick, Warmup: t.warmup, Window: t.window}
+	work := load.Fanout{Members: fanoutMembers, Period: tick, Warmup: t.warmup, Window: t.window}
 	return func(target load.Target, m *meter) (sample, error) {
 		deliveries, delay, err := work.Run(target, m)
 		if err != nil {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"time"
 
 	"github.com/evenstep/evenstep/bench/internal/dialect"
@@ -19,6 +20,11 @@ var gateway = benchmark{
 	compare: func(r results, s summary) {
 		s.put("cpu_vs_direct", r.ratios(perDelivery, "gateway", "direct"))
 		s.put("added_p99_ms", r.excesses(p99, "gateway", "direct"))
+	},
+	// A server that falls behind batches more, and its cost is of another load.
+	verify: func(r results) error {
+		const due = fanoutMembers * (fanoutMembers - 1) * float64(time.Second/tick)
+		return errors.Join(r.expect("direct", perSecond, 0.98*due, 1.02*due), r.expect("gateway", perSecond, 0.98*due, 1.02*due))
 	},
 }
 

@@ -42,3 +42,20 @@ func TestTheBestPeerIsTheCheapestThatRan(t *testing.T) {
 		t.Errorf("cpu_vs_best_peer_batched is %v, though no such row ran", v)
 	}
 }
+
+func TestAGatewayIsJudgedByPairedRoundsAndMustKeepUp(t *testing.T) {
+	r := results{
+		"direct":  {{p99: 60, perSecond: 136_800}, {p99: 70, perSecond: 136_800}, {p99: 90, perSecond: 136_800}},
+		"gateway": {{p99: 62, perSecond: 136_800}, {p99: 95, perSecond: 136_800}, {p99: 91, perSecond: 136_800}},
+	}
+	s := summary{}
+	if gateway.compare(r, s); s["added_p99_ms"] != 2 {
+		t.Errorf("added_p99_ms is %v, want 2; the medians differ by 21", s["added_p99_ms"])
+	}
+	if err := gateway.verify(r); err != nil {
+		t.Error(err)
+	}
+	if r["gateway"][1][perSecond] = 70_000; gateway.verify(r) == nil {
+		t.Error("a gateway that fell behind was accepted")
+	}
+}
