@@ -3,7 +3,7 @@
 // import it.
 //
 // It owns the library's exports, which sdk/c/evenstep.h specifies. It imports
-// the client with all its transports and wasmhost, never the server.
+// the client with all its transports, client/p2p and wasmhost, never the server.
 package c
 
 import (

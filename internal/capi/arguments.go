@@ -70,6 +70,13 @@ func write[T any](to []byte, value T) {
 	clear(to[4+copy(to[4:], bytesOf(&value)[4:]):])
 }
 
+// writeAt is write for an array, whose first element gives the size of each.
+func writeAt[T any](first []byte, i int, value T) {
+	to := unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(&first[0]), i*len(first))), len(first))
+	copy(to, first[:4])
+	write(to, value)
+}
+
 func (a *arguments) flags(name string, flags, known C.uint32_t) {
 	if flags&^known != 0 {
 		a.refuse("%s has the unknown flags %#x", name, flags&^known)

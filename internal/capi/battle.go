@@ -82,7 +82,7 @@ func evenstep_battle_listen(handle C.evenstep_session, game C.evenstep_program, 
 		if given != nil {
 			o = read(&a, "options", (*C.evenstep_battle_options)(given))
 		}
-		a.flags("options", o.flags, C.EVENSTEP_INTERPRET|C.EVENSTEP_HOT_UPDATE|C.EVENSTEP_NO_UPLOAD)
+		a.flags("options", o.flags, C.EVENSTEP_INTERPRET|C.EVENSTEP_HOT_UPDATE|C.EVENSTEP_NO_UPLOAD|peerFlags)
 		options := battle.Options{
 			Kind: a.text("kind", o.kind), MaxPrediction: int(o.max_prediction), MaxSteps: int(o.max_steps),
 			MinDelay: int(o.min_delay), MaxDelay: int(o.max_delay), NoUpload: o.flags&C.EVENSTEP_NO_UPLOAD != 0,
@@ -90,6 +90,7 @@ func evenstep_battle_listen(handle C.evenstep_session, game C.evenstep_program, 
 		if o.flags&C.EVENSTEP_HOT_UPDATE != 0 {
 			options.Load = func(module []byte) (sim.Program, error) { return loadModule(module, o.flags) }
 		}
+		listening := a.withPeers(options, o.flags)
 		if a.err != nil {
 			return a.err
 		}
@@ -99,7 +100,7 @@ func evenstep_battle_listen(handle C.evenstep_session, game C.evenstep_program, 
 				return fail(errState, "the session listens for %q already", kind)
 			}
 			s.listening[kind] = true
-			bytematch.Listen(s.client, p.Program, p.name, options, s.seated)
+			bytematch.Listen(s.client, p.Program, p.name, listening, s.seated)
 			return nil
 		})
 	})

@@ -112,9 +112,7 @@ func evenstep_world_entities(handle C.evenstep_session, out *C.evenstep_entity, 
 			return fail(errBuffer, "%d entities do not fit in %d", len(all), capacity)
 		}
 		for i, e := range all {
-			to := unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(out), i*len(first))), len(first))
-			copy(to, first[:4])
-			write(to, exportEntity(e, self, now))
+			writeAt(first, i, exportEntity(e, self, now))
 		}
 		return nil
 	})

@@ -108,6 +108,10 @@ func (o Options) plan(ctx context.Context, name string) (l Library, _ error) {
 		link += ",-z,max-page-size=16384,-z,common-page-size=16384"
 	}
 	linker := "-ldflags=-s -w"
+	if p.goos == "android" {
+		// pion lists Android's interfaces with wlynxg/anet, which reaches into package net.
+		linker += " -checklinkname=0"
+	}
 	if link != "" {
 		linker += " -extldflags=" + link
 	}

@@ -89,7 +89,7 @@ func TestEachPlatformGetsItsCompilerAndFlags(t *testing.T) {
 		"windows-amd64/evenstep.dll":       {"by x86_64-w64-mingw32-gcc", "windows/amd64"},
 		"windows-amd64/evenstep.def":       {"EXPORTS\n  evenstep_abi_version\n", "  evenstep_battle_release\n"},
 		"windows-arm64/evenstep.dll":       {"by aarch64-w64-mingw32-clang"},
-		"android-arm64/libevenstep.so":     {"by aarch64-linux-android23-clang", "android/arm64", "max-page-size=16384"},
+		"android-arm64/libevenstep.so":     {"by aarch64-linux-android23-clang", "android/arm64", "max-page-size=16384", "-checklinkname=0"},
 		"android-arm/libevenstep.so":       {"by armv7a-linux-androideabi23-clang", "arm=7"},
 		"android-amd64/libevenstep.so":     {"by x86_64-linux-android23-clang", "max-page-size=16384"},
 		"ios-arm64/libevenstep.a":          {"by clang", "ios/arm64", "=c-archive", `[-target arm64-apple-ios13.0 -isysroot "/SD Ks/iphoneos.sdk"]`},

@@ -47,7 +47,7 @@ extern "C" {
 
 /* major << 16 | minor. A library serves a header of the same major and of no
  * higher minor. */
-#define EVENSTEP_ABI_VERSION 0x00010000u
+#define EVENSTEP_ABI_VERSION 0x00010001u
 EVENSTEP_API uint32_t evenstep_abi_version(void);
 
 typedef int32_t evenstep_status;
@@ -416,7 +416,12 @@ enum { /* evenstep_battle_options.flags, beside EVENSTEP_INTERPRET */
   /* Play other versions of the game that have the same layout, by fetching the
    * match's module from the server. */
   EVENSTEP_HOT_UPDATE = 2,
-  EVENSTEP_NO_UPLOAD = 4 /* keep the replay of a match that went out of step */
+  EVENSTEP_NO_UPLOAD = 4, /* keep the replay of a match that went out of step */
+  /* Send inputs straight to the other players when the server offers that; see
+   * docs/p2p.md. Other matches come as ever. The next two need it. Since 1.1. */
+  EVENSTEP_PEERS = 8,
+  EVENSTEP_RELAY_ONLY = 16, /* keep this player's addresses from the others */
+  EVENSTEP_LOOPBACK = 32    /* look for peers only on this machine */
 };
 
 /* Counts are ticks, and 0 is the default; see docs/battles.md. */
@@ -509,6 +514,25 @@ typedef struct evenstep_battle_stats {
   uint64_t resyncs;
 } evenstep_battle_stats;
 
+enum { EVENSTEP_MAX_PEERS = 3 };
+
+enum { /* evenstep_peer.path; a greater one is better */
+  EVENSTEP_PATH_SERVER = 0, /* the two players' own connections */
+  EVENSTEP_PATH_TURN = 1,
+  EVENSTEP_PATH_DIRECT = 2
+};
+
+/* Another player of a match among peers, as this one reaches them now. */
+typedef struct evenstep_peer {
+  uint32_t size;
+  int32_t place;
+  uint32_t path;
+  uint32_t reserved;
+  int64_t rtt_us;     /* on that path, or 0 until it is measured */
+  int64_t connect_us; /* how long it took until that path first worked */
+  uint64_t sent;      /* bytes of inputs, on all paths */
+} evenstep_peer;
+
 enum { /* evenstep_outcome.ending */
   EVENSTEP_ENDING_FINISHED = 1,
   EVENSTEP_ENDING_DISPUTED = 2,
@@ -546,6 +570,9 @@ EVENSTEP_API evenstep_status evenstep_battle_command(evenstep_battle battle, uin
  * until the battle's next frame or its end. */
 EVENSTEP_API evenstep_status evenstep_battle_frame(evenstep_battle battle, evenstep_frame *frame);
 EVENSTEP_API evenstep_status evenstep_battle_get_stats(evenstep_battle battle, evenstep_battle_stats *stats);
+/* Copies the other players, by place; capacity and *count are in peers. Set the
+ * size of the first. There are none unless the match is among peers. Since 1.1. */
+EVENSTEP_API evenstep_status evenstep_battle_peers(evenstep_battle battle, evenstep_peer *peers, size_t capacity, size_t *count);
 /* Once a frame was EVENSTEP_OVER. It fails if the simulation did, or if the seat
  * ended before the server's word came. */
 EVENSTEP_API evenstep_status evenstep_battle_outcome(evenstep_battle battle, evenstep_outcome *outcome);

@@ -51,6 +51,7 @@ static void refuse_everywhere(uint64_t h, int kind, evenstep_session session, ev
   if (kind != BATTLE) {
     NO(battle_get_info(h, NEW(battle_info))), NO(battle_set_held(h, "ab", 2)), NO(battle_command(h, 1, NULL, 0, NULL));
     NO(battle_frame(h, NEW(frame))), NO(battle_get_stats(h, NEW(battle_stats))), NO(battle_outcome(h, NEW(outcome))), NO(battle_release(h));
+    NO(battle_peers(h, NEW(peer), 1, &size));
   }
   NO(seat_leave(h, &out)), NO(seat_get_info(h, NEW(seat_info))), NO(seat_view(h, &view, NULL, 0, &size));
   NO(task_cancel(h)), NO(upload_write(h, "a", 1, &size)), NO(upload_end(h)), NO(download_accept(h, NULL, 0));
@@ -94,6 +95,11 @@ static void bad_arguments_are_errors(void) {
   BAD(program_builtin(NULL)), BAD(program_load(NULL, 1, 0, &out)), BAD(program_get_info(p, NULL));
   BAD(battle_offline(p, 0, 0, NULL, 0, 0, &out)), BAD(battle_offline(p, 0, 1, NULL, 0, 0, NULL)), BAD(battle_set_held(b, "abc", 3));
   BAD(battle_command(b, 1, (int64_t[5]){0}, 5, NULL)), BAD(battle_frame(b, NULL)), BAD(battle_get_stats(b, NULL)), BAD(battle_outcome(b, NULL));
+  BAD(battle_peers(b, NULL, 1, &size)), BAD(battle_peers(b, NEW(peer), 1, NULL)), BAD(battle_peers(b, &(evenstep_peer){0}, 1, &size));
+  size = 1, OK(evenstep_battle_peers(b, NULL, 0, &size)), CHECK(size == 0);
+#define FLAGS(set) &(evenstep_battle_options){.size = sizeof(evenstep_battle_options), .flags = set}
+  BAD(battle_listen(s, p, FLAGS(EVENSTEP_PEERS | 64))), BAD(battle_listen(s, p, FLAGS(EVENSTEP_LOOPBACK)));
+  BAD(battle_listen(s, p, FLAGS(EVENSTEP_RELAY_ONLY))), CHECK(strstr(last_error().message.data, "need EVENSTEP_PEERS"));
   FAILS(FAILED, evenstep_program_load("no module", 9, 0, &out));
   FAILS(STATE, evenstep_battle_outcome(b, NEW(outcome)));
   FAILS(STATE, evenstep_world_stop(s));

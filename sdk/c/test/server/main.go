@@ -67,7 +67,7 @@ func run(ctx context.Context) error {
 		Logger: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	})
 	handleMessages(srv)
-	if err := errors.Join(defineTown(srv, module), srv.ServeLane(lane)); err != nil {
+	if err := errors.Join(defineTown(srv, module), hostPeers(srv, ln.Addr().String()), srv.ServeLane(lane)); err != nil {
 		return err
 	}
 	failed := make(chan error)

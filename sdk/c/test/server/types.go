@@ -18,6 +18,7 @@ type (
 	notice    struct{ wire.Bytes }
 	file      struct{ wire.Bytes }
 	board     struct{ wrapperspb.StringValue }
+	lobby     struct{ wire.Bytes }
 	startReq  struct{ wire.Bytes }
 	startRsp  struct{ wire.Bytes }
 )
@@ -33,6 +34,7 @@ var (
 	noticeType    = wire.Type{ID: 0x09000603, Name: "notice", Codec: wire.Raw(), Class: wire.Notice}
 	fileType      = wire.Type{ID: 0x09000703, Name: "file", Codec: wire.Raw(), Class: wire.Bulk}
 	boardType     = wire.Type{ID: 0x09000804, Name: "board"}
+	lobbyType     = wire.Type{ID: 0x09000903, Name: "lobby", Codec: wire.Raw()}
 	startReqType  = wire.Type{ID: 0x03000101, Name: "startReq", Codec: wire.Raw()}
 	startRspType  = wire.Type{ID: 0x03000102, Name: "startRsp", Codec: wire.Raw()}
 )
@@ -47,5 +49,6 @@ func (*soft) WireType() *wire.Type      { return &softType }
 func (*notice) WireType() *wire.Type    { return &noticeType }
 func (*file) WireType() *wire.Type      { return &fileType }
 func (*board) WireType() *wire.Type     { return &boardType }
+func (*lobby) WireType() *wire.Type     { return &lobbyType }
 func (*startReq) WireType() *wire.Type  { return &startReqType }
 func (*startRsp) WireType() *wire.Type  { return &startRspType }
