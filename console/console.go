@@ -2,8 +2,8 @@
 // JSON API behind it, metrics, probes and profiles. In a cluster, every node's
 // console shows and acts on the whole fleet. docs/console.md is the guide.
 //
-// The package builds on the root package and replay's file names. It links
-// neither NATS nor worlds and battles, and shows whichever of them a game uses.
+// The package builds on the root package. It links neither
+// NATS nor worlds and battles, and shows whichever of them a game uses.
 package console
 
 import (
@@ -156,7 +156,7 @@ func (c *Console) start(context.Context) {
 		c.rules.beginAlone()
 		return
 	}
-	c.enlisted.Store(&self)
+	c.enlisted.Store(new(named(self)))
 	c.followRules(c.inside.Draining(), stash{ledger})
 }
 

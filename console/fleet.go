@@ -104,16 +104,31 @@ func (c *Console) nodes() []fleet.Node {
 	if self.ID == 0 {
 		return []fleet.Node{self}
 	}
-	nodes := c.inside.Fleet().Nodes()
+	var nodes []fleet.Node
+	for _, n := range c.inside.Fleet().Nodes() {
+		nodes = append(nodes, named(n))
+	}
 	if !slices.ContainsFunc(nodes, func(n fleet.Node) bool { return n.ID == self.ID }) {
 		return append([]fleet.Node{self}, nodes...)
 	}
 	return nodes
 }
 
+// named gives a node without a name the one that package cluster shows.
+func named(n fleet.Node) fleet.Node {
+	role := "invalid"
+	if !n.Game {
+		role = "both"
+	} else if !n.Gateway {
+		role = "gateway"
+	}
+	n.Name = cmp.Or(n.Name, fmt.Sprintf("%s-%d", role, n.ID))
+	return n
+}
+
 func (c *Console) others() []fleet.Node {
 	self := c.self().ID
-	return slices.DeleteFunc(slices.Clone(c.nodes()), func(n fleet.Node) bool { return n.ID == self })
+	return slices.DeleteFunc(c.nodes(), func(n fleet.Node) bool { return n.ID == self })
 }
 
 // self is node 0 until the server serves, since it may yet join a cluster.

@@ -46,9 +46,9 @@ func join(t *testing.T, nats, name string, role cluster.Role, others ...member) 
 func TestOneConsoleShowsTheWorldsBattlesAndReplaysOfAnotherNode(t *testing.T) {
 	t.Parallel()
 	nats := brokertest.One(t).URL()
-	gate := join(t, nats, "gate", cluster.Gateway)
+	gate := join(t, nats, "", cluster.Gateway)
 	game := join(t, nats, "game", cluster.Game, gate)
-	equal(t, "nodes", column(game.get("nodes"), "name"), "gate,game")
+	equal(t, "nodes", column(game.get("nodes"), "name"), gate.node.Name()+",game")
 
 	gate.connect("ann", sandbox.Fight(t.Context(), sumgame.Game))
 	bob := gate.connect("bob", sandbox.Fight(t.Context(), sumgame.Altered(3)))
@@ -171,7 +171,7 @@ func TestNodeFindsAChangeThatItWasNotToldOf(t *testing.T) {
 func TestNodeWithoutNATSOrDrainingIsAliveButNotReady(t *testing.T) {
 	t.Parallel()
 	nats := brokertest.One(t)
-	a := join(t, nats.URL(), "a", cluster.Both)
+	a := join(t, nats.URL(), "", cluster.Both)
 	b := join(t, nats.URL(), "b", cluster.Both, a)
 	a.post("ban", object{"user": "ann"})
 	nats.Stop()
@@ -191,5 +191,5 @@ func TestNodeWithoutNATSOrDrainingIsAliveButNotReady(t *testing.T) {
 	equal(t, "readiness", b.want(http.StatusServiceUnavailable, http.MethodGet, "/readyz", ""), "draining\n")
 	b.want(http.StatusOK, http.MethodGet, "/healthz", "")
 	release()
-	a.awaitColumn("nodes", "name", "a")
+	a.awaitColumn("nodes", "name", a.node.Name())
 }

@@ -32,7 +32,7 @@ const KINDS = [
   { name: "world_backlog_updates", title: "World backlog", about: "updates put off, per viewer", format: short },
   { name: "world_correction_bodies", title: "Corrections", about: "in body lengths", format: short },
   { name: "battle_rollback_ticks", title: "Rollbacks", about: "in ticks, as the relay infers", format: short },
-  { name: "fragment_drop_ratio", title: "Fragment drops", about: "of a client's split messages", format: percent },
+  { name: "fragment_drop_ratio", title: "Fragment drops", about: "of clients' messages", format: percent },
 ];
 
 class Chart {
@@ -50,15 +50,16 @@ class Chart {
       {
         width: 300,
         height: 140,
+        padding: [8, 8, 0, 0],
         legend: { show: false },
         cursor: { y: false, drag: { x: false }, sync: { key: "charts" } },
         hooks: { setCursor: [({ cursor }) => this.tell(cursor.idx ?? undefined)] },
         scales: {
           x: { range: (_, first, last) => [Math.min(first, last - 60), last] },
-          y: { range: (_, __, most) => [0, Math.max(most || 0, this.newest?.value?.floor ?? 0) * 1.15 || 1] },
+          y: { range: (_, __, most) => [0, Math.max(most * 1.15 || 0, 4 * (this.newest?.value?.floor ?? 0)) || 1] },
         },
         axes: [
-          { ...axis, size: 22, space: 80, values: (_, times) => times.map((at) => clock(at * 1000)) },
+          { ...axis, size: 22, space: 70, values: (plot, times) => times.map((at) => (plot.valToPos(at, "x") < plot.width - 86 ? clock(at * 1000) : "")) },
           { ...axis, size: 58, space: 28, values: (_, values) => values.map(kind.format) },
         ],
         series: [{}, ...LEVELS.map((level) => ({ stroke: () => color(level), width: 1.5, points: { show: false } }))],
@@ -83,7 +84,9 @@ class Chart {
     if (last && at - last.at > GAP_SECONDS) this.points.push({ at: at - 1 });
     this.points = [...this.points.filter((point) => point.at > at - KEPT_SECONDS), { at, value: seconds <= LONGEST_WINDOW ? value : undefined }];
     this.newest = { seconds, value };
-    this.plot.setData([this.points.map((point) => point.at), ...LEVELS.map((level) => this.points.map((point) => point.value?.[level] ?? null))]);
+    // Within the lowest bucket nothing is known, so the lines rest on its bound.
+    const lines = LEVELS.map((level) => this.points.map(({ value }) => (value ? Math.max(value[level], value.floor) : null)));
+    this.plot.setData([this.points.map((point) => point.at), ...lines]);
     this.canvas.classList.toggle("blank", !value && this.points.every((point) => !point.value));
     this.tell();
   }

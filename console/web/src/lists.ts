@@ -104,7 +104,7 @@ export function battles(params: URLSearchParams): View {
     columns: [
       { title: "Started", cell: (b) => clock(b.started) },
       { title: "Match", cell: (b) => text(b.id) },
-      { title: "Kind", cell: (b) => [text(b.kind), h("span", { className: "quiet" }, text(b.version))] },
+      { title: "Kind", cell: (b) => [text(b.kind), h("span", { className: "quiet" }, "v", text(b.version))] },
       {
         title: "State",
         cell: (b) => [
