@@ -116,6 +116,9 @@ func (c *channel) catchUp(ctx context.Context, end uint64) error {
 		if errors.Is(err, jetstream.ErrMsgNotFound) || err == nil && msg.Sequence > end && c.loaded.Load() {
 			c.last, whole = end, false
 		} else if err != nil {
+			if !whole && c.last > seen && c.loaded.Load() { // the next try starts beyond the loss
+				h.node.series.gaps.WithLabelValues(h.name, "too_old").Inc()
+			}
 			return err
 		} else if whole = whole || msg.Sequence == seen; msg.Sequence > seen {
 			h.node.series.lines.WithLabelValues(h.name, "read").Inc()
