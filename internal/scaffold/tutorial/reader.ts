@@ -6,8 +6,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export async function until(what: () => string, holds: () => boolean | Promise<boolean>): Promise<void> {
-  for (const deadline = Date.now() + 240_000; !(await holds()); await sleep(50)) {
+  const deadline = Date.now() + 240_000;
+  while (!(await holds())) {
     assert.ok(Date.now() < deadline, `timed out: ${what()}`);
+    await sleep(50);
   }
 }
 

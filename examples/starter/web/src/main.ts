@@ -40,7 +40,10 @@ async function fight(match: Match<Arena, Input, GameEvent>): Promise<void> {
     current = undefined;
     element("again").hidden = false;
   });
-  if (outcome.ending !== "finished" || outcome.result.kind !== "Result") return show("status", `No result: ${outcome.ending}`);
+  if (outcome.ending !== "finished" || outcome.result.kind !== "Result") {
+    show("status", `No result: ${outcome.ending}`);
+    return;
+  }
   const { winner } = outcome.result.value;
   show("status", winner < 0 ? "A draw" : winner === match.place ? "You win" : "You lose");
   show("stats", `${outcome.ticks} ticks, state hash ${outcome.hash.toString(16)}, rollbacks ${match.stats.rollbacks}`);
