@@ -45,8 +45,10 @@ func (c *rawConn) Read(p []byte) (int, error) {
 
 // Write relies on TLS to make one at a time.
 func (c *rawConn) Write(p []byte) (written int, err error) {
-	for n := 0; written < len(p) && err == nil; written += n {
+	for written < len(p) && err == nil {
+		var n int
 		n, err = c.out.transfer(p[written:])
+		written += n
 	}
 	return written, err
 }
