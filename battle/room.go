@@ -114,7 +114,7 @@ func (r *room) tick(time.Duration) {
 		if len(r.docket.inquiries) > 0 {
 			break
 		}
-		if r.endRecording(); r.relay.Drained() && !r.anyAway() || r.age > c.ticks(linger) {
+		if r.endRecording(); r.relay.Drained() && !r.inSuspense() || r.age > c.ticks(linger) {
 			r.Close()
 		}
 	case r.age >= c.ticks(c.MaxDuration) || r.relay.HistorySize() > c.MaxHistory:
@@ -124,9 +124,15 @@ func (r *room) tick(time.Duration) {
 	r.rerunIfDue()
 }
 
-// anyAway reports whether someone may have missed the outcome, which unlike the
+// gatewayNews is how long a room may take to hear that a player's gateway has gone.
+const gatewayNews = 3 * time.Second
+
+// inSuspense reports whether someone may have missed the outcome, which unlike the
 // ticks is not acknowledged, and would be sent it on coming back.
-func (r *room) anyAway() bool {
+func (r *room) inSuspense() bool {
+	if r.kind.self() != 0 && len(r.members) > 0 && r.age < r.kind.config.ticks(gatewayNews) {
+		return true
+	}
 	for m := range r.members {
 		if m.Away() {
 			return true
