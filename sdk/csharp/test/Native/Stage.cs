@@ -22,7 +22,8 @@ namespace Evenstep.Tests
             Secret = new(new MessageInfo(0x09000201, "secret", isSealed: true, responseSealed: true), Codec, Codec),
             Start = new(new MessageInfo(0x03000101, "start"), Codec, Codec);
         public static readonly NotifyType<Raw> Control = Notify(0x09000303, Delivery.Control), Realtime = Notify(0x09000403, Delivery.Realtime),
-            Soft = Notify(0x09000503, Delivery.Soft), Notice = Notify(0x09000603, Delivery.Notice), File = Notify(0x09000703, Delivery.Bulk);
+            Soft = Notify(0x09000503, Delivery.Soft), Notice = Notify(0x09000603, Delivery.Notice), File = Notify(0x09000703, Delivery.Bulk),
+            Lobby = Notify(0x09000903, Delivery.Control);
         public static readonly ViewType<Raw> Board = new(new MessageInfo(0x09000804, "board"), Codec);
 
         public readonly ByteBuffer Bytes = new ByteBuffer();

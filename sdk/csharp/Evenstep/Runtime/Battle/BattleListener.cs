@@ -32,6 +32,21 @@ namespace Evenstep.Battles
 
         /// <summary>Keeps the replay of a match that went out of step from the server.</summary>
         public bool NoUpload { get; set; }
+
+        /// <summary>Sends inputs straight to the other players when the server offers that. Other matches come as ever.</summary>
+        public bool Peers { get; set; }
+
+        /// <summary>With <see cref="Peers"/>, keeps this player's addresses from the others: all goes through TURN or the server.</summary>
+        public bool RelayOnly { get; set; }
+
+        /// <summary>With <see cref="Peers"/>, looks for them on this machine and nowhere else, for development.</summary>
+        public bool Loopback { get; set; }
+
+        internal uint Flags => (HotUpdate ? Abi.HotUpdate : 0) | (Interpret ? Abi.Interpret : 0) | (NoUpload ? Abi.NoUpload : 0) |
+            (Peers ? Abi.Peers : 0) | (RelayOnly ? Abi.RelayOnly : 0) | (Loopback ? Abi.Loopback : 0);
+
+        /// <summary>The room of a match among peers has a kind of its own.</summary>
+        internal bool Takes(Seat seat) => string.IsNullOrEmpty(Kind) || seat.Kind == Kind || Peers && seat.Kind == Kind + ".p2p";
     }
 
     public static class BattleListening
@@ -45,6 +60,7 @@ namespace Evenstep.Battles
         {
             NativeBackend backend = NativeClient.BackendOf(client);
             if (backend.IsOpen) throw new InvalidOperationException("Call ListenForBattles before Connect.");
+            if (!options.Peers && (options.RelayOnly || options.Loopback)) throw new ArgumentException("RelayOnly and Loopback need Peers.", nameof(options));
             var listener = new BattleListener<TState, TInput>(client, simulation, readers, options);
             backend.Battles.Add(listener);
             return listener;
@@ -94,8 +110,7 @@ namespace Evenstep.Battles
             using var pins = new Pins();
             var given = new Abi.BattleOptions
             {
-                Size = Interop.SizeOf<Abi.BattleOptions>(), Kind = pins.Of(options.Kind, "Kind"),
-                Flags = (options.HotUpdate ? Abi.HotUpdate : 0) | (options.Interpret ? Abi.Interpret : 0) | (options.NoUpload ? Abi.NoUpload : 0),
+                Size = Interop.SizeOf<Abi.BattleOptions>(), Kind = pins.Of(options.Kind, "Kind"), Flags = options.Flags,
                 MaxPrediction = options.MaxPrediction, MaxSteps = options.MaxSteps, MinDelay = options.MinDelay, MaxDelay = options.MaxDelay,
             };
             Abi.evenstep_battle_listen(session, simulation.Handle, ref given).Check();
@@ -104,7 +119,7 @@ namespace Evenstep.Battles
         bool IBattleSink.Offer(ulong battle, in Abi.BattleInfo info, ulong number)
         {
             Seat? seat = client.Seats.FirstOrDefault(held => held.Number == number);
-            if (seat == null || info.Layout != readers.Layout || !string.IsNullOrEmpty(options.Kind) && seat.Kind != options.Kind) return false;
+            if (seat == null || info.Layout != readers.Layout || !options.Takes(seat)) return false;
             if (seated.All.Length == 0) return false;
             var match = new Match<TState, TInput>(battle, info, readers, seat);
             matches.RemoveAll(old => old.IsReleased);

@@ -16,6 +16,9 @@ namespace Evenstep.Battles
         private readonly ByteBuffer scratch = new ByteBuffer();
         private readonly byte[] held;
         private readonly long[] arguments = new long[4];
+        private readonly Abi.Peer[] links = new Abi.Peer[Abi.MaxPeers];
+        private readonly Peer[] peers = new Peer[Abi.MaxPeers];
+        private int peerCount;
         /// <summary>0 once the match is disposed or its session has closed.</summary>
         private ulong handle;
         private Abi.BattleStats stats = new Abi.BattleStats { Size = Interop.SizeOf<Abi.BattleStats>() };
@@ -30,6 +33,7 @@ namespace Evenstep.Battles
             (encodeInput, held) = (readers.EncodeInput, new byte[readers.InputSize]);
             frame = new Frame<TState>(readers.NewState, readers.DecodeState);
             scratch.Reserve(1);
+            links[0].Size = Interop.SizeOf<Abi.Peer>();
         }
 
         /// <summary>Its room's id is the match's. Null offline.</summary>
@@ -51,6 +55,16 @@ namespace Evenstep.Battles
             {
                 ReadStats();
                 return new BattleStats(stats);
+            }
+        }
+
+        /// <summary>The other players by place, or none unless the match is among peers. The next read overwrites them.</summary>
+        public ArraySegment<Peer> Peers
+        {
+            get
+            {
+                ReadPeers();
+                return new ArraySegment<Peer>(peers, 0, peerCount);
             }
         }
 
@@ -100,10 +114,11 @@ namespace Evenstep.Battles
         /// </summary>
         public Outcome Outcome() => outcome ?? throw failure ?? (Exception)new InvalidOperationException("No frame of the match has been Over yet.");
 
-        /// <summary>Frees the match, and gives it up unless it is over. Its last frame, stats and outcome stay readable.</summary>
+        /// <summary>Frees the match, and gives it up unless it is over. Its last frame, stats, peers and outcome stay readable.</summary>
         public void Dispose()
         {
             ReadStats();
+            ReadPeers();
             if (Seat == null) Library.Release(handle);
             else if (handle != 0) Abi.evenstep_battle_release(handle);
             (handle, disposed) = (0, true);
@@ -112,6 +127,7 @@ namespace Evenstep.Battles
         internal void Orphan(EvenstepException reason)
         {
             ReadStats();
+            ReadPeers();
             (handle, failure) = (0, failure ?? reason);
         }
 
@@ -120,6 +136,12 @@ namespace Evenstep.Battles
         private void ReadStats()
         {
             if (handle != 0) Abi.evenstep_battle_get_stats(handle, ref stats);
+        }
+
+        private void ReadPeers()
+        {
+            if (handle == 0 || Abi.evenstep_battle_peers(handle, ref links[0], links.Length, out nint count) != Abi.Status.Ok) return;
+            for (peerCount = 0; peerCount < count; peerCount++) peers[peerCount] = new Peer(links[peerCount]);
         }
 
         private void ReadOutcome()

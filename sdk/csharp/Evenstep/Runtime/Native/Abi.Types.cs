@@ -20,7 +20,7 @@ namespace Evenstep.Native
         }
 
         public const uint NoLane = 1, AskToken = 2, Connected = 2, Resuming = 3, Closed = 4, LinkLane = 1, LinkWeak = 2;
-        public const uint Interpret = 1, HotUpdate = 2, NoUpload = 4;
+        public const uint Interpret = 1, HotUpdate = 2, NoUpload = 4, Peers = 8, RelayOnly = 16, Loopback = 32, MaxPeers = 3;
         public const uint Sealed = 1, ResponseSealed = 2, Keyless = 4, CompressFrom64 = 16, CompressNever = 32, ToServer = 64, ToClient = 128, OwnModule = 256;
 
         public struct Bytes { public IntPtr Data; public nint Size; }
@@ -128,6 +128,15 @@ namespace Evenstep.Native
             public ulong Confirmed, Displayed, Hash, HashTicks, Rollbacks, Resimulated, Frozen, Inputs, Late, CommandsRun, CommandsDropped, Malformed;
             public double Lead;
             public ulong Resyncs;
+        }
+
+        public struct Peer
+        {
+            public uint Size;
+            public int Place;
+            public uint Path, Reserved;
+            public long RttUs, ConnectUs;
+            public ulong Sent;
         }
 
         public struct Outcome

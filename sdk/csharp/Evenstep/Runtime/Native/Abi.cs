@@ -14,7 +14,7 @@ namespace Evenstep.Native
 #endif
         private const CallingConvention Cdecl = CallingConvention.Cdecl;
 
-        public const uint Version = 0x00010000;
+        public const uint Version = 0x00010001;
 
         [DllImport(Library, CallingConvention = Cdecl)]
         public static extern uint evenstep_abi_version();
@@ -80,6 +80,8 @@ namespace Evenstep.Native
         public static extern Status evenstep_battle_frame(ulong battle, ref Frame frame);
         [DllImport(Library, CallingConvention = Cdecl)]
         public static extern Status evenstep_battle_get_stats(ulong battle, ref BattleStats stats);
+        [DllImport(Library, CallingConvention = Cdecl)]
+        public static extern Status evenstep_battle_peers(ulong battle, ref Peer peers, nint capacity, out nint count);
         [DllImport(Library, CallingConvention = Cdecl)]
         public static extern Status evenstep_battle_outcome(ulong battle, ref Outcome outcome);
         [DllImport(Library, CallingConvention = Cdecl)]
