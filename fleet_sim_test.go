@@ -163,9 +163,9 @@ func (n *simNode) Trunk(_ context.Context, to fleet.NodeID) (fleet.Trunk, error)
 		return nil, wire.ErrUnavailable
 	}
 	life, cancel := context.WithCancel(context.Background())
-	ends := []*simTrunk{{node: n}, {node: peer}}
+	ends := []*simTrunk{{node: n, cancel: cancel}, {node: peer, cancel: cancel}}
 	for i, t := range ends {
-		t.other, t.life, t.cancel, t.arrivals, t.done = ends[1-i], life, cancel, make(chan arrival, 1024), make(chan struct{})
+		t.other, t.life, t.arrivals, t.done = ends[1-i], life, make(chan arrival, 1024), make(chan struct{})
 	}
 	for _, t := range ends {
 		t.end, t.node.trunks = t.node.accept(t), append(t.node.trunks, t)
