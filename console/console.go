@@ -2,8 +2,8 @@
 // JSON API behind it, metrics, probes and profiles. In a cluster, every node's
 // console shows and acts on the whole fleet. docs/console.md is the guide.
 //
-// The package builds on the root package. It links neither
-// NATS nor worlds and battles, and shows whichever of them a game uses.
+// The package builds on the root package. It links neither NATS nor worlds and
+// battles, and shows whichever of them a game uses.
 package console
 
 import (

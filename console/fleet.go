@@ -116,11 +116,11 @@ func (c *Console) nodes() []fleet.Node {
 
 // named gives a node without a name the one that package cluster shows.
 func named(n fleet.Node) fleet.Node {
-	role := "invalid"
+	role := "both"
 	if !n.Game {
-		role = "both"
-	} else if !n.Gateway {
 		role = "gateway"
+	} else if !n.Gateway {
+		role = "game"
 	}
 	n.Name = cmp.Or(n.Name, fmt.Sprintf("%s-%d", role, n.ID))
 	return n

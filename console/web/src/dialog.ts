@@ -62,6 +62,9 @@ export function ask(form: Form): Promise<void> {
   document.body.append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.remove());
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve();
+    };
   });
 }
