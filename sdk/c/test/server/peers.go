@@ -14,6 +14,7 @@ import (
 	clientp2p "github.com/evenstep/evenstep/client/p2p"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/p2p"
+	"github.com/evenstep/evenstep/sim/grid"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -74,7 +75,11 @@ func playAmong(ctx context.Context, kind *p2p.Kind, address string, others map[i
 	for i := range len(others) {
 		roster = append(roster, others[i+1].UserID())
 	}
-	setup := fight.Setup{TimeLimit: 120, Sparring: true}
+	ground, _ := grid.New(12, 8) // it fails only for a bad size
+	setup := fight.Setup{Ground: ground, TimeLimit: 120, Sparring: true}
+	if err := setup.Check(); err != nil {
+		return err
+	}
 	if _, err := kind.Start(ctx, p2p.Options{Roster: roster, Data: setup.Encode()}); err != nil {
 		return err
 	}
