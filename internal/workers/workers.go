@@ -3,10 +3,19 @@
 // keep a grown stack while the player is idle.
 package workers
 
-import "sync"
+import (
+	"slices"
+	"sync"
+	"time"
+)
 
-// maxIdle bounds the parked goroutines. It is no limit on running jobs.
-const maxIdle = 256
+const (
+	// maxIdle bounds the parked goroutines. It is no limit on running jobs.
+	maxIdle = 256
+	// All but keepIdle of them end once they have been unused for a whole trimEvery.
+	keepIdle  = 4
+	trimEvery = 10 * time.Second
+)
 
 // A Job is work that may block.
 type Job interface{ Run() }
@@ -17,12 +26,14 @@ type Job interface{ Run() }
 // waits, one more worker is always on its way, so a job that blocks holds up
 // no other, and idle cores join in.
 type Pool struct {
-	mu     sync.Mutex
-	queue  []Job
-	next   int             // in queue
-	idle   []chan struct{} // the last has the warmest stack
-	coming bool            // a worker has been called and has not yet looked
-	closed bool
+	mu       sync.Mutex
+	queue    []Job
+	next     int             // in queue
+	idle     []chan struct{} // the last has the warmest stack
+	coming   bool            // a worker has been called and has not yet looked
+	closed   bool
+	unused   int         // the fewest in idle since trimming was set
+	trimming *time.Timer // nil while few are idle
 }
 
 // Go starts job without waiting. It works on a closed pool too.
@@ -45,7 +56,7 @@ func (p *Pool) callWorker() {
 	p.coming = true
 	if n := len(p.idle); n > 0 {
 		p.idle[n-1] <- struct{}{}
-		p.idle = p.idle[:n-1]
+		p.idle, p.unused = p.idle[:n-1], min(p.unused, n-1)
 	} else {
 		go p.work()
 	}
@@ -70,9 +81,27 @@ func (p *Pool) work() {
 			close(called)
 		} else {
 			p.idle = append(p.idle, called)
+			p.trimLater()
 		}
 		p.mu.Unlock()
 	}
+}
+
+func (p *Pool) trimLater() {
+	if p.trimming == nil && len(p.idle) > keepIdle {
+		p.unused, p.trimming = len(p.idle), time.AfterFunc(trimEvery, p.trim)
+	}
+}
+
+func (p *Pool) trim() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	coldest := max(min(p.unused, len(p.idle)-keepIdle), 0)
+	for _, called := range p.idle[:coldest] {
+		close(called)
+	}
+	p.idle, p.trimming = slices.Delete(p.idle, 0, coldest), nil
+	p.trimLater()
 }
 
 // Close ends the parked goroutines, and the others when no job is left.
@@ -81,6 +110,9 @@ func (p *Pool) Close() {
 	defer p.mu.Unlock()
 	for _, called := range p.idle {
 		close(called)
+	}
+	if p.trimming != nil {
+		p.trimming.Stop()
 	}
 	p.idle, p.closed = nil, true
 }
