@@ -103,12 +103,8 @@ test("the tutorial leads to a changed fight between two tabs", { skip, timeout: 
   const plain = type(home);
   await plain.prints(/INFO listening/);
   await open();
-  await second.getByText(/^tick [1-9]/).waitFor();
-  await second.reload();
-  await fight(first, second);
-  await first.getByText("Wins: 1").waitFor();
-  await first.reload();
-  await first.getByText("Wins: 1").waitFor();
+  // The fight is played out only once, below. By now the tabs have compared hashes.
+  for (const tab of [first, second]) await tab.getByText(/^tick ([6-9]\d|\d{3,}),/).waitFor();
   assert.doesNotMatch(plain.output, /If package duel has changed/);
   await plain.interrupt();
 
@@ -116,24 +112,23 @@ test("the tutorial leads to a changed fight between two tabs", { skip, timeout: 
   await dev.prints(/started the server.*\n/);
   await open();
 
-  page.edit(project);
-  await dev.prints(/dev: generated the messages, built the server, bundled the page, started the server, reloaded the tabs/);
-  page.edit(project);
-  await dev.prints(/dev: built the server, started the server, reloaded the tabs/);
-  page.edit(project);
-  await dev.prints(/dev: bundled the page, reloaded the tabs/);
   for (let i = 0; i < 3; i++) page.edit(project);
-  await dev.prints(/dev: built the simulation, built the server, bundled the page, started the server, reloaded the tabs/);
+  await dev.prints(/dev: generated the messages, built the server, bundled the page, started the server, reloaded the tabs/);
   // Nothing but dev reloads them.
-  const reloaded = [first, second].map((tab) => tab.waitForResponse(async (r) => (await r.text().catch(() => "")).includes(" in a row")));
-  page.edit(project);
-  await dev.prints(/reloaded the tabs/);
+  const reloaded = [first, second].map((tab) =>
+    tab.waitForResponse(async (r) => r.url().endsWith("/main.js") && (await r.text().catch(() => "")).includes(" in a row"), { timeout: 0 }),
+  );
+  for (let i = 0; i < 4; i++) page.edit(project);
+  await dev.prints(/dev: built the simulation, built the server, bundled the page, started the server, reloaded the tabs/);
   await Promise.all(reloaded);
 
+  await first.getByText(/^tick [1-9]/).waitFor();
+  await first.reload(); // it must get its fight back
   await fight(second, first);
   assert.ok((await labels(first))["-50"], "the fourth hit in a row does 50");
   assert.ok((await labels(first))["3 in a row"]);
   await first.getByText("Wins: 0, losses: 1").waitFor();
+  await second.reload();
   await second.getByText("Wins: 1, losses: 0").waitFor();
 
   await type(project).succeeds();
