@@ -45,6 +45,7 @@ func (l *Link) newAttempt(path Path, id uint64) *attempt {
 		toCheck: make(chan candidate, maxCandidates), toSend: make(chan []byte, queueSize),
 	}
 	l.running.Go(func() {
+		defer l.contain()
 		if err := a.run(ctx); err != nil && ctx.Err() == nil {
 			l.log.Debug("an attempt at a path failed", "path", path, "error", err)
 		}
@@ -128,6 +129,7 @@ func (a *attempt) run(ctx context.Context) error {
 	}
 	a.link.running.Go(func() { a.read(conn) })
 	a.link.running.Go(func() {
+		defer a.link.contain()
 		if agent.AwaitConnect(ctx) == nil {
 			a.report(ctx, progress{attempt: a, connected: true})
 			a.write(ctx, conn)
@@ -183,6 +185,7 @@ func (c candidate) forICE(path Path) (ice.Candidate, error) {
 }
 
 func (a *attempt) read(conn *ice.Conn) {
+	defer a.link.contain()
 	buf := make([]byte, MaxSealed)
 	for {
 		switch n, err := conn.Read(buf); {

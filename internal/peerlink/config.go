@@ -132,6 +132,7 @@ const (
 	BadSignal                    // malformed, or of another version
 	TooManySignals               // or too many restarts
 	RefusedCandidate             // a forbidden address, or one too many
+	Panicked                     // a bug, while handling one
 	dropKinds
 )
 
@@ -141,6 +142,6 @@ func (d Drop) String() string {
 	}
 	return [...]string{
 		"too_large", "backlog", "send_failed", "malformed", "forged", "duplicate",
-		"too_many_links", "bad_signal", "too_many_signals", "refused_candidate",
+		"too_many_links", "bad_signal", "too_many_signals", "refused_candidate", "panicked",
 	}[d]
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/rand"
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -91,6 +92,7 @@ func (l *Link) Send(datagram []byte) {
 
 // HandleSignal takes what the peer gave to its Config.Signal.
 func (l *Link) HandleSignal(b []byte) {
+	defer l.contain()
 	if s, ok := parseSignal(b); ok {
 		enqueue(l, l.signals, s)
 	} else {
@@ -136,6 +138,15 @@ func (l *Link) drop(why Drop) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stats.Dropped[why]++
+}
+
+// contain is deferred wherever a peer's bytes are handled, so that they cannot
+// end the game's process. pion's own goroutines are out of its reach.
+func (l *Link) contain() {
+	if v := recover(); v != nil {
+		l.drop(Panicked)
+		l.log.Error("a link panicked", "panic", v, "stack", string(debug.Stack()))
+	}
 }
 
 func enqueue[T any](l *Link, queue chan<- T, v T) {

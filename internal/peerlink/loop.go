@@ -24,38 +24,43 @@ func (l *Link) run(ctx context.Context) {
 	defer ticker.Stop()
 	l.eachLeg((*leg).restart)
 	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case <-ticker.C:
-			l.probe()
-			l.eachLeg((*leg).step)
-		case <-l.restarts:
-			l.eachLeg((*leg).restart)
-		case datagram := <-l.outgoing:
-			l.send(datagram)
-		case a := <-l.incoming:
-			l.receive(a)
-		case s := <-l.signals:
-			if !l.signalRate.Allow(&signalRule, l.now()) {
-				l.drop(TooManySignals)
-			} else if g := l.legs[s.path]; g != nil {
-				g.handle(s, l.now())
-			}
-		case p := <-l.progress:
-			switch g := l.legs[p.attempt.path]; {
-			case g.attempt != p.attempt:
-			case p.connected:
-				l.chooser.reset(g.path, true, l.now())
-				l.probe()
-			default:
-				g.gathered(p.candidate, l.now())
-			}
-		}
-		l.publish()
+		l.turn(ctx, ticker.C)
 	}
 	l.eachLeg(func(g *leg, _ time.Duration) { g.end() })
 	l.running.Wait()
 	close(l.done)
+}
+
+func (l *Link) turn(ctx context.Context, ticks <-chan time.Time) {
+	defer l.contain()
+	select {
+	case <-ctx.Done():
+	case <-ticks:
+		l.probe()
+		l.eachLeg((*leg).step)
+	case <-l.restarts:
+		l.eachLeg((*leg).restart)
+	case datagram := <-l.outgoing:
+		l.send(datagram)
+	case a := <-l.incoming:
+		l.receive(a)
+	case s := <-l.signals:
+		if !l.signalRate.Allow(&signalRule, l.now()) {
+			l.drop(TooManySignals)
+		} else if g := l.legs[s.path]; g != nil {
+			g.handle(s, l.now())
+		}
+	case p := <-l.progress:
+		switch g := l.legs[p.attempt.path]; {
+		case g.attempt != p.attempt:
+		case p.connected:
+			l.chooser.reset(g.path, true, l.now())
+			l.probe()
+		default:
+			g.gathered(p.candidate, l.now())
+		}
+	}
+	l.publish()
 }
 
 func (l *Link) eachLeg(do func(*leg, time.Duration)) {
