@@ -70,6 +70,7 @@ linters:
             - "${config-path}/internal/replayfile/**"
             - "${config-path}/internal/seal/**"
             - "${config-path}/internal/ratelimit/**"
+            - "${config-path}/internal/strain/**"
             - "${config-path}/internal/testimony/**"
             - "${config-path}/internal/view/**"
             - "${config-path}/internal/avatar/**"
