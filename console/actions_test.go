@@ -20,13 +20,13 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
-func wantReason(t testing.TB, err error, want *wire.Error, reason string) *wire.Error {
+func wantReason(t testing.TB, err error, want *wire.Error, reason string) (args map[string]string) {
 	t.Helper()
 	got, _ := errors.AsType[*wire.Error](err)
 	if !errors.Is(err, want) || got.Args["reason"] != reason {
 		t.Fatalf("got %v, want %v with the reason %q", err, want, reason)
 	}
-	return got
+	return got.Args
 }
 
 func listen(heard *atomic.Value) func(*client.Client) {
@@ -55,7 +55,7 @@ func TestBanHoldsThroughARestartUntilItIsLifted(t *testing.T) {
 	r := alone(t, config)
 	ann, bob := r.connect("ann"), r.connect("bob")
 	r.post("ban", object{"user": "ann", "reason": "speed", "seconds": 3600})
-	until := must(time.Parse(time.RFC3339, wantReason(t, r.ending(ann), wire.ErrBanned, "speed").Args["until"]))
+	until := must(time.Parse(time.RFC3339, wantReason(t, r.ending(ann), wire.ErrBanned, "speed")["until"]))
 	if left := time.Until(until); left < 50*time.Minute || left > time.Hour {
 		t.Errorf("the ban ends in %v", left)
 	}
@@ -76,7 +76,7 @@ func TestStoredPolicyOfVersion1IsRead(t *testing.T) {
 	config := console.Config{File: filepath.Join(t.TempDir(), "bans.json")}
 	must(0, os.WriteFile(config.File, must(os.ReadFile("testdata/policy-1.json")), 0o600))
 	r := alone(t, config)
-	equal(t, "the end of a ban for good", wantReason(t, r.refusal("ann"), wire.ErrBanned, "speed").Args["until"], "")
+	equal(t, "the end of a ban for good", wantReason(t, r.refusal("ann"), wire.ErrBanned, "speed")["until"], "")
 	r.connect("bob") // whose ban is over, and who is allowed
 	equal(t, "another's call", r.call("cy"), http.StatusServiceUnavailable)
 }
