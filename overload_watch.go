@@ -50,12 +50,12 @@ func (srv *Server) sampleStrain() {
 		}
 		before, _ := o.state()
 		watching := o.observe(sample, now)
-		switch after, _ := o.state(); {
-		case after == before:
-		case after == strain.Shut:
+		switch after, _ := o.state(); after {
+		case before:
+		case strain.Shut:
 			srv.log.Warn("overloaded: new logins are held back",
 				"players", sample.Players, "delay", sample.Delay, "late_ticks", sample.Late, "game_nodes", sample.Elsewhere)
-		case after == strain.Open:
+		case strain.Open:
 			srv.log.Info("the overload is over", "players", sample.Players)
 		}
 		if last = now; !watching {
