@@ -9,13 +9,13 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: dist test-dist test-start tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: dist test-dist test-tutorial tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz lint lint-go lint-node fresh schemas lock cross sim docs generate
 .NOTPARALLEL:
 
 # The steps of `make test`. Tests, some of which wait on real time, run one
 # after another; beside them run the steps that only compute. No step may write
 # a file that a step of the other list reads.
-waiting := test-go test-node test-csharp test-c conformance chaos test-start
+waiting := test-go test-node test-csharp test-c conformance chaos test-tutorial
 computing := lint-go lint-node fresh schemas docs sim fuzz cross
 
 # Everything. It goes on after a failure, so that one run shows them all.
@@ -55,11 +55,10 @@ soak:
 alerts:
 	.ci/test-alerts
 
-# The tutorial, and as much of test-dist as is quick.
-test-start: $(npm)
+test-tutorial: $(npm)
 	.ci/test-tutorial
-	.ci/test-dist --quick
 
+# Too slow for `make test`.
 test-dist: $(npm)
 	.ci/test-dist
 
