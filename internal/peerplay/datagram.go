@@ -105,7 +105,8 @@ func (p *Peer) receive(from int, b []byte, arrived int64) bool {
 	} else if !s.extend(in) {
 		return false
 	}
-	if s.first > pl.end || s.end <= pl.end || s.end > p.engine.Confirmed()+maxLead {
+	// Nothing holds back a player who is away, so they follow only the umpire.
+	if !p.owns() || s.first > pl.end || s.end <= pl.end || s.end > p.engine.Confirmed()+maxLead {
 		return true
 	}
 	fork, differ := pl.fork(s)

@@ -13,8 +13,6 @@ const (
 	// notice is how far ahead a change is put while play goes on. It allows for
 	// the age of the reports, and for the ruling's trip.
 	notice = 2 * lockstep.Second
-	// repay is how many ticks of waiting one tick of input makes up for.
-	repay = 2
 )
 
 // Advance moves the clock on. Call it about ten times a second.
@@ -27,30 +25,12 @@ func (u *Umpire) Advance(now int64) {
 		u.GiveUp(lockstep.TooLong)
 	}
 	for i := range u.seats {
-		if s := &u.seats[i]; u.awaited(i) {
-			if s.debt += elapsed; s.debt > u.config.StallTimeout {
-				u.config.OnStall(i)
-				u.hold(i)
-			}
+		if u.charge(i, elapsed) {
+			u.config.OnStall(i)
+			u.hold(i)
 		}
 	}
 	u.rule()
-}
-
-// awaited reports whether a place's stream is the shortest, and someone says that
-// they are waiting. Without the complaint, players who have only lost the server
-// would be stopped. Without the ledger, anyone could complain.
-func (u *Umpire) awaited(place int) bool {
-	pl := &u.places[place]
-	if !pl.playing() || pl.held || pl.end > u.head() {
-		return false
-	}
-	for i := range u.seats {
-		if other := &u.places[i]; other.playing() && other.end > pl.end && u.seats[i].starvedUntil > u.now {
-			return true
-		}
-	}
-	return false
 }
 
 // Leave takes a player out for good.

@@ -66,7 +66,8 @@ type seat struct {
 	matched, known [MaxPlayers]uint64
 
 	starvedUntil int64
-	debt         int64 // for how long the others have waited for them
+	debt         int64  // for how long the others have waited for them
+	goal         uint64 // the length of stream at which this wait ends
 	heldAt       int64
 	heldEpoch    uint32
 
@@ -144,13 +145,13 @@ func (u *Umpire) takeInputs(witness, owner int, inputs *syspb.PeerInputs) bool {
 	fork, differ := pl.fork(s)
 	switch {
 	case !differ && s.end <= pl.end:
-	case u.end != nil || s.end > u.mostTicks():
+	case u.end != nil || s.end > u.mostTicks() || witness == owner && !differ && s.end > u.horizon(owner):
 		return true
 	case !u.lawful(owner, s, fork) || !u.signed(owner, s, fork, inputs.GetSignature()):
 		u.name(witness, Forgery, fork)
 		return true
 	case !differ:
-		u.seats[owner].debt = max(0, u.seats[owner].debt-repay*int64(s.end-pl.end)*u.rules.Period())
+		u.credit(owner, s.end)
 		pl.graft(s, fork)
 	default:
 		// What the owner told the others counts for more than what they tell us.
@@ -166,11 +167,6 @@ func (u *Umpire) takeInputs(witness, owner int, inputs *syspb.PeerInputs) bool {
 	w.matched[owner] = max(w.matched[owner], s.end)
 	w.known[owner] = max(w.known[owner], s.end)
 	return true
-}
-
-// mostTicks is more than honest clocks can have reached, stretched as they may be.
-func (u *Umpire) mostTicks() uint64 {
-	return uint64((u.now-u.startAt)*5/4/u.rules.Period()) + 4*maxLead
 }
 
 // witnessed returns how much of the ledger's copy of a stream third players may have.
