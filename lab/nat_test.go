@@ -76,9 +76,6 @@ func TestNAT(t *testing.T) {
 			if max(a, b) == natlab.Symmetric && min(a, b) >= natlab.PortRestricted {
 				want = peer.ViaTURN
 			}
-			if want == peer.ViaTURN && p.path == peer.ViaServer && link.Loss > 0.05 {
-				want = p.path // an allocation may be lost, and the match still plays
-			}
 			if !p.finished || p.desynced || p.path != want {
 				t.Errorf("%v with %v: %+v, want the path %v", a, b, p, want)
 			}

@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -115,5 +116,8 @@ const (
 )
 
 func (o Offence) String() string {
+	if o > TwoHistories {
+		return fmt.Sprintf("offence(%d)", uint8(o))
+	}
 	return [...]string{"none", "wrong_state", "forgery", "two_histories"}[o]
 }

@@ -72,9 +72,9 @@ func (r *rig) serve(config p2p.Config) {
 	r.net = evensteptest.Serve(r.T, r.srv)
 }
 
-// run gives the server a relay on a virtual internet. It is not parallel, since
-// vnet numbers its interfaces from one unguarded counter.
+// run gives the server a relay on a virtual internet.
 func run(t *testing.T, config p2p.Config, test func(*rig)) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.lab = natlab.New(t, natlab.Config{Delay: 20 * time.Millisecond, Loss: 0.02, Seed: 1})

@@ -1,6 +1,7 @@
 package p2p
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/evenstep/evenstep/client/battle"
@@ -19,7 +20,12 @@ const (
 	Direct    = Path(peerlink.Direct)
 )
 
-func (p Path) String() string { return [...]string{"server", "turn", "direct"}[p] }
+func (p Path) String() string {
+	if p > Direct {
+		return fmt.Sprintf("path(%d)", uint8(p))
+	}
+	return [...]string{"server", "turn", "direct"}[p]
+}
 
 // A Peer is another player, as this one reaches them.
 type Peer struct {

@@ -95,12 +95,21 @@ type Host struct {
 
 var quiet = &logging.DefaultLoggerFactory{DefaultLogLevel: logging.LogLevelDisabled}
 
+// numbering guards the global counter from which vnet draws hardware addresses.
+var numbering sync.Mutex
+
+func numbered[Config, Made any](build func(Config) (Made, error), config Config) (Made, error) {
+	numbering.Lock()
+	defer numbering.Unlock()
+	return build(config)
+}
+
 // New starts a network that has only the public host.
 func New(t testing.TB, config Config) *Lab {
 	t.Helper()
 	l := &Lab{t: t, config: config, random: rand.New(rand.NewPCG(config.Seed, 0))}
 	var err error
-	l.wan, err = vnet.NewRouter(&vnet.RouterConfig{CIDR: "0.0.0.0/0", LoggerFactory: quiet})
+	l.wan, err = numbered(vnet.NewRouter, &vnet.RouterConfig{CIDR: "0.0.0.0/0", LoggerFactory: quiet})
 	l.check(err)
 	l.wan.AddChunkFilter(l.passes)
 	l.public = l.attach(l.wan, RelayIP)
@@ -128,7 +137,7 @@ func (l *Lab) check(err error) {
 }
 
 func (l *Lab) attach(router *vnet.Router, ip netip.Addr) transport.Net {
-	stack, err := vnet.NewNet(&vnet.NetConfig{StaticIPs: []string{ip.String()}})
+	stack, err := numbered(vnet.NewNet, &vnet.NetConfig{StaticIPs: []string{ip.String()}})
 	l.check(err)
 	l.check(router.AddNet(stack))
 	return slowNet{stack, l, ip}
@@ -165,7 +174,7 @@ func (l *Lab) nextHost() Host {
 func (l *Lab) Behind(nat NAT) Host {
 	l.t.Helper()
 	h := l.nextHost()
-	router, err := vnet.NewRouter(&vnet.RouterConfig{
+	router, err := numbered(vnet.NewRouter, &vnet.RouterConfig{
 		CIDR: netip.PrefixFrom(h.PrivateIP, 24).Masked().String(), StaticIPs: []string{h.PublicIP.String()},
 		NATType: nat.behaviour(), LoggerFactory: quiet,
 	})

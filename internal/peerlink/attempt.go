@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// maxChecks of a pair, 200 ms apart, fill the first attempt.
-	maxChecks = 20
+	// maxChecks of a pair, 200 ms apart, fill the first attempt on a slow link.
+	maxChecks = 40
 	// maxRemotes bounds the peer's candidates with those learnt from its checks.
 	maxRemotes = 4 * maxCandidates
 )

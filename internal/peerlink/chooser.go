@@ -15,6 +15,10 @@ const (
 	// downProbes must have gone unanswered too, so that a pause of this process
 	// does not count as the path's silence.
 	downProbes = 5
+	// On a lossy path that is later by lapses times its recent longest lapse, of at
+	// most maxLapse. It costs the game nothing, since doubt brings in the other paths.
+	lapses   = 4
+	maxLapse = 250 * time.Millisecond
 	// maxRTT is the age past which an answer proves nothing.
 	maxRTT = 3 * time.Second
 )
@@ -26,6 +30,7 @@ type health struct {
 	since       time.Duration // when it opened
 	answers     int
 	rtt, spread time.Duration
+	lapse       time.Duration   // the longest run of lost probes of late
 	probed      time.Duration   // when the last probe left
 	waiting     []time.Duration // when those left that are newer than any answered
 }
@@ -75,7 +80,7 @@ func (c *chooser) routes(now time.Duration) (use [3]bool) {
 func (c *chooser) step(now time.Duration) (probe [3]bool) {
 	for p := range c.paths {
 		h := &c.paths[p]
-		if h.answers > 0 && len(h.waiting) >= downProbes && h.overdue(now) > downAfter {
+		if h.answers > 0 && len(h.waiting) >= downProbes && h.overdue(now) > downAfter+lapses*h.lapse {
 			h.up, h.answers = false, 0
 		}
 	}
@@ -106,6 +111,9 @@ func (c *chooser) answered(p Path, sent, now time.Duration) {
 	h := &c.paths[p]
 	if !h.open || sent < h.since || sent > h.probed || now-sent > maxRTT {
 		return
+	}
+	if h.lapse -= h.lapse / 128; h.answers > 0 && len(h.waiting) > 0 {
+		h.lapse = max(h.lapse, min(sent-h.waiting[0], maxLapse))
 	}
 	for len(h.waiting) > 0 && h.waiting[0] <= sent {
 		h.waiting = h.waiting[1:]

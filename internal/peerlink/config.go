@@ -133,6 +133,7 @@ const (
 	TooManySignals               // or too many restarts
 	RefusedCandidate             // a forbidden address, or one too many
 	Panicked                     // a bug, while handling one
+	TooManyProbes                // through the server
 	dropKinds
 )
 
@@ -142,6 +143,6 @@ func (d Drop) String() string {
 	}
 	return [...]string{
 		"too_large", "backlog", "send_failed", "malformed", "forged", "duplicate",
-		"too_many_links", "bad_signal", "too_many_signals", "refused_candidate", "panicked",
+		"too_many_links", "bad_signal", "too_many_signals", "refused_candidate", "panicked", "too_many_probes",
 	}[d]
 }

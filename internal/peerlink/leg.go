@@ -14,6 +14,8 @@ const (
 	// An attempt gets firstPatience to work, and each next one twice as long.
 	firstPatience = 4 * time.Second
 	maxPatience   = 16 * time.Second
+	// patienceTrips to the peer are added, for the checks on a long path.
+	patienceTrips = 4
 	// healWait is how long a path that has worked may take to come back by itself.
 	healWait = 2 * time.Second
 	// resendEvery is the first gap between repeats of a signal. It doubles.
@@ -23,8 +25,12 @@ const (
 	maxHosts = 10
 )
 
-// attemptRule bounds the sockets and checks that a peer can cause.
-var attemptRule = ratelimit.NewRule(wire.Rate{PerSecond: 0.5, Burst: 4})
+var (
+	// attemptRule bounds the sockets and checks that a peer can cause.
+	attemptRule = ratelimit.NewRule(wire.Rate{PerSecond: 0.5, Burst: 4})
+	// requestRule bounds the answers that it can, which use up our session's rate.
+	requestRule = ratelimit.NewRule(wire.Rate{PerSecond: 1, Burst: 6})
+)
 
 // A leg keeps trying for one path. Direct and Relayed each have their own, since
 // an ICE agent stays with the first pair that it selects.
@@ -39,10 +45,12 @@ type leg struct {
 	attempt  *attempt // or nil; kept while asking, since it may yet heal
 	asking   bool
 	answered bool // the peer knows of the attempt
-	attempts ratelimit.Bucket
+
+	attempts, requests ratelimit.Bucket
 
 	patience, giveUpAt time.Duration
 	resend, resendAt   time.Duration
+	crossedUntil       time.Duration // for the peer's answer to our giving up
 }
 
 func (g *leg) up() bool { return g.link.chooser.paths[g.path].up }
@@ -74,6 +82,7 @@ func (g *leg) step(now time.Duration) {
 	case g.up():
 		g.asking, g.patience, g.giveUpAt = false, firstPatience, now+healWait
 	case g.link.config.Controlling && !g.asking && now >= g.giveUpAt:
+		g.crossedUntil = now + maxResend
 		g.ask(now)
 	case now >= g.resendAt:
 		g.resend = min(2*g.resend, maxResend)
@@ -84,6 +93,10 @@ func (g *leg) step(now time.Duration) {
 func (g *leg) handle(s signal, now time.Duration) {
 	controlling := g.link.config.Controlling
 	switch {
+	case s.attempt == 0 && g.up() && now < g.crossedUntil:
+		return // it answers our own, which the path has since made needless
+	case s.attempt == 0 && !g.requests.Allow(&requestRule, now):
+		g.link.drop(TooManySignals)
 	case s.attempt == 0 && !controlling:
 		g.ask(now)
 	case s.attempt == 0 && !g.asking && !g.answered:
@@ -98,11 +111,23 @@ func (g *leg) handle(s signal, now time.Duration) {
 	if g.attempt == nil || g.attempt.id != s.attempt {
 		return
 	}
-	g.answered = true
+	known := len(g.attempt.remote)
 	for _, c := range s.candidates {
 		if !g.attempt.addRemote(c) {
 			g.link.drop(RefusedCandidate)
 		}
+	}
+	if !g.answered || len(g.attempt.remote) > known {
+		g.advanced(now)
+	}
+	g.answered = true
+}
+
+// advanced gives more time to an attempt that has got further, as it may only be
+// slow. News of one that has connected comes from a peer who has reloaded.
+func (g *leg) advanced(now time.Duration) {
+	if paths := &g.link.chooser.paths; !paths[g.path].open {
+		g.giveUpAt = max(g.giveUpAt, now+firstPatience+patienceTrips*paths[ViaServer].rtt)
 	}
 }
 
@@ -133,6 +158,7 @@ func (g *leg) gathered(c candidate, now time.Duration) {
 	}
 	if a := g.attempt; len(a.local) < limit && !slices.Contains(a.local, c) {
 		a.local = append(a.local, c)
+		g.advanced(now)
 		g.tell(now)
 	}
 }

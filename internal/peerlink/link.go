@@ -42,6 +42,7 @@ type Link struct {
 	chooser    chooser
 	legs       [3]*leg // nil for a path that needs none or is not wanted
 	signalRate ratelimit.Bucket
+	pongRate   ratelimit.Bucket
 
 	mu    sync.Mutex
 	stats Stats

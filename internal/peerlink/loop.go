@@ -13,6 +13,10 @@ import (
 // signalRule is well above an honest peer's rate: one for each candidate.
 var signalRule = ratelimit.NewRule(wire.Rate{PerSecond: 20, Burst: 128})
 
+// pongRule keeps a peer from using up our session's rate with probes, of which an
+// honest one sends one a second through the server.
+var pongRule = ratelimit.NewRule(wire.Rate{PerSecond: 2, Burst: 4})
+
 // probeSize is that of a ping's body, which its pong repeats: the path, the id
 // of the link that asks, and its clock.
 const probeSize = 1 + 8 + 8
@@ -54,6 +58,7 @@ func (l *Link) turn(ctx context.Context, ticks <-chan time.Time) {
 		switch g := l.legs[p.attempt.path]; {
 		case g.attempt != p.attempt:
 		case p.connected:
+			g.advanced(l.now())
 			l.chooser.reset(g.path, true, l.now())
 			l.probe()
 		default:
@@ -111,6 +116,8 @@ func (l *Link) receive(a arrival) {
 		l.config.Receive(body)
 	case kind > kindPong || len(body) != probeSize || Path(body[0]) != a.path:
 		l.drop(Malformed)
+	case kind == kindPing && a.path == ViaServer && !l.pongRate.Allow(&pongRule, l.now()):
+		l.drop(TooManyProbes)
 	case kind == kindPing:
 		l.carry(a.path, l.sealer.seal(kindPong, body))
 	case linkID(body[1:9]) == l.sealer.id:

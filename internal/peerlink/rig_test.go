@@ -29,7 +29,8 @@ type end struct {
 	config Config
 	host   natlab.Host
 	link   atomic.Pointer[Link]
-	deaf   atomic.Bool // signals to it are lost
+	deaf   atomic.Bool   // signals to it are lost
+	slow   time.Duration // is added to serverDelay
 
 	mu      sync.Mutex
 	sent    uint32
@@ -100,7 +101,7 @@ func (e *end) join(peer *end, controlling bool) {
 		close(queue)
 		<-stopped
 	})
-	post := func(deliver func(*Link)) { queue <- parcel{time.Now().Add(serverDelay), deliver} }
+	post := func(deliver func(*Link)) { queue <- parcel{time.Now().Add(serverDelay + e.slow), deliver} }
 	e.config = Config{
 		Secret: secret, Controlling: controlling, Receive: e.receive,
 		ViaServer: func(b []byte) { post(func(l *Link) { l.HandleViaServer(b) }) },
