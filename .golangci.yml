@@ -6,6 +6,8 @@ run:
 
 linters:
   default: standard
+  disable:
+    - govet # lint-go runs go vet itself
   enable:
     - bidichk
     - bodyclose

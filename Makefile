@@ -15,7 +15,7 @@ npm-bench := bench/colyseus/node_modules/.package-lock.json
 # The steps of `make test`. Tests, some of which wait on real time, run one
 # after another; beside them run the steps that only compute. No step may write
 # a file that a step of the other list reads.
-waiting := test-go test-node test-csharp test-c conformance chaos test-tutorial
+waiting := test-go test-node test-csharp test-c conformance test-tutorial
 computing := lint-go lint-node fresh schemas docs sim fuzz cross
 
 # Everything. It goes on after a failure, so that one run shows them all.
@@ -40,7 +40,8 @@ test-c:
 conformance: $(npm)
 	@.ci/conformance
 
-# The demo on a cluster of processes that are killed and restarted. It ends with a line of JSON.
+# Outside CI: the demo on a cluster of processes that are killed and restarted. It
+# ends with a line of JSON.
 chaos:
 	@go build -o .tools/chaos/ ./chaos ./cmd/evenstep
 	@.tools/chaos/chaos -evenstep .tools/chaos/evenstep

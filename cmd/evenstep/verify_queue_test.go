@@ -64,7 +64,7 @@ func TestVerifyRefusesFlagsForNATSThatMakeNoSense(t *testing.T) {
 		"--nats ADDR --once":              "--once looks at the store alone",
 		"--nats nats://me:sesame@ADDR":    "--nats takes no secret",
 		"--nats ADDR --nats-ca verify.go": "no certificate in PEM",
-		"--nats ADDR --queue a.b":         "a queue's name",
+		"--nats ADDR --queue a.b":         "Name must be",
 	} {
 		status, _, stderr := runCommand(t, append([]string{"verify", t.TempDir()}, strings.Fields(strings.ReplaceAll(args, "ADDR", addr))...)...)
 		if status != 1 || !strings.Contains(stderr, want) || strings.Contains(stderr, "sesame") {

@@ -13,5 +13,5 @@ func Example() {
 			fmt.Print(version)
 		}
 	}
-	// Output: 0x00010000u
+	// Output: 0x00010001u
 }
