@@ -83,7 +83,7 @@ func (p *player) crash() {
 	for deadline := time.Now().Add(time.Second); p.State() == client.Connected && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
-	go p.Client.Close()
+	go p.Close()
 }
 
 func (p *player) receive(gift *pb.Gift, _ *client.Seat) {

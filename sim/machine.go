@@ -77,7 +77,7 @@ func StateOf[State any](m Machine) *State {
 	return nil
 }
 
-func (m *machine[State, Input]) state() *State { return &m.State }
+func (m *machine[State, Input]) state() *State { return &m.State } //nolint:unused // called through an interface, which the linter misses on a generic type
 
 func (m *machine[State, Input]) Step(in *Inputs) (_ []Event, err error) {
 	if len(in.Presence) != len(m.typed) || len(in.Held) != len(m.typed)*m.inputSize {
@@ -146,7 +146,7 @@ func SnapshotOf[State any](m Machine, slot int) *State {
 	return nil
 }
 
-func (m *machine[State, Input]) snapshot(slot int) *State {
+func (m *machine[State, Input]) snapshot(slot int) *State { //nolint:unused // called through an interface, which the linter misses on a generic type
 	if slot < 0 || slot >= len(m.snapshots) {
 		return nil
 	}

@@ -57,7 +57,7 @@ type World[S proto.Message] struct {
 	found []*realm.Entity
 }
 
-func (w *World[S]) world() *World[S] { return w }
+func (w *World[S]) world() *World[S] { return w } //nolint:unused // called through an interface, which the linter misses on a generic type
 
 func (w *World[S]) open(k *kind, room *evenstep.Room) {
 	w.kind, w.room, w.players = k, room, make(map[*evenstep.Member]*Entity[S])

@@ -185,9 +185,10 @@ func TestAFailedStartSendsTheOthersBackWithTheirWaitingTime(t *testing.T) {
 func TestAHookThatPanicsOrOverrunsLeavesTheOutcomeUnknown(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, matchmaking.Config{Teams: 1, StartTimeout: 50 * time.Millisecond, Start: func(ctx context.Context, m matchmaking.Match) error {
-		if m.Region == "panic" {
+		switch m.Region {
+		case "panic":
 			panic("oops")
-		} else if m.Region == "doubt" { // one player may have a seat
+		case "doubt": // one player may have a seat
 			return errors.Join(wire.ErrNoSession, wire.ErrOutcomeUnknown)
 		}
 		<-ctx.Done()

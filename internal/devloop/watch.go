@@ -78,7 +78,7 @@ func (w *watcher) wait(ctx context.Context, embedded map[string]bool) error {
 			return w.scan()
 		case <-overdue:
 			return w.scan()
-		case <-w.Errors: //nolint:errcheck // events were lost, so look at everything
+		case <-w.Errors: // events were lost, so look at everything
 		case event := <-w.Events:
 			changed = w.matters(event, embedded)
 		}

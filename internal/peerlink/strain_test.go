@@ -13,11 +13,11 @@ import (
 )
 
 func TestAPathThatIsSlowToOpenIsNotThrownAway(t *testing.T) {
-	for _, slow := range []time.Duration{400, 600, 800, 1000} {
-		bubble(t, fmt.Sprint(int(slow)), func(t *testing.T) {
+	for _, slow := range []int{400, 600, 800, 1000} {
+		bubble(t, fmt.Sprint(slow), func(t *testing.T) {
 			p := behind(t, natlab.Config{Delay: 200 * time.Millisecond}, natlab.Symmetric, natlab.Symmetric)
 			for _, e := range p.ends() {
-				e.slow, e.config.RelayOnly = slow*time.Millisecond, true
+				e.slow, e.config.RelayOnly = time.Duration(slow)*time.Millisecond, true
 			}
 			p.open()
 			time.Sleep(12 * time.Second)

@@ -26,12 +26,13 @@ export async function eventually(check: () => unknown): Promise<void> {
 }
 
 // Notes where the last frame drew each text, so that tests check what a player sees.
+// It also leaves a pause between frames: without a GPU, two tabs would take every core.
 // It is a string because the compiler would add helpers to a function.
 const WATCH_CANVAS = `{
   const pen = CanvasRenderingContext2D.prototype, { fillText } = pen;
   window.drawn = {};
   const request = requestAnimationFrame;
-  window.requestAnimationFrame = (draw) => request((now) => { window.drawn = {}; draw(now); });
+  window.requestAnimationFrame = (draw) => setTimeout(() => request((now) => { window.drawn = {}; draw(now); }), 50);
   pen.fillText = function (text, x, y, ...rest) { window.drawn[text] = { x, y }; fillText.call(this, text, x, y, ...rest); };
 }`;
 
