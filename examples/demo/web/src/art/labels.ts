@@ -11,6 +11,7 @@ const MAX_LINES = 4;
 const TAGS = {
   own: { paper: "#ffc875", ink: "#2b2140" },
   person: { paper: "#7fdcc0", ink: "#2b2140" },
+  away: { paper: "#2b214090", ink: "#fff" },
   bot: { paper: "#2b214090", ink: "#fff" },
   monster: { paper: "#8f2438d0", ink: "#fff" },
 };

@@ -153,7 +153,7 @@ export class TownScene implements Scene {
     const note = away ? " · away" : hovered && (busy || role !== Role.PERSON) ? offer : busy ? " · fighting" : "";
     if (actor.shape !== "hero") return { text: NAMES[actor.shape] + note, style: "monster" };
     const text = `${name}${wins ? ` ★${wins}` : ""}${note}`;
-    return { text, style: actor === me ? "own" : role === Role.PERSON && !away ? "person" : "bot" };
+    return { text, style: actor === me ? "own" : role !== Role.PERSON ? "bot" : away ? "away" : "person" };
   }
 }
 
