@@ -76,7 +76,9 @@ int main(int argc, char **argv) {
     pause_briefly(), OK(evenstep_battle_frame(played, &a)), OK(evenstep_battle_frame(watched, &b));
     corrections += a.mispredicted.size > 0 && a.corrected.size > 0;
   }
-  CHECK(corrections > 0 && a.current.size == b.current.size && memcmp(a.current.data, b.current.data, a.current.size) == 0);
+  printf("corrections %d\n", corrections);
+  CHECK(corrections > 0);
+  CHECK(a.current.size == b.current.size && memcmp(a.current.data, b.current.data, a.current.size) == 0);
   evenstep_battle_stats stats = EVENSTEP_INIT(evenstep_battle_stats);
   OK(evenstep_battle_get_stats(played, &stats));
   printf("hash %016" PRIx64 " after %" PRIu64 " ticks\n", stats.hash, stats.hash_ticks);
