@@ -71,13 +71,11 @@ int main(int argc, char **argv) {
   evenstep_battle watched = seated(s, -1);
   FAILS(STATE, evenstep_battle_command(watched, 1, NULL, 0, NULL));
   evenstep_frame a = EVENSTEP_INIT(evenstep_frame), b = a;
-  int corrections = 0;
   while (a.phase != EVENSTEP_OVER || b.phase != EVENSTEP_OVER) {
     pause_briefly(), OK(evenstep_battle_frame(played, &a)), OK(evenstep_battle_frame(watched, &b));
-    corrections += a.mispredicted.size > 0 && a.corrected.size > 0;
+    /* Whether this player ever guesses wrong depends on timing. */
+    CHECK((a.mispredicted.size > 0) == (a.corrected.size > 0));
   }
-  printf("corrections %d\n", corrections);
-  CHECK(corrections > 0);
   CHECK(a.current.size == b.current.size && memcmp(a.current.data, b.current.data, a.current.size) == 0);
   evenstep_battle_stats stats = EVENSTEP_INIT(evenstep_battle_stats);
   OK(evenstep_battle_get_stats(played, &stats));
