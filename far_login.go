@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -48,7 +49,7 @@ func (n *node) hold(ctx context.Context, u *user, other func(fleet.NodeID) (bool
 	default:
 		return false, errNoLedger
 	}
-	for wait, brief := time.Duration(1), time.Millisecond; pause(ctx, wait); {
+	for wait, brief := time.Duration(1), time.Millisecond; pause.For(ctx, wait); {
 		t := new(tenure)
 		var err error
 		t.Lease, err = n.Ledger.Acquire(ctx, userName(u.id), func(state fleet.LeaseState) {
@@ -189,7 +190,7 @@ func (s *Session) maySave(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, min(doubtWait, s.srv.config.SaveTimeout/2))
 	defer cancel()
-	for !t.lost() && t.State() == fleet.InDoubt && pause(ctx, leasePoll) {
+	for !t.lost() && t.State() == fleet.InDoubt && pause.For(ctx, leasePoll) {
 	}
 	if !t.lost() {
 		return true

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 // A client synchronises with its gateway, and stamps what it sends to rooms on
@@ -71,22 +72,10 @@ func (n *node) setClock(ctx context.Context) { n.srv.skew.Store(&skew{base: n.cl
 
 func (n *node) followClock(context.Context) {
 	srv := n.srv
-	for pause(srv.draining, clockEvery) {
+	for pause.For(srv.draining, clockEvery) {
 		if change := n.clockError(srv.draining); change != 0 {
 			own := srv.ownTime()
 			srv.skew.Store(&skew{base: srv.skew.Load().at(own), change: min(max(change, -maxSlew), maxSlew), from: own + slewDelay})
 		}
-	}
-}
-
-// pause waits, and reports false if ctx ended first.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -39,7 +40,7 @@ func (srv *Server) leave() {
 				r.post(r.moveIfIdle)
 			}
 		}
-		if !pause(ctx, 2*leasePoll) {
+		if !pause.For(ctx, 2*leasePoll) {
 			break
 		}
 	}
@@ -117,7 +118,7 @@ func (r *Room) save() {
 func (r *Room) depart() {
 	ctx, cancel := context.WithCancel(r.srv.alive)
 	defer cancel()
-	defer context.AfterFunc(r.srv.draining, func() { pause(ctx, r.srv.config.SaveTimeout); cancel() })()
+	defer context.AfterFunc(r.srv.draining, func() { pause.For(ctx, r.srv.config.SaveTimeout); cancel() })()
 	n, d := r.srv.node, r.departure
 	var err error
 	if d != nil && len(d.saved) > 0 {
@@ -183,7 +184,7 @@ func (n *node) rehome(ctx context.Context, o *fleet.Opening) (fleet.NodeID, erro
 		case !errors.Is(err, wire.ErrUnavailable):
 			return 0, err
 		}
-		if !pause(n.srv.draining, 4*leasePoll) {
+		if !pause.For(n.srv.draining, 4*leasePoll) {
 			return 0, errors.Join(wire.ErrShutdown, err)
 		}
 	}
@@ -191,7 +192,7 @@ func (n *node) rehome(ctx context.Context, o *fleet.Opening) (fleet.NodeID, erro
 
 // hasOpened asks a node whose answer was lost, until it says or is gone.
 func (n *node) hasOpened(ctx context.Context, at fleet.NodeID, roomID string) bool {
-	for pause(n.srv.draining, 4*leasePoll) && n.listed(at) {
+	for pause.For(n.srv.draining, 4*leasePoll) && n.listed(at) {
 		if sighting, err := ask[fleet.Sighting](ctx, n, at, "sight", &fleet.Wish{RoomID: roomID}); err == nil {
 			return sighting.Found
 		}
@@ -210,7 +211,7 @@ func (r *Room) reseat(ctx context.Context, user string, args *syspb.Args, at fle
 			}
 		}
 		passing := nodeGone(err) || errors.Is(err, wire.ErrNoSession) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrRoomClosed)
-		if !passing || !pause(ctx, 10*leasePoll) {
+		if !passing || !pause.For(ctx, 10*leasePoll) {
 			if err != nil && !passing {
 				r.srv.log.Warn("a member could not follow a room that moved", "room", r.id, "user", user, "error", err)
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -133,7 +134,7 @@ func (n *node) open(ctx context.Context, o *fleet.Opening) (spot spot, info flee
 func (n *node) awaitHost(ctx context.Context, kind string) {
 	if !n.srv.started.Load() && len(n.hosts(kind)) == 0 {
 		n.srv.log.Info("waiting for a game node", "kind", kind)
-		for len(n.hosts(kind)) == 0 && pause(ctx, leasePoll) {
+		for len(n.hosts(kind)) == 0 && pause.For(ctx, leasePoll) {
 		}
 	}
 }

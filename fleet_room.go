@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -35,7 +36,7 @@ func (r *Room) inDoubt() bool { return r.lease != nil && r.lease.State() != flee
 // awaitLease holds the loop still while another node might own the room. If one
 // does, the room ends without running any more of the game's code.
 func (r *Room) awaitLease() (held bool) {
-	for r.lease.State() == fleet.InDoubt && pause(r.srv.draining, leasePoll) {
+	for r.lease.State() == fleet.InDoubt && pause.For(r.srv.draining, leasePoll) {
 	}
 	if r.lease.State() != fleet.Lost {
 		return true
@@ -96,7 +97,7 @@ func (n *node) acquireRoom(ctx context.Context, id string, moved bool) (fleet.Le
 			return nil, wire.ErrRoomExists
 		case n.srv.leaving.Err() != nil:
 			return nil, errNoNode
-		case !pause(ctx, 2*leasePoll):
+		case !pause.For(ctx, 2*leasePoll):
 			return nil, ctx.Err()
 		}
 	}
@@ -139,7 +140,7 @@ func (r *Room) persist(ctx context.Context, write func() error) error {
 		} else if r.lease.State() == fleet.Lost {
 			return wire.ErrRoomLost
 		}
-		if !errors.Is(err, wire.ErrUnavailable) || !pause(ctx, 4*leasePoll) {
+		if !errors.Is(err, wire.ErrUnavailable) || !pause.For(ctx, 4*leasePoll) {
 			return err
 		}
 	}

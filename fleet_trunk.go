@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/varint"
 )
 
@@ -37,7 +38,7 @@ const probeTimeout = 2 * time.Second
 // watch gives up a frozen node sooner than the trunk would. One that has only
 // lost NATS still answers, and its matches go on.
 func (e *trunkEnd) watch() {
-	for pause(e.ctx, reportEvery) {
+	for pause.For(e.ctx, reportEvery) {
 		if e.node.listed(e.Peer()) {
 			continue
 		}

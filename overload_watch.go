@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/strain"
 )
 
@@ -38,7 +39,7 @@ func (srv *Server) sampleStrain() {
 	o := &srv.overload
 	for last := srv.ownTime(); ; {
 		due := srv.ownTime() + strain.Interval
-		if !pause(srv.draining, strain.Interval) {
+		if !pause.For(srv.draining, strain.Interval) {
 			return
 		}
 		// A timer's goroutine jumps the scheduler's queue, and a socket's does not.

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -75,10 +76,10 @@ func (k *Kind) lodge(ctx context.Context, s start) (*Match, error) {
 func (k *Kind) forgetLodger(id string, l *lodger) {
 	if l.saga != nil {
 		<-l.saga.done
-		pause(k.inside.Draining(), tellTime)
+		pause.For(k.inside.Draining(), tellTime)
 	}
 	l.told()
-	pause(k.inside.Draining(), rememberTime)
+	pause.For(k.inside.Draining(), rememberTime)
 	k.lodgers.Delete(id)
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -81,24 +82,12 @@ func insist[Rsp any](ctx context.Context, call func() (Rsp, error)) (rsp Rsp, er
 		if errors.Is(err, wire.ErrOutcomeUnknown) {
 			doubt = err
 		}
-		if try == nodeTries || !pause(ctx, time.Duration(try)*nodePause) {
+		if try == nodeTries || !pause.For(ctx, time.Duration(try)*nodePause) {
 			if doubt != nil {
 				err = doubt
 			}
 			return rsp, err
 		}
-	}
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

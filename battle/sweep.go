@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/shelf"
 )
 
@@ -43,7 +44,7 @@ func (k *Kind) recoverResults(context.Context) {
 	if !slices.Contains(known, f.Self()) {
 		return
 	}
-	for k.sweep(); pause(k.inside.Leaving(), rollCallEvery); {
+	for k.sweep(); pause.For(k.inside.Leaving(), rollCallEvery); {
 		now := gameNodes()
 		gone := slices.ContainsFunc(known, func(id fleet.NodeID) bool { return !slices.Contains(now, id) })
 		if known = now; !gone {

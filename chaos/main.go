@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/localfleet"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 const (
@@ -103,17 +104,8 @@ func run(ctx context.Context, command, data string, r *report) (err error) {
 func await(ctx context.Context, limit time.Duration, check func() error) error {
 	for deadline := time.Now().Add(limit); ; {
 		err := check()
-		if err == nil || time.Now().After(deadline) || !pause(ctx, 100*time.Millisecond) {
+		if err == nil || time.Now().After(deadline) || !pause.For(ctx, 100*time.Millisecond) {
 			return err
 		}
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/examples/demo/pb"
 	"github.com/evenstep/evenstep/internal/localfleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -126,7 +127,7 @@ func (s *scenario) noteZombies(zombies int, err error) error {
 func listTowns(ctx context.Context, p *player) ([]client.RoomInfo, error) {
 	for {
 		listed, err := p.ListRooms(ctx, "town")
-		if !errors.Is(err, wire.ErrRateLimited) || !pause(ctx, 500*time.Millisecond) {
+		if !errors.Is(err, wire.ErrRateLimited) || !pause.For(ctx, 500*time.Millisecond) {
 			return listed, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/examples/demo/pb"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -40,7 +41,7 @@ func insist[Rsp wire.Message](ctx context.Context, p *player, req wire.Call[Rsp]
 		refused := refusal != nil && refusal.Code.Type() != wire.System && !errors.Is(err, wire.ErrRateLimited)
 		if err == nil {
 			return rsp, unknown, nil
-		} else if refused || p.Err() != nil || time.Now().After(deadline) || !pause(ctx, 100*time.Millisecond) {
+		} else if refused || p.Err() != nil || time.Now().After(deadline) || !pause.For(ctx, 100*time.Millisecond) {
 			return rsp, unknown, fmt.Errorf("%s, %T: %w", p.name, req, errors.Join(err, p.Err()))
 		} else if errors.Is(err, wire.ErrOutcomeUnknown) {
 			unknown++
@@ -55,7 +56,7 @@ func (p *player) openAccount(ctx context.Context) (err error) {
 
 // trade buys roses, gives every other one away, and takes what others give.
 func (p *player) trade(ctx context.Context, c *crowd) error {
-	for round := 0; pause(c.resting, 500*time.Millisecond+rand.N(500*time.Millisecond)); round++ {
+	for round := 0; pause.For(c.resting, 500*time.Millisecond+rand.N(500*time.Millisecond)); round++ {
 		sent := time.Now()
 		if err := p.buy(ctx, round); err != nil {
 			return err
@@ -166,7 +167,7 @@ func (p *player) collect(ctx context.Context, due []string) (*pb.ShopWallet, err
 		return nil, err
 	}
 	defer p.Close()
-	for deadline := time.Now().Add(mailTimeout); p.missing(due) > 0 && time.Now().Before(deadline) && pause(ctx, 50*time.Millisecond); {
+	for deadline := time.Now().Add(mailTimeout); p.missing(due) > 0 && time.Now().Before(deadline) && pause.For(ctx, 50*time.Millisecond); {
 	}
 	if err := p.takeGifts(ctx); err != nil {
 		return nil, err

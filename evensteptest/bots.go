@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 // Bots describes a run of many clients. Count, Config and Play are required.
@@ -53,7 +54,7 @@ func (b Bots) Run(ctx context.Context) (Report, error) {
 		var running sync.WaitGroup
 		defer running.Wait()
 		for index := range b.Count {
-			if !sleepUntil(playing, figures.start.Add(b.Ramp/time.Duration(b.Count)*time.Duration(index))) {
+			if !pause.For(playing, time.Until(figures.start.Add(b.Ramp/time.Duration(b.Count)*time.Duration(index)))) {
 				return
 			}
 			bot := newBot(ctx, index, b.Config(index), figures)
@@ -87,13 +88,4 @@ func (b Bots) check() error {
 		return fmt.Errorf("evensteptest: Bots.Ramp is %v; it must be shorter than the Duration of %v, which includes it", b.Ramp, b.Duration)
 	}
 	return nil
-}
-
-// sleepUntil reports false if ctx ended first.
-func sleepUntil(ctx context.Context, when time.Time) bool {
-	select {
-	case <-time.After(time.Until(when)):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/shelf"
 )
 
@@ -97,14 +98,12 @@ func AwaitVerdict(ctx context.Context, store Store, id string) (Verdict, error) 
 	if _, err := shelf.Name(id, shelf.Verdict); err != nil {
 		return Verdict{}, err
 	}
-	for pause := time.Second; ; pause = min(pause*3/2, 30*time.Second) {
+	for wait := time.Second; ; wait = min(wait*3/2, 30*time.Second) {
 		v, err := LoadVerdict(ctx, store, id)
 		if err == nil {
 			return v, nil
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !pause.For(ctx, wait) {
 			if errors.Is(err, fs.ErrNotExist) {
 				err = nil
 			}

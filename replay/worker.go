@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/moments"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/shelf"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -69,10 +70,8 @@ func (w *Worker) Run(ctx context.Context) error {
 	}
 	for retries := map[string]retry{}; ; {
 		retries, _ = w.round(ctx, retries) // OnError has heard of it
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, w.interval()) {
 			return nil
-		case <-time.After(w.interval()):
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/soak/pb"
 	"github.com/evenstep/evenstep/transport/kcp"
 	"github.com/evenstep/evenstep/transport/quic"
@@ -144,7 +145,7 @@ func (c *crowd) play(ctx context.Context, bot *evensteptest.Bot, l *life) error 
 	defer cancel()
 	defer context.AfterFunc(l.stay, cancel)()
 	go func() {
-		for pause(ctx, numberEvery) {
+		for pause.For(ctx, numberEvery) {
 			l.count.send(bot)
 		}
 	}()

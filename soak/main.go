@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/strain"
 )
 
@@ -81,19 +82,10 @@ func (o options) soak() error {
 	return errors.New("the run failed")
 }
 
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // await reports whether done came true in time.
 func await(ctx context.Context, limit, every time.Duration, done func() bool) bool {
 	for deadline := time.Now().Add(limit); !done(); {
-		if time.Now().After(deadline) || !pause(ctx, every) {
+		if time.Now().After(deadline) || !pause.For(ctx, every) {
 			return false
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/soak/pb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -71,7 +72,7 @@ func (n *numbering) host(ctx context.Context, srv *evenstep.Server) {
 		return n.of(s).settle(), nil
 	})
 	go func() {
-		for pause(ctx, numberEvery) {
+		for pause.For(ctx, numberEvery) {
 			for s, c := range n.counts.Range {
 				c.(*count).send(s.(*evenstep.Session))
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/soak/pb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -69,7 +70,7 @@ func (o options) overload(ctx context.Context, s *stage, c *crowd, r *report) er
 
 func (o options) burden(ctx context.Context, bot *evensteptest.Bot) error {
 	go func() {
-		for pause(ctx, workEvery) {
+		for pause.For(ctx, workEvery) {
 			_, _ = client.Call(ctx, bot, &pb.WorkReq{Microseconds: uint32(o.work.Microseconds())}) // only its cost matters
 		}
 	}()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/examples/demo/fight"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 const (
@@ -43,9 +44,9 @@ func (o options) run(ctx context.Context, dir string, r *report) (err error) {
 
 	say("warming up with %d bots", warmUpBots)
 	warm := gather(ctx, s, warmUpBots)
-	pause(ctx, warmUpFor)
+	pause.For(ctx, warmUpFor)
 	warm.disperse()
-	pause(ctx, coolDownFor)
+	pause.For(ctx, coolDownFor)
 	if r.Before, err = s.rest(ctx, "before", func(usage) bool { return true }); err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func gather(ctx context.Context, s *stage, size int) *crowd {
 }
 
 func (c *crowd) awaitLives(ctx context.Context, lives int) {
-	for c.counted().lives < lives && pause(ctx, 100*time.Millisecond) {
+	for c.counted().lives < lives && pause.For(ctx, 100*time.Millisecond) {
 	}
 }
 
@@ -94,7 +95,7 @@ func (o options) play(ctx context.Context, s *stage, r *report) error {
 	say("%d bots play for %v", o.bots, o.duration)
 	cutting, stopCutting := context.WithCancel(ctx)
 	go func() {
-		for pause(cutting, time.Duration(float64(time.Second)/cutShare/float64(o.bots))) {
+		for pause.For(cutting, time.Duration(float64(time.Second)/cutShare/float64(o.bots))) {
 			c.cut()
 		}
 	}()
@@ -122,7 +123,7 @@ func (o options) hold(ctx context.Context, s *stage, c *crowd, r *report) error 
 	c.bring(ctx, newcomers, o.duration, func(int) int { return rand.N(o.bots) })
 	last, samples, start := first, 0.0, time.Now()
 	for told := start; time.Since(start) < o.duration; {
-		if !pause(ctx, time.Second) {
+		if !pause.For(ctx, time.Second) {
 			return ctx.Err()
 		}
 		if last, err = s.scrape(ctx); err != nil {

@@ -11,6 +11,7 @@ import (
 	"weak"
 
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/internal/worldpack"
 	"github.com/evenstep/evenstep/sim/fixed"
@@ -79,10 +80,7 @@ func fetchMap(ctx context.Context, seat *client.Seat, welcome *syspb.WorldWelcom
 	for len(packed) < int(min(welcome.MapBytes, worldpack.MaxMap)) {
 		rsp, err := client.Call(ctx, seat, &syspb.WorldMapReq{Offset: uint32(len(packed))})
 		if ctx.Err() == nil && (errors.Is(err, wire.ErrRateLimited) || errors.Is(err, wire.ErrOutcomeUnknown) || errors.Is(err, wire.ErrUnavailable)) {
-			select {
-			case <-time.After(retryAfter):
-			case <-ctx.Done():
-			}
+			pause.For(ctx, retryAfter)
 			continue
 		}
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -177,19 +178,8 @@ func (m method[Req, Rsp]) insist(ctx context.Context, d *desk, to fleet.NodeID, 
 	defer cancel()
 	for {
 		_, err := m.call(ctx, d, to, callTimeout, req)
-		if err == nil || errors.Is(err, wire.ErrUnknownMessage) || !d.lives(to) || !pause(d.Inside.Draining(), retryEvery) || ctx.Err() != nil {
+		if err == nil || errors.Is(err, wire.ErrUnknownMessage) || !d.lives(to) || !pause.For(d.Inside.Draining(), retryEvery) || ctx.Err() != nil {
 			return err == nil
 		}
 	}
-}
-
-// pause reports whether ctx outlasted the wait.
-func pause(ctx context.Context, wait time.Duration) bool {
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/lineup"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 const (
@@ -23,7 +24,7 @@ func (q *Queue) campaign(alive context.Context) {
 	d, leaving := q.desk, q.desk.Inside.Leaving()
 	var holder fleet.NodeID
 	var asked time.Time
-	for going := true; going; going = pause(leaving, watchEvery) {
+	for going := true; going; going = pause.For(leaving, watchEvery) {
 		self, _ := d.node(d.Ledger.Self())
 		if other, _ := d.node(holder); !self.Game || !d.Ledger.Sound() || other.Ready && time.Since(asked) < recheckEvery {
 			continue
@@ -108,11 +109,11 @@ func (m *matcher) follow(ctx context.Context, node fleet.NodeID) {
 		rsp, err := pollCall.of(m.name).call(ctx, m.desk, node, pollWait+callTimeout, req)
 		if err != nil {
 			m.update(node, pollRsp{Afresh: true})
-			pause(ctx, time.Second)
+			pause.For(ctx, time.Second)
 			return
 		}
 		m.update(node, rsp)
-		if !rsp.More && !pause(ctx, m.config.Interval/4) {
+		if !rsp.More && !pause.For(ctx, m.config.Interval/4) {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/records"
 	"github.com/evenstep/evenstep/internal/records/recordpb"
 	"github.com/evenstep/evenstep/wire"
@@ -133,9 +134,7 @@ func (c *claim) writeLate(context.Context) {
 	ctx, cancel := context.WithTimeout(c.Inside.Draining(), storeFor)
 	defer cancel()
 	for {
-		select {
-		case <-time.After(storeEvery):
-		case <-ctx.Done():
+		if !pause.For(ctx, storeEvery) {
 			c.giveUp("nats", ctx.Err())
 			return
 		}

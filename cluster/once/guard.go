@@ -14,6 +14,7 @@ import (
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/records"
 	"github.com/evenstep/evenstep/internal/records/recordpb"
 	"github.com/evenstep/evenstep/wire"
@@ -83,7 +84,7 @@ func (g *guard) serve(ctx context.Context, userID, key string, req wire.Message,
 		return nil, g.refuse(err)
 	}
 	deadline := time.Now().Add(g.Wait)
-	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
+	for wait := 5 * time.Millisecond; ; wait = min(2*wait, 250*time.Millisecond) {
 		record := new(recordpb.Request)
 		revision, err := g.store.Read(ctx, key, record)
 		begun := len(record.Fingerprint) > 0
@@ -107,9 +108,7 @@ func (g *guard) serve(ctx context.Context, userID, key string, req wire.Message,
 			g.count("running")
 			return nil, errRunning
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !pause.For(ctx, wait) {
 			return nil, g.refuse(wire.ErrNoSession)
 		}
 	}

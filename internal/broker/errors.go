@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -75,14 +76,12 @@ func Conflict(err error) bool {
 // Retry calls try until it ends in neither an outage nor a Conflict, or ctx
 // ends. If time runs out, the error matches wire.ErrUnavailable.
 func Retry(ctx context.Context, try func(context.Context) error) error {
-	for pause := 2 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 200*time.Millisecond) {
 		err := Unavailable(try(ctx))
 		if !errors.Is(err, wire.ErrUnavailable) && !Conflict(err) {
 			return err
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-		case <-ctx.Done():
+		if !pause.For(ctx, wait/2+rand.N(wait)) {
 			if Conflict(err) || errors.Is(ctx.Err(), context.Canceled) {
 				return Unavailable(ctx.Err())
 			}

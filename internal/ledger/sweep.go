@@ -12,6 +12,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/broker"
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 const sweepTimeout = 10 * time.Minute
@@ -20,9 +21,7 @@ const sweepTimeout = 10 * time.Minute
 func (l *Ledger) keepSweeping(ctx context.Context) {
 	// The first comes early, for the sake of processes that never run for long.
 	for wait := l.cfg.sweepEvery / 12; ; wait = l.cfg.sweepEvery {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !pause.For(ctx, wait) {
 			return
 		}
 		if l.Nodes()[0].ID != l.id || !l.Sound() {

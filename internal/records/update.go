@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -29,7 +30,7 @@ func (s *Store) Update(ctx context.Context, key string, record proto.Message, ch
 		return errContended
 	}
 	defer done()
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+	for wait := time.Millisecond; ; wait = min(2*wait, 50*time.Millisecond) {
 		revision, err := s.Read(ctx, key, record)
 		if err != nil {
 			return err
@@ -41,9 +42,7 @@ func (s *Store) Update(ctx context.Context, key string, record proto.Message, ch
 		if _, err := s.Write(ctx, key, revision, record, ttl); !errors.Is(err, ErrConflict) {
 			return err
 		}
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-		case <-waiting.Done():
+		if !pause.For(waiting, wait/2+rand.N(wait)) {
 			return errContended
 		}
 	}
