@@ -97,7 +97,7 @@ function connect(url: string, token: string, version: number): (order: string, a
     };
     const orders: Record<string, () => unknown> = {
       close: () => client.close(),
-      time: () => report("time", Math.round(client.serverTime() * 1000)),
+      time: () => report("time", Math.round(client.serverTimeMs() * 1000)),
       send: () => need(sends[text(1)])(),
       call: () => start(target().call(EchoReq, body(1), { timeoutMs: number(4) }), (rsp) => [rsp.key, rsp.n, rsp.text]),
       join: () => start(client.join({ kind: text(0) }), room),

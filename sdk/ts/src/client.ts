@@ -20,6 +20,8 @@ import { schemaVersion } from "./version.js";
 import { isNumbered, type Packet } from "./wire/frame.js";
 
 const DEFAULT_CONNECT_TIMEOUT_MS = 10_000;
+/** Of a listing. The server's rate limit allows twice as many at once. */
+const MAX_PAGES = 10;
 
 export interface ClientOptions extends Partial<Platform>, BodyOptions {
   /** The server, or several addresses of it. After a failed attempt the next one is tried. */
@@ -32,14 +34,14 @@ export interface ClientOptions extends Partial<Platform>, BodyOptions {
   storageKey?: string | undefined;
   /** How long one attempt may take to open its socket, and as long again to log in. The default is 10,000. */
   connectTimeoutMs?: number | undefined;
-  /** False keeps realtime and soft messages on the control connection. */
-  lane?: boolean | undefined;
+  /** Keeps realtime and soft messages on the control connection. */
+  noLane?: boolean | undefined;
 }
 
 /** A room by invite code or id, or any open room of a kind. */
-export type JoinTarget = ({ inviteCode: string } | { roomId: string } | { kind: string }) & { args?: Args };
+export type JoinOptions = ({ inviteCode: string } | { roomId: string } | { kind: string }) & { args?: Args };
 
-export interface NewRoom {
+export interface RoomOptions {
   kind: string;
   /** Leaves the room out of lists; others join it by the seat's invite code. */
   private?: boolean;
@@ -56,13 +58,18 @@ export interface RoomInfo {
   readonly locked: boolean;
 }
 
+/** Leaves out what the protobuf runtime adds. */
+function roomInfo({ id, kind, label, members, capacity, locked }: RoomInfo): RoomInfo {
+  return { id, kind, label, members, capacity, locked };
+}
+
 function copyOf(packet: Packet): Packet {
   return { ...packet, body: new Uint8Array(packet.body) };
 }
 
 /** A player's link to a server. It resumes by itself until it is closed or refused for good. */
 export class Client {
-  /** Hands an error to the `error` listeners or, if there are none, to the log. */
+  /** @internal Hands an error to the `error` listeners or, if there are none, to the log. */
   readonly report: (error: unknown) => void;
   private readonly config: SessionConfig;
   private readonly events: EventListeners;
@@ -110,7 +117,7 @@ export class Client {
       random,
       platform: options,
       connectTimeoutMs: options.connectTimeoutMs ?? DEFAULT_CONNECT_TIMEOUT_MS,
-      lane: options.lane ?? true,
+      lane: !options.noLane,
       version: () => options.version ?? schemaVersion(),
       instance: Uint8Array.from({ length: 16 }, () => random() * 256),
       credentials: new Credentials(token, storage, storageKey ?? `evenstep:${urls[0]}`, this.report),
@@ -152,13 +159,13 @@ export class Client {
   }
 
   /** The newest round-trip time in milliseconds, or 0 before the server has been reached. */
-  get rtt(): number {
+  get rttMs(): number {
     return (this.config.serverClock.roundTrip ?? 0) / 1000;
   }
 
   /** How the link is doing now. */
   get quality(): Quality {
-    return this.session?.quality ?? { rtt: this.rtt, loss: 0, lane: false, weak: true };
+    return this.session?.quality ?? { rttMs: this.rttMs, loss: 0, lane: false, weak: true };
   }
 
   /** How many datagrams, and realtime or soft messages, this client has dropped, by reason. */
@@ -166,18 +173,13 @@ export class Client {
     return { ...this.drops };
   }
 
-  /** The platform's clock and timers, for code that is built on the client. */
+  /** The platform's clock and timers. An entity's pose is asked for on it. */
   get clock(): Clock {
     return this.config.platform.clock;
   }
 
-  /** @internal For the SDK's other entry points. */
-  get host(): { clock: Platform["clock"]; report: (error: unknown) => void } {
-    return { clock: this.config.platform.clock, report: this.report };
-  }
-
   /** The server's clock in milliseconds since the Unix epoch; the local one until the server has been reached. */
-  serverTime(): number {
+  serverTimeMs(): number {
     const time = this.config.serverClock.read(micros(this.config.platform.clock));
     return time === undefined ? Date.now() : time / 1000;
   }
@@ -271,24 +273,25 @@ export class Client {
   }
 
   /** Takes a seat, or returns the one that the player already has there. */
-  async join(target: JoinTarget, options?: CallOptions): Promise<Seat> {
+  async join(target: JoinOptions, options?: CallOptions): Promise<Seat> {
     return this.held((await this.call(RoomJoinReq, target, options)).seat);
   }
 
   /** Opens a room and takes its first seat. */
-  async createRoom(room: NewRoom, options?: CallOptions): Promise<Seat> {
+  async createRoom(room: RoomOptions, options?: CallOptions): Promise<Seat> {
     return this.held((await this.call(RoomCreateReq, room, options)).seat);
   }
 
-  /** Lists every public room of a kind, oldest first. The deadline applies to each page. */
+  /** Lists the oldest 1,000 public rooms of a kind, oldest first. The deadline applies to each page. */
   async listRooms(kind: string, options?: CallOptions): Promise<RoomInfo[]> {
     const rooms: RoomInfo[] = [];
     let after = BigInt(0);
-    do {
+    for (let pages = 0; pages < MAX_PAGES; pages++) {
       const page = await this.call(RoomListReq, { kind, after }, options);
-      rooms.push(...page.rooms);
+      rooms.push(...page.rooms.map(roomInfo));
       after = page.next;
-    } while (after);
+      if (!after) break;
+    }
     return rooms;
   }
 

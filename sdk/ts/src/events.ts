@@ -15,7 +15,7 @@ export interface Events {
   /** The server refused a notify with this id. */
   refused: [error: EvenstepError, id: number, seat: Seat | undefined];
   /** The hook for localisation: an argument or logic error, for a call, for a notify, or as the reason for closing. */
-  show: [error: EvenstepError];
+  showError: [error: EvenstepError];
   /** A seat began, or a login found it still held. */
   joined: [seat: Seat];
   left: [seat: Seat, reason: EvenstepError];
@@ -27,7 +27,7 @@ export type EventListeners = { readonly [E in keyof Events]: Listeners<Events[E]
 
 /** Passes on what the player should be told. */
 export function show(events: EventListeners, error: EvenstepError): void {
-  if (error.type !== "system") events.show.emit(error);
+  if (error.type !== "system") events.showError.emit(error);
 }
 
 /** Makes a client's listeners, and the function through which failures reach the game. */
@@ -42,7 +42,7 @@ export function createEvents(log: (error: unknown) => void): [EventListeners, (e
     retry: new Listeners(report),
     resync: new Listeners(report),
     refused: new Listeners(report),
-    show: new Listeners(report),
+    showError: new Listeners(report),
     joined: new Listeners(report),
     left: new Listeners(report),
     error,

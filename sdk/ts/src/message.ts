@@ -38,7 +38,7 @@ export interface Args {
 interface Sendable<T, Init> extends Codec<T, Init> {
   readonly id: number;
   readonly options: Readonly<MessageOptions>;
-  /** The key of a value, as 64 unsigned bits. */
+  /** @internal The key of a value, as 64 unsigned bits. */
   keyOf(init: Init): bigint;
   /** Encodes a value as the arguments of `join` or `createRoom`. */
   args(init: Init): Args;

@@ -1,7 +1,7 @@
 /** How the link is doing. */
 export interface Quality {
-  /** In milliseconds: the lane's smoothed round trip, or else the newest heartbeat's. */
-  readonly rtt: number;
+  /** The lane's smoothed round trip, or else the newest heartbeat's. */
+  readonly rttMs: number;
   /** The recent share of this client's datagrams that were lost; 0 without a lane. */
   readonly loss: number;
   /** Whether realtime and soft messages travel as datagrams. */

@@ -56,7 +56,7 @@ describe("trust", { concurrency: true, timeout: 180_000 }, () => {
     const upload = new Promise((resolve) => (uploaded = resolve));
     const [{ client, match, id, field }, shy] = await Promise.all([
       cheat(t, "cheat", { onUpload: (...outcome): void => uploaded([...outcome, client.seats]) }),
-      cheat(t, "shy", { upload: false, onUpload }),
+      cheat(t, "shy", { noUpload: true, onUpload }),
     ]);
     const reports = [await arena.ask("desync"), await arena.ask("desync")].sort();
     assert.match(reports.join(), /^"cheat" vs the server.*"shy" vs the server/s);
@@ -90,8 +90,8 @@ describe("trust", { concurrency: true, timeout: 180_000 }, () => {
       enter(t, "running", { hotUpdate: true }),
       enter(t, "pinned"),
       enter(t, "session", { hotUpdate: true }),
-      enter(t, "cdn", { hotUpdate: true, locate: at((sum) => `modules/${sum}.wasm`) }),
-      enter(t, "stale cache", { hotUpdate: true, locate: at(() => "game.wasm") }),
+      enter(t, "cdn", { hotUpdate: true, fetch: at((sum) => `modules/${sum}.wasm`) }),
+      enter(t, "stale cache", { hotUpdate: true, fetch: at(() => "game.wasm") }),
       enter(t, "chooser", { simulation: choose }),
     ]);
     const cdn = t.mock.method(updating[1].client, "onBulk");

@@ -134,7 +134,7 @@ describe("on a server", { concurrency: true, timeout: 180_000 }, () => {
     const clock = { now: () => performance.now(), after: (ms: number, run: () => void) => (ms < 60 && hidden ? () => undefined : timer(ms, run)) };
     const timer = (ms: number, run: () => void) => clearTimeout.bind(undefined, setTimeout(run, ms));
     let hidden = false;
-    const client = new Client({ url: `ws://${arena.address}`, token: "hidden", lane: false, clock });
+    const client = new Client({ url: `ws://${arena.address}`, token: "hidden", noLane: true, clock });
     t.after(() => client.close());
     const seated = new Promise<Sum>((resolve) => listen(client, { simulation }, resolve));
     await client.connect();
@@ -175,13 +175,13 @@ describe("offline", () => {
     const last = frameAfter(20);
     assert.deepEqual(await match.outcome, { ending: "finished", ticks: 3, hash: match.stats.hash, result: { kind: "Result", value: { sum: last.current.sum } } });
     assert.deepEqual(frameAfter(20), { ...last, phase: "over", events: [] });
-    assert.deepEqual([clock.pending, match.command(POTION)], [0, { refused: "not_playing" }]);
+    assert.deepEqual([clock.pending, match.command(POTION)], [0, { refusal: "not_playing" }]);
   });
 
   test("commands are refused or get a notice", async () => {
     const { match, frameAfter } = await practise(0);
     const given = [ATTACK, ULTIMATE, POTION, POTION, POTION, POTION].map((kind) => match.command(kind, -(2n ** 60n)));
-    assert.deepEqual(given.map((g) => g.id ?? g.refused), [1, "excluded", 2, 3, 4, "too_many"]);
+    assert.deepEqual(given.map((g) => g.id ?? g.refusal), [1, "excluded", 2, 3, 4, "too_many"]);
     assert.throws(() => match.command(POTION, 1, 2, 3, 4, 5), RangeError);
     assert.throws(() => match.setHeld({ ...PRESSING, aim: 256 }), RangeError);
     const { notices, events } = frameAfter(0);

@@ -9,14 +9,14 @@ const timedOut = "resuming evenstep.timeout";
 
 test("heartbeats measure the round trip and the server's time", async () => {
   const { client, link, clock } = await new Script().connect();
-  assert.equal(client.serverTime(), SERVER_TIME_MS);
+  assert.equal(client.serverTimeMs(), SERVER_TIME_MS);
   await clock.advance(5000);
   const ask = await link.read(Id.heartbeat, HeartbeatSchema);
   assert.ok(ask.answer);
   await clock.advance(50);
   const timeUs = BigInt((SERVER_TIME_MS + 5030) * 1000);
   link.control(Id.heartbeat, encode(HeartbeatSchema, { timeUs, echoUs: ask.timeUs, heldUs: 10_000n }));
-  assert.deepEqual([client.rtt, client.serverTime(), await link.take()], [40, SERVER_TIME_MS + 5050, []]);
+  assert.deepEqual([client.rttMs, client.serverTimeMs(), await link.take()], [40, SERVER_TIME_MS + 5050, []]);
   await clock.advance(4950);
   const next = await link.read(Id.heartbeat, HeartbeatSchema);
   assert.deepEqual([next.echoUs, next.heldUs], [timeUs, 4_950_000n]);

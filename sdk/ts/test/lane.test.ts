@@ -69,7 +69,7 @@ test("the lane answers a challenge, comes up, goes down when unanswered and come
   assert.deepEqual(sent[1]?.response, pattern(8));
   await clock.advance(40);
   await acknowledge();
-  assert.deepEqual(client.quality, { rtt: 40, loss: 0, lane: true, weak: false });
+  assert.deepEqual(client.quality, { rttMs: 40, loss: 0, lane: true, weak: false });
 
   client.send(Ready, { step: 1 });
   await clock.advance(1079);

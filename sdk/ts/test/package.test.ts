@@ -70,7 +70,9 @@ test("its types check a game without DOM or Node types", () => {
     // @ts-expect-error A request needs call.
     client.send(Length, "a");
     // @ts-expect-error The response is a number.
-    export const text: Promise<string> = client.call(Length, "a");`,
+    export const text: Promise<string> = client.call(Length, "a");
+    // @ts-expect-error What is marked as internal is left out.
+    client.report(0);`,
   );
   const flags = "--strict --noEmit --lib es2020,es2022.error --target es2020 --module esnext --moduleResolution bundler";
   run(process.execPath, tsc, ...flags.split(" "), "game.ts");

@@ -50,7 +50,7 @@ test("the golden file reads as Go wrote it", () => {
   const { header, places, end, flaw, ticks, track, hashes, keyFrames } = Replay.read(golden);
   assert.deepEqual(header, {
     identity: { name: "duel", version: "1", kit: 1, layout: 0x8d8151cad34dd156n, assets: 0n },
-    ...{ module: undefined, match: "m1", kind: "ranked", recordedBy: "server", start: Date.UTC(2026, 4, 4, 3, 2, 1), tickRate: 30, firstTick: 0 },
+    ...{ module: undefined, match: "m1", kind: "ranked", recordedBy: "server", startMs: Date.UTC(2026, 4, 4, 3, 2, 1), tickRate: 30, firstTick: 0 },
     setup: { seed: 2n ** 63n + 1n, players: 3, data: Uint8Array.of(10) },
     roster: ["ann", "bo", ""],
   });

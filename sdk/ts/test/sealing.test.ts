@@ -80,7 +80,7 @@ test("a proxy sees neither the credential nor sealed text of any class, through 
 });
 
 test("the lane's keys come sealed, and sealed messages cross the lane", patience, async (t) => {
-  const [client, tap] = await connect(t, { lane: true });
+  const [client, tap] = await connect(t, { noLane: false });
   await until(() => client.quality.lane);
   client.send(SecretScore, { text });
   assert.equal((await nextMessage(client, SecretScore)).text, text);
@@ -92,7 +92,7 @@ for (const [name, id] of [["login", Id.loginRsp], ["lane", Id.laneRsp]] as const
   test(`an unsealed answer about the ${name} closes the connection`, patience, async (t) => {
     const tap = new Tap(t, server.address);
     tap.alterNext(id, "down", () => ({ sealed: false }));
-    const client = await tap.client({ serverKey, lane: true });
+    const client = await tap.client({ serverKey, noLane: false });
     const retry = nextEvent(client, "retry");
     await client.connect();
     assert.equal((await retry)[0].key, refusal.key);

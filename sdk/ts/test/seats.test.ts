@@ -108,3 +108,13 @@ test("listRooms follows pages", async () => {
   }
   assert.equal((await listing).map((room) => room.id).join(), "1,2");
 });
+
+test("listRooms stops after ten pages, before the server's rate limit", async () => {
+  const { client, link } = await new Script().connect();
+  const listing = client.listRooms("table");
+  for (let call = 1; call <= 10; call++) {
+    await link.read(RoomListReq.id, pb.RoomListReqSchema);
+    link.push(RoomListReq.id + 1, encode(pb.RoomListRspSchema, { rooms: [{ id: `${call}` }], next: BigInt(call) }), { call });
+  }
+  assert.equal((await listing).length, 10);
+});

@@ -63,7 +63,7 @@ function lossy(lose: () => boolean): DialDatagrams {
 
 for (const lane of [false, true]) {
   test(`every class goes there and back ${lane ? "with" : "without"} the lane`, patience, async (t) => {
-    const { client, poses, ready, badges, until, echo } = await play(t, { lane });
+    const { client, poses, ready, badges, until, echo } = await play(t, { noLane: !lane });
     await until(() => client.quality.lane === lane);
     for (let number = 0; number < 4; number++) client.send(Badge, { number, padding: pattern(50_000, number) });
     for (let step = 1; step <= 50; step++) for (const team of [0, 1]) client.send(Ready, { team, step });

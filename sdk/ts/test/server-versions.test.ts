@@ -14,7 +14,7 @@ function player(t: TestContext, options: Partial<ClientOptions> = {}) {
   t.after(() => client.close());
   const log: string[] = [];
   client.on(Rumour, ({ text }) => log.push(text));
-  client.on("show", ({ key }) => log.push(key));
+  client.on("showError", ({ key }) => log.push(key));
   client.on("retry", () => log.push("retry"));
   return { client, log };
 }

@@ -85,7 +85,7 @@ class Player {
 
 for (const scheme of ["ws", "tcp"]) {
   const lane = scheme === "tcp";
-  const options = (address = server.address, storage?: Storage) => ({ url: `${scheme}://${address}`, lane, storage });
+  const options = (address = server.address, storage?: Storage) => ({ url: `${scheme}://${address}`, noLane: !lane, storage });
   const play = async (t: TestContext, beside?: Player) => {
     const player = await new Player(t, options()).enter(beside);
     await player.until(() => player.client.quality.lane === lane);

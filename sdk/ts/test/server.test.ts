@@ -53,8 +53,8 @@ for (const scheme of ["tcp", "tls", "ws", "wss"]) {
     for (const text of ["", "héllo 🎮", "x".repeat(256 * 1024 - 4)]) {
       assert.equal((await client.call(EchoReq, { text })).text, text);
     }
-    assert.ok(client.rtt > 0);
-    assert.ok(Math.abs(client.serverTime() - Date.now()) < 60_000);
+    assert.ok(client.rttMs > 0);
+    assert.ok(Math.abs(client.serverTimeMs() - Date.now()) < 60_000);
   });
 }
 

@@ -36,7 +36,7 @@ const site = http.createServer((request, response) => {
 });
 
 before(async () => {
-  said = go("run", "./cmd/evenstep", "build", "./internal/zoo", "-o", join(folder, "new", "zoo.wasm"), "--ts", join(folder, "zoo.ts"));
+  said = go("run", "./cmd/evenstep", "build", "./internal/zoo", "-o", join(folder, "new", "zoo.wasm"), "--ts-out", join(folder, "zoo.ts"));
   bytes = readFileSync(join(folder, "new", "zoo.wasm"));
   native = JSON.parse(go("run", "./internal/zoo/trace")) as string[];
   simulation = await Simulation.load(bytes, game);
@@ -54,8 +54,8 @@ test("the command writes the readers that these tests use, and prints the module
   assert.equal(readFileSync(join(folder, "zoo.ts"), "utf8"), readFileSync(path("gen/zoo_evenstep.ts"), "utf8"));
   const sha256 = createHash("sha256").update(bytes).digest("hex");
   assert.match(said, new RegExp(`"zoo" version "1".* ${sha256}`));
-  const { identity, exclusive } = await Simulation.load(bytes, game, { sha256 });
-  assert.deepEqual([identity.name, identity.version, exclusive], ["zoo", "1", [[100, 101]]]);
+  const { identity } = await Simulation.load(bytes, game, { sha256 });
+  assert.deepEqual([identity.name, identity.version], ["zoo", "1"]);
 });
 
 test("every hash and event is that of native Go, through rollbacks", async () => {
@@ -125,7 +125,7 @@ test("an input that does not fit is refused before the tick runs", async () => {
 });
 
 test("stale readers are refused", async () => {
-  const stale = { reason: "stale", message: /evenstep build --ts/ };
+  const stale = { reason: "stale", message: /evenstep build --ts-out/ };
   await assert.rejects(Simulation.load(bytes, { ...game, layout: 1n }), stale);
   await assert.rejects(Simulation.load(bytes, { ...game, name: "duel" }), stale);
   const encoded = (await simulation.open(setup)).encode();

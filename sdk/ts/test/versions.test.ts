@@ -47,7 +47,7 @@ test("a notify travels only in its direction", async () => {
 
 test("only an idempotent request is retried, with growing pauses and five times at most", async () => {
   const script = await new Script().connect();
-  script.client.on("show", () => script.log.push("shown"));
+  script.client.on("showError", () => script.log.push("shown"));
   const [, tries] = await Promise.all([script.client.call(StayReq, {}), failCalls(script, 3)]);
   const [first = 0, second = 0, third = 0, fourth = 0] = tries;
   assert.ok(tries.length === 4 && fourth - third > second - first, String(tries));

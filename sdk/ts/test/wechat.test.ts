@@ -143,9 +143,9 @@ test("a socket that WeChat refuses is retried, and one that opens too late is cl
 test("setting the phone's clock back does not move the server's", async () => {
   const game = miniGame();
   const { client } = await game.connect();
-  const before = client.serverTime();
+  const before = client.serverTimeMs();
   game.faults.wallClockStepMs = -3_600_000;
-  assert.equal(client.serverTime(), before);
+  assert.equal(client.serverTimeMs(), before);
 });
 
 test("the lane runs over WeChat's UDP socket, once the game is allowed one", async () => {

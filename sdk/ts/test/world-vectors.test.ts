@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { mapHash } from "../src/world/atlas.js";
 import { WorldClock } from "../src/world/avatar/clock.js";
 import { View, type News, type Terms } from "../src/world/avatar/view.js";
-import { GridMap } from "../src/world/index.js";
+import { GridMap } from "../src/world/grid/map.js";
 import { item } from "../src/world/lists.js";
 import { facingOf, round } from "../src/world/motion/space.js";
 import { packInput, type Input } from "../src/world/pack/input.js";

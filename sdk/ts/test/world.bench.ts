@@ -1,6 +1,6 @@
 // How long a click takes to find its route. Run: node --import tsx test/world.bench.ts
 
-import { GridMap } from "../src/world/index.js";
+import { GridMap } from "../src/world/grid/map.js";
 import { packMap } from "./rig/maps.js";
 import { seeded } from "./rig/seeded.js";
 

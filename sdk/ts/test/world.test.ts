@@ -10,7 +10,8 @@ import * as gen from "../src/gen/world_evenstep.js";
 import { varint } from "../src/wire/bytes.js";
 import { mapHash } from "../src/world/atlas.js";
 import { View } from "../src/world/avatar/view.js";
-import { GridMap, watchWorld, type WorldOptions } from "../src/world/index.js";
+import { GridMap } from "../src/world/grid/map.js";
+import { watchWorld, type WorldOptions } from "../src/world/index.js";
 import { zigzag } from "../src/world/pack/numbers.js";
 import { CreatureSchema } from "./gen/meadow_evenstep.js";
 import { loadBundle } from "./rig/bundle.js";
@@ -174,7 +175,8 @@ test("a damaged update is refused whole, or leaves a view that works", () => {
 });
 
 test("it loads without DOM or Node, and is in no bundle that does not import it", () => {
-  const bundle = loadBundle("world/index.ts", { TextEncoder, TextDecoder }) as { GridMap: typeof GridMap };
+  assert.deepEqual(Object.keys(loadBundle("world/index.ts", { TextEncoder, TextDecoder }) as object), ["watchWorld"]);
+  const bundle = loadBundle("world/grid/map.ts", { TextEncoder, TextDecoder }) as { GridMap: typeof GridMap };
   assert.equal(bundle.GridMap.unpack(packed).route({ x: 1, y: 5 }, { x: 30, y: 5 })?.length, 3);
   for (const entry of ["browser.ts", "wechat.ts"]) {
     const entryPoints = [fileURLToPath(new URL(`../src/${entry}`, import.meta.url))];

@@ -25,7 +25,7 @@ export function showStatus(client: Client, connection: Connection, notice: Notic
   const refresh = () => {
     const connected = client.state === "connected";
     const secondsLeft = Math.ceil((restoreAt - performance.now()) / 1000);
-    ping.textContent = connected ? `ping ${client.rtt < 1 ? "<1" : Math.round(client.rtt)} ms` : "";
+    ping.textContent = connected ? `ping ${client.rttMs < 1 ? "<1" : Math.round(client.rttMs)} ms` : "";
     button.disabled = !connected;
     button.textContent = secondsLeft > 0 ? `Back in ${secondsLeft} s` : "Cut my connection";
   };

@@ -31,7 +31,7 @@ async function fight(match: Match<Arena, Input, GameEvent>): Promise<void> {
     }
     draw(frame, match.place, match.tickRate);
     if (current !== match || frame.phase === "over") return;
-    show("stats", `tick ${frame.tick}, ping ${Math.round(client.rtt)} ms, rollbacks ${match.stats.rollbacks}`);
+    show("stats", `tick ${frame.tick}, ping ${Math.round(client.rttMs)} ms, rollbacks ${match.stats.rollbacks}`);
     requestAnimationFrame(render);
   };
   render(); // the first frame tells the server that this tab is ready

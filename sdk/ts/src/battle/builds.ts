@@ -13,8 +13,8 @@ export interface BuildOptions {
    * state, input or events does not fit the readers, and is still refused as `wrong_build`.
    */
   hotUpdate?: boolean | undefined;
-  /** Says where to get a module first, as from a cache or a CDN. If that fails or has another hash, it comes through the session. */
-  locate?: ((sha256: string) => ModuleSource | PromiseLike<ModuleSource>) | undefined;
+  /** Is asked for a module first, as from a cache or a CDN, and gives its bytes or its URL. If that fails or has another hash, it comes through the session. */
+  fetch?: ((sha256: string) => ModuleSource | PromiseLike<ModuleSource>) | undefined;
 }
 
 const KEPT = 4;
@@ -58,7 +58,7 @@ export class Builds<State, Input, Event> {
   private async fetch(offer: Offer, sha256: string): Promise<Simulation<State, Input, Event>> {
     const { game } = this.own;
     try {
-      if (this.options.locate) return await Simulation.load(await this.options.locate(sha256), game, { sha256 });
+      if (this.options.fetch) return await Simulation.load(await this.options.fetch(sha256), game, { sha256 });
     } catch {
       // The session is the way that always exists.
     }

@@ -5,7 +5,7 @@ import { writeArgs, writeSetup, type Setup } from "../sim/machine.js";
 import { Reader } from "../sim/reader.js";
 import { Writer } from "../sim/writer.js";
 import { ENDINGS, FATES, PHASES, REFUSALS, STATUSES, eventKey } from "./frame.js";
-import type { BattleEvent, Given, Notice, Outcome, Phase, Stats } from "./frame.js";
+import type { BattleEvent, Notice, Outcome, Phase, Receipt, Stats } from "./frame.js";
 
 /** In ticks. 0 is the default. */
 export interface Tuning {
@@ -101,12 +101,12 @@ export class Core<State, Input, Event> {
     this.instance.call("evenstep_player_hold", this.writer.written());
   }
 
-  command(kind: number, args: readonly (number | bigint)[]): Given {
+  command(kind: number, args: readonly (number | bigint)[]): Receipt {
     this.writer.reset().uint16(kind);
     writeArgs(this.writer, args);
     const r = new Reader(this.instance.call("evenstep_player_command", this.writer.written()));
     const refusal = r.uint8();
-    return refusal === 0 ? { id: r.uint32() } : { refused: named(REFUSALS, refusal - 1) };
+    return refusal === 0 ? { id: r.uint32() } : { refusal: named(REFUSALS, refusal - 1) };
   }
 
   /** Moves the match to a time in milliseconds. `poll` must not throw. */

@@ -42,7 +42,7 @@ export interface Frame<State, Event> {
 }
 
 /** A command was taken, and exactly one notice with this id will tell its fate; or it was refused. */
-export type Given = { id: number; refused?: undefined } | { id?: undefined; refused: Refusal };
+export type Receipt = { id: number; refusal?: undefined } | { id?: undefined; refusal: Refusal };
 
 export interface Notice {
   readonly id: number;

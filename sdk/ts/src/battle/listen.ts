@@ -54,7 +54,7 @@ export function listen<S, I, E>(client: Client, options: ListenOptions<S, I, E>,
       inbox.close();
       match?.finish({ error });
       giveUp(seat);
-      await (options.onError ?? client.host.report)(error, seat);
+      await (options.onError ?? client.report)(error, seat);
       return;
     }
     if (!match) {
@@ -102,7 +102,7 @@ async function join<S, I, E>(client: Client, seat: Seat, start: BattleStart, cho
   const simulation = await choose({ seat, identity: readIdentity(data), module, download: () => download(client, seat, module ?? "") });
   if (!simulation) return undefined;
   const core = new Core(simulation.game, await simulation.instantiate(), data, options);
-  if (core.difference === "") return new RunningMatch(core, seat, client.host, options.maxBacklog, new Recording(client, seat, sum, core, options));
+  if (core.difference === "") return new RunningMatch(core, seat, client, options.maxBacklog, new Recording(client, seat, sum, core, options));
   new Uplink(seat).send(core.frame(0, true)); // so that the server knows why
   core.free();
   throw failure("wrong_build", { cause: core.difference });

@@ -5,7 +5,7 @@ import { SimError } from "../sim/errors.js";
 import type { Setup } from "../sim/machine.js";
 import { Backlog } from "./backlog.js";
 import type { Core, Tuning } from "./core.js";
-import type { Frame, Given, Outcome, Stats } from "./frame.js";
+import type { Frame, Outcome, Receipt, Stats } from "./frame.js";
 import type { Recording } from "./recording.js";
 import { States, type Shown } from "./states.js";
 import { Uplink, giveUp } from "./uplink.js";
@@ -33,7 +33,7 @@ export interface Match<State, Input, Event> {
   /** Sets the stick and the buttons for the coming ticks. A press that may be over before a tick takes it should be a command. */
   setHeld(held: Input): void;
   /** Gives a command, with up to four integers, for the next tick. */
-  command(kind: number, ...args: (number | bigint)[]): Given;
+  command(kind: number, ...args: (number | bigint)[]): Receipt;
   /** Hands the frames that the match makes by itself to `onFrame`, with their events and notices, and returns `outcome`. It is all that a bot needs. */
   play(onFrame?: (frame: Frame<State, Event>) => void): Promise<Outcome<Event>>;
   /** This player's own replay so far, with the states that the server found wrong. A clean match or a spectator has none. */
@@ -110,10 +110,10 @@ export class RunningMatch<State, Input, Event> implements Match<State, Input, Ev
     this.guardCall(() => this.core.hold(held));
   }
 
-  command(kind: number, ...args: (number | bigint)[]): Given {
-    const given = this.guardCall(() => this.core.command(kind, args)) ?? { refused: "not_playing" };
-    if (given.id !== undefined) this.backlog.gave(given.id, kind);
-    return given;
+  command(kind: number, ...args: (number | bigint)[]): Receipt {
+    const receipt = this.guardCall(() => this.core.command(kind, args)) ?? { refusal: "not_playing" };
+    if (receipt.id !== undefined) this.backlog.gave(receipt.id, kind);
+    return receipt;
   }
 
   play(onFrame: (frame: Frame<State, Event>) => void = () => undefined): Promise<Outcome<Event>> {

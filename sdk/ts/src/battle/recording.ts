@@ -5,8 +5,8 @@ import type { Seat } from "../seat.js";
 import type { Core, Labels } from "./core.js";
 
 export interface UploadOptions {
-  /** False keeps the replay of a match that went out of step from the server. */
-  upload?: boolean | undefined;
+  /** Keeps the replay of a match that went out of step from the server. */
+  noUpload?: boolean | undefined;
   /** Hears what became of each upload: `error` is undefined once the server has stored it. */
   onUpload?: ((match: string, error: unknown) => unknown) | undefined;
 }
@@ -30,7 +30,7 @@ export class Recording {
     private core: Source | undefined,
     private readonly options: UploadOptions,
   ) {
-    this.labels = { module, match: seat.roomId, kind: seat.kind, recordedBy: client.userId ?? "", start: client.serverTime() };
+    this.labels = { module, match: seat.roomId, kind: seat.kind, recordedBy: client.userId ?? "", start: client.serverTimeMs() };
   }
 
   replay(): Uint8Array | undefined {
@@ -53,7 +53,7 @@ export class Recording {
     let failed: unknown;
     try {
       this.file = core?.replay(labels);
-      if (!this.file || options.upload === false) return;
+      if (!this.file || options.noUpload) return;
       await upload(this.client, labels.match, this.file);
     } catch (error) {
       failed = error;

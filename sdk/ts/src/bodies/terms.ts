@@ -17,8 +17,11 @@ export interface Keys {
 
 /** The client's side of HPKE, waiting for both hellos. */
 interface Agreement {
+  /** @internal */
   readonly sealKeyId: Uint8Array;
+  /** @internal */
   readonly sealEnc: Uint8Array;
+  /** @internal */
   finish(helloReq: Uint8Array, helloRsp: Uint8Array): Keys;
 }
 

@@ -15,8 +15,8 @@ export interface Header {
   /** The kind of battle. */
   readonly kind: string;
   readonly recordedBy: string;
-  /** In Unix milliseconds. */
-  readonly start: number;
+  /** Since the Unix epoch. */
+  readonly startMs: number;
   readonly tickRate: number;
   /** Above 0 if the recorder joined late. */
   readonly firstTick: number;
@@ -92,12 +92,12 @@ export function readHeader(f: Fields): { header: Header; inputSize: number } {
   const inputSize = d.uint32();
   if (inputSize > MAX_INPUT) throw new RangeError(`a held input takes ${inputSize} bytes`);
   const names = { match: f.text("the match's id"), kind: f.text("the kind of battle"), recordedBy: f.text("the recorder's name") };
-  const [start, seed] = [Number(f.int64()), f.uint64()];
+  const [startMs, seed] = [Number(f.int64()), f.uint64()];
   const [tickRate, firstTick] = [f.number("the tick rate", MAX_RATE), f.number("the first tick", MAX_TICKS - 1)];
   const players = f.number("the number of players", MAX_PLAYERS);
   const roster = f.array(f.number("the length of the roster", players), () => f.text("a user's id"));
   const setup = { seed, players, data: f.sized("the set-up data", MAX_DATA) };
-  return { inputSize, header: { identity, module: module.some(Boolean) ? bytesToHex(module) : undefined, ...names, start, tickRate, firstTick, setup, roster } };
+  return { inputSize, header: { identity, module: module.some(Boolean) ? bytesToHex(module) : undefined, ...names, startMs, tickRate, firstTick, setup, roster } };
 }
 
 export function readPlace(f: Fields, players: number): Place {

@@ -79,10 +79,10 @@ export class Express {
     const lane = this.lanes.present;
     if (lane?.up) {
       const { rtt, queue, loss } = lane.gauge;
-      return { rtt, loss, lane: true, weak: rtt > WEAK_RTT_MS || queue > WEAK_QUEUE_MS || loss > WEAK_LOSS };
+      return { rttMs: rtt, loss, lane: true, weak: rtt > WEAK_RTT_MS || queue > WEAK_QUEUE_MS || loss > WEAK_LOSS };
     }
     const rtt = this.host.rtt();
-    return { rtt, loss: 0, lane: false, weak: !this.stream || this.stream.overdue || rtt > WEAK_RTT_MS };
+    return { rttMs: rtt, loss: 0, lane: false, weak: !this.stream || this.stream.overdue || rtt > WEAK_RTT_MS };
   }
 
   /** Whether something waits for the control connection. */
@@ -206,8 +206,8 @@ export class Express {
     if (path !== this.lastPath) this.sender.hurry();
     this.lastPath = path;
     if (!path) return Infinity;
-    const { weak, rtt } = this.quality;
-    return this.sender.release(weak ? WEAK_SOFT_GAP_MS : SOFT_GAP_MS, rtt, now);
+    const { weak, rttMs } = this.quality;
+    return this.sender.release(weak ? WEAK_SOFT_GAP_MS : SOFT_GAP_MS, rttMs, now);
   }
 
   private flushSoon(): void {

@@ -2,7 +2,7 @@ import { SimError } from "./errors.js";
 import { Reader } from "./reader.js";
 import { Writer } from "./writer.js";
 
-/** The `game` that `evenstep build --ts` generates. Its members are for the SDK. */
+/** The `game` that `evenstep build --ts-out` generates. Its members are for the SDK. */
 export interface Game<State, Input, Event> {
   readonly name: string;
   /** The hash of the layouts of the state, the input and the events. */
@@ -58,5 +58,5 @@ export function readEmitted<S, I, E>(game: Game<S, I, E>, r: Reader): Emitted<E>
 }
 
 export function stale(game: { name: string }, how: string): SimError {
-  return new SimError("stale", `the readers of "${game.name}" do not fit: ${how}; run \`evenstep build --ts\` again`);
+  return new SimError("stale", `the readers of "${game.name}" do not fit: ${how}; run \`evenstep build --ts-out\` again`);
 }

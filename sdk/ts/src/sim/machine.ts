@@ -44,7 +44,7 @@ const ARGS = 4;
 export class Machine<State, Input, Event> {
   private readonly writer = new Writer();
 
-  /** Use `Simulation.open`. */
+  /** @internal */
   constructor(
     private readonly game: Game<State, Input, Event>,
     private readonly instance: Instance,

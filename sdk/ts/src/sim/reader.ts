@@ -6,11 +6,12 @@ export class Reader {
   private readonly view: DataView;
   private at = 0;
 
+  /** @internal */
   constructor(private readonly data: Uint8Array) {
     this.view = new DataView(data.buffer, data.byteOffset, data.length);
   }
 
-  /** Reads a value that must take up all of `data`. */
+  /** @internal Reads a value that must take up all of `data`. */
   static whole<T>(data: Uint8Array, read: (r: Reader) => T): T {
     const r = new Reader(data);
     const value = read(r);
@@ -18,7 +19,7 @@ export class Reader {
     return value;
   }
 
-  /** Passes over bytes, and returns where they start. */
+  /** @internal Passes over bytes, and returns where they start. */
   skip(size: number): number {
     if (size > this.data.length - this.at) throw new SimError("malformed", "the value is cut short");
     return (this.at += size) - size;

@@ -28,22 +28,21 @@ const DESCRIPTION_VERSION = 1;
 /** A module, compiled once for any number of matches. */
 export class Simulation<State, Input, Event> {
   readonly identity: Identity;
-  /** The groups of commands of which a player gets one into a tick. */
-  readonly exclusive: readonly (readonly number[])[];
+  /** @internal */
+  readonly game: Game<State, Input, Event>;
 
   private constructor(
-    readonly game: Game<State, Input, Event>,
+    game: Game<State, Input, Event>,
     private readonly module: object,
     /** The instance that described the game, which the first match takes. */
     private spare: Instance | undefined,
     description: Uint8Array,
   ) {
+    this.game = game;
     const r = new Reader(description);
     const version = r.uint8();
     if (version !== DESCRIPTION_VERSION) throw new SimError("load", `the module's description is in version ${version}`);
     this.identity = { name: r.string(), version: r.string(), kit: r.uint32(), layout: r.uint64(), assets: r.uint64() };
-    r.skip(4); // the input's size
-    this.exclusive = r.array(r.count(), () => r.array(r.count(), () => r.uint16()));
     if (this.identity.name !== game.name) throw stale(game, `the module is the game "${this.identity.name}"`);
     if (this.identity.layout !== game.layout) throw stale(game, "the module has other fields in its state, input or events");
   }

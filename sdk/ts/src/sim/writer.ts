@@ -6,18 +6,18 @@ export class Writer {
   private view = new DataView(this.buffer.buffer);
   private at = 0;
 
-  /** Starts afresh in the same memory. */
+  /** @internal Starts afresh in the same memory. */
   reset(): this {
     this.at = 0;
     return this;
   }
 
-  /** What was written, valid until the next reset. */
+  /** @internal What was written, valid until the next reset. */
   written(): Uint8Array {
     return this.buffer.subarray(0, this.at);
   }
 
-  /** Writes zeros, and returns where they start. */
+  /** @internal Writes zeros, and returns where they start. */
   skip(size: number): number {
     if (this.at + size > this.buffer.length) {
       const grown = new Uint8Array(2 * (this.at + size));
@@ -79,7 +79,7 @@ export class Writer {
     this.num(radians / TURN);
   }
 
-  /** Bytes after their length. */
+  /** @internal Bytes after their length. */
   sized(bytes: Uint8Array): void {
     this.uint32(bytes.length);
     const at = this.skip(bytes.length);

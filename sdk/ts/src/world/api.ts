@@ -6,7 +6,7 @@ import type { Navigator, Place, Point, Pose } from "./motion/space.js";
 import type { CAUSES } from "./pack/update.js";
 
 /** Why the server overruled the player's movement. docs/typescript.md explains each. */
-export type Cause = (typeof CAUSES)[number];
+export type Cause = Exclude<(typeof CAUSES)[number], "spawned">;
 
 /** A place to go to, in cells. The height is 0 unless given. */
 export interface Goal extends Place {

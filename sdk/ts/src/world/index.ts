@@ -3,6 +3,6 @@
 export type { Cause, Goal, World, WorldEvents, WorldOptions } from "./api.js";
 export type { MapCache } from "./atlas.js";
 export type { Entity } from "./entity.js";
-export { GridMap } from "./grid/map.js";
+export type { GridMap } from "./grid/map.js";
 export type { Navigator, Place, Point, Pose } from "./motion/space.js";
 export { watchWorld } from "./world.js";

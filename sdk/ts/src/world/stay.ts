@@ -14,7 +14,7 @@ const LONGEST_WAIT_MS = 60_000;
 /** What a stay needs of the client. */
 export interface Host {
   readonly clock: Clock;
-  serverTime(): number;
+  serverTimeMs(): number;
 }
 
 /** The time from one welcome to the next: it gives the view its clock, timer, seat and terrain. */
@@ -37,7 +37,7 @@ export class Stay {
 
   /** Reads the world's clock, which has passed `atLeast`. */
   now(atLeast = 0, local = this.host.clock.now()): number {
-    return this.clock.read(local, this.host.serverTime() - Number(this.welcome.originMs), atLeast);
+    return this.clock.read(local, this.host.serverTimeMs() - Number(this.welcome.originMs), atLeast);
   }
 
   /** Turns a time on the client's clock into one on the world's. */

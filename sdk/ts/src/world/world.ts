@@ -4,7 +4,7 @@ import { Codes, EvenstepError } from "../errors.js";
 import { WorldCells, WorldUpdate, WorldWelcome } from "../gen/world_evenstep.js";
 import { Listeners } from "../listeners.js";
 import type { Seat } from "../seat.js";
-import type { Goal, World, WorldEvents, WorldOptions } from "./api.js";
+import type { Cause, Goal, World, WorldEvents, WorldOptions } from "./api.js";
 import { Atlas } from "./atlas.js";
 import type { Replica } from "./avatar/replica.js";
 import type { News, View } from "./avatar/view.js";
@@ -24,6 +24,12 @@ export function watchWorld<D extends DescMessage>(client: Client, schema: D, opt
 }
 
 const spotOf = ({ x, y, z = 0 }: Goal) => round({ x, y, z });
+
+/** A spawn comes before the world is announced, so no game hears of one. */
+function causeOf(number: number): Cause {
+  const cause = CAUSES[number];
+  return cause === undefined || cause === "spawned" ? "corrected" : cause;
+}
 
 class Watcher<S> implements World<S> {
   private readonly events: { readonly [E in keyof WorldEvents<S>]: Listeners<WorldEvents<S>[E]> };
@@ -182,7 +188,7 @@ class Watcher<S> implements World<S> {
     if (!announced && view.placed) this.due.push(() => this.events.world.emit(stay.seat));
     for (const one of news) {
       if (one.kind !== "displaced") this.note(one.kind, one.replica, stay, view);
-      else if (announced) this.due.push(() => this.events.displaced.emit(CAUSES[one.cause] ?? "corrected"));
+      else if (announced) this.due.push(() => this.events.displaced.emit(causeOf(one.cause)));
     }
     stay.flush();
     this.tell();

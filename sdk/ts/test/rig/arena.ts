@@ -35,7 +35,7 @@ export async function startArena(goPackage: string) {
   const folder = mkdtempSync(join(tmpdir(), "evenstep-arena-"));
   process.on("exit", () => rmSync(folder, { recursive: true }));
   const [module, readers] = [join(folder, "game.wasm"), join(folder, "readers.ts")];
-  await evenstep("build", goPackage, "-o", module, "--ts", readers);
+  await evenstep("build", goPackage, "-o", module, "--ts-out", readers);
   for (const [globalName, entry] of Object.entries({ readers, battle: path("battle-page.ts") })) {
     buildSync({ entryPoints: [entry], bundle: true, globalName, outfile: join(folder, `${globalName}.js`), conditions: ["evenstep-source"] });
   }

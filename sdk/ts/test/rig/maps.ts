@@ -1,4 +1,4 @@
-import { GridMap } from "../../src/world/index.js";
+import { GridMap } from "../../src/world/grid/map.js";
 import { varint } from "../../src/wire/bytes.js";
 
 /** Packs a map without the code under test. */

@@ -22,7 +22,7 @@ after(() => arena.stop());
 export const simulation = await Simulation.load(readFileSync(arena.module), game);
 
 export async function enter(t: TestContext, token: string, options: Options = {}, url = `tcp://${arena.address}`) {
-  const client = new Client({ url, token, dial: delayed(nodeDial(undefined), 40), dialDatagrams: delayedDatagrams(nodeDialDatagrams(), 40), lane: url.startsWith("tcp") });
+  const client = new Client({ url, token, dial: delayed(nodeDial(undefined), 40), dialDatagrams: delayedDatagrams(nodeDialDatagrams(), 40), noLane: !url.startsWith("tcp") });
   t.after(() => client.close());
   const errors: unknown[] = [];
   client.on("error", (error) => errors.push(error));

@@ -28,7 +28,7 @@ export class Tap {
       this.relay(far, near, "down");
     });
     await once(listener.listen(0, "127.0.0.1"), "listening");
-    const client = new Client({ url: `tcp://127.0.0.1:${(listener.address() as net.AddressInfo).port}`, lane: false, ...options });
+    const client = new Client({ url: `tcp://127.0.0.1:${(listener.address() as net.AddressInfo).port}`, noLane: true, ...options });
     this.t.after(() => {
       client.close();
       listener.close();

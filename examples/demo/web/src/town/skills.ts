@@ -22,7 +22,7 @@ export function showSkills(client: Client, { world }: Town): (code: string) => b
   });
   setInterval(() => {
     for (const { button, readyAt } of buttons) {
-      const seconds = Math.ceil((Number(world.self?.state.cooldowns?.[readyAt] ?? 0) - client.serverTime()) / 1000);
+      const seconds = Math.ceil((Number(world.self?.state.cooldowns?.[readyAt] ?? 0) - client.serverTimeMs()) / 1000);
       const wait = seconds > 0 ? String(seconds) : "";
       if (button.dataset.wait === wait) continue;
       button.dataset.wait = wait;

@@ -25,7 +25,7 @@ export class GridMap implements Navigator {
     this.height = rows.count;
   }
 
-  /** Reads a packed map, or throws a RangeError. */
+  /** @internal Reads a packed map, or throws a RangeError. */
   static unpack(packed: Uint8Array): GridMap {
     const reader = new Reader(packed);
     const width = reader.varint();
@@ -88,7 +88,7 @@ export class GridMap implements Navigator {
     return kept;
   }
 
-  /** A copy with some cells blocked and then some opened, each given as `y * 4096 + x`. */
+  /** @internal A copy with some cells blocked and then some opened, each given as `y * 4096 + x`. */
   changed(blocked: readonly number[], opened: readonly number[]): GridMap {
     if (blocked.length + opened.length === 0) return this;
     const { width, height } = this;
