@@ -8,6 +8,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/inside"
+	"github.com/evenstep/evenstep/internal/strain"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -57,9 +58,14 @@ func (o *operator) Unready() string {
 	case !o.started.Load() || o.configErr != nil:
 		return "starting"
 	case o.node != nil && !o.node.Ledger.Sound():
-		return "no NATS"
+		return "no_nats"
 	}
 	return ""
+}
+
+func (o *operator) Logins() string {
+	state, _ := o.overload.state()
+	return [...]string{strain.Open: "open", strain.Easing: "paced", strain.Shut: "held_back"}[state]
 }
 
 func (o *operator) Drain() {

@@ -3,15 +3,11 @@ package battle
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/replay"
 )
-
-// maxDetail bounds a report that the console keeps.
-const maxDetail = 2 << 10
 
 // showOnBoard lets the console see the kind's matches and replays.
 func (k *Kind) showOnBoard() {
@@ -39,27 +35,52 @@ func (m *Match) info() inside.MatchInfo {
 func (r *room) postOutcome(o Outcome) {
 	board, info := inside.BoardOf(r.kind.inside), r.match.info()
 	info.Ending, info.Players = o.Ending.String(), nil
+	info.Provisional = o.Provisional && r.kind.config.OnResult != nil // else no verdict follows
 	for _, p := range o.Players {
 		if info.Players = append(info.Players, p.UserID); p.Desynced {
 			info.Desynced = append(info.Desynced, p.UserID)
 		}
 	}
-	if board.NoteEnded(info); o.Ending == Disputed {
-		why := "The players' results differ."
-		if o.Err != nil {
-			why = o.Err.Error()
-		}
-		board.NoteCheat(r.signal("", o.Ending.String(), why))
+	if board.NoteEnded(info); !info.Provisional {
+		r.kind.postDispute(r.match.id, o)
 	}
+}
+
+// postVerdict reports what a verdict has found beyond the provisional outcome.
+func (k *Kind) postVerdict(result Result, before []Player) {
+	board := inside.BoardOf(k.inside)
+	var desynced []string
+	for i, p := range result.Players {
+		if !p.Desynced {
+			continue
+		}
+		if desynced = append(desynced, p.UserID); !before[i].Desynced {
+			why := "The replay leads to another result than the player claimed."
+			if result.Err != nil {
+				why = result.Err.Error()
+			}
+			board.NoteDesync(k.signal(result.Match, p.UserID, "wrong_result", why))
+		}
+	}
+	board.NoteVerdict(result.Match, result.Ending.String(), desynced)
+	k.postDispute(result.Match, result.Outcome)
+}
+
+func (k *Kind) postDispute(match string, o Outcome) {
+	if o.Ending != Disputed {
+		return
+	}
+	why := "The players' results differ."
+	if o.Err != nil {
+		why = o.Err.Error()
+	}
+	inside.BoardOf(k.inside).NoteFoul(k.signal(match, "", o.Ending.String(), why))
 }
 
 func (r *room) postDesync(d *Desync) {
-	inside.BoardOf(r.kind.inside).NoteDesync(r.signal(d.Player.UserID, "desync", d.Divergence.String()))
+	inside.BoardOf(r.kind.inside).NoteDesync(r.kind.signal(r.match.id, d.Player.UserID, "wrong_state", d.Divergence.String()))
 }
 
-func (r *room) signal(user, reason, detail string) inside.Signal {
-	if len(detail) > maxDetail {
-		detail = strings.ToValidUTF8(detail[:maxDetail], "") + "…"
-	}
-	return inside.Signal{Last: r.kind.srv.Now(), Kind: r.kind.config.Name, Room: r.match.id, User: user, Reason: reason, Detail: detail}
+func (k *Kind) signal(match, user, reason, detail string) inside.Signal {
+	return inside.Signal{Last: k.srv.Now(), Kind: k.config.Name, Room: match, User: user, Reason: reason, Detail: detail}
 }

@@ -83,7 +83,7 @@ func TestOnlyTheServerSeatsAnyoneAndNonsenseIsCounted(t *testing.T) {
 
 		page := httptest.NewRecorder()
 		r.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-		for _, want := range []string{`battle_refused_total{kind="sum",reason="malformed"} `, `battles_ended_total{ending="finished",kind="sum"} 1`} {
+		for _, want := range []string{`battle_refused_total{kind="sum",reason="malformed"} `, `battle_matches_ended_total{ending="finished",kind="sum"} 1`} {
 			if body := page.Body.String(); !strings.Contains(body, want) || strings.Contains(body, want+"0") {
 				r.Errorf("the metrics lack %s", want)
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/lockstep"
@@ -22,6 +23,15 @@ var (
 
 // judge makes a provisional result final, unless a shutdown comes first.
 func (k *Kind) judge(alive context.Context, p *pending) bool {
+	before := slices.Clone(p.Players)
+	judged := k.reachVerdict(alive, p)
+	if judged {
+		k.postVerdict(p.Result, before)
+	}
+	return judged
+}
+
+func (k *Kind) reachVerdict(alive context.Context, p *pending) bool {
 	switch {
 	case k.config.Trust == Deferred:
 		return k.awaitVerdict(alive, p)

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,13 +110,12 @@ type NodeInfo struct {
 }
 
 func describe(node fleet.Node) NodeInfo {
-	info := NodeInfo{Ready: node.Ready, Draining: node.Draining, Sessions: node.Sessions, Rooms: node.Rooms, Seats: node.Seats}
+	info := NodeInfo{Name: node.Title(), Ready: node.Ready, Draining: node.Draining, Sessions: node.Sessions, Rooms: node.Rooms, Seats: node.Seats}
 	if !node.Game {
 		info.Role = Gateway
 	} else if !node.Gateway {
 		info.Role = Game
 	}
-	info.Name = cmp.Or(node.Name, fmt.Sprintf("%v-%d", info.Role, node.ID))
 	return info
 }
 

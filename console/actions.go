@@ -173,7 +173,7 @@ func (c *Console) drain(ctx context.Context, o drainOrder) (outcome, error) {
 	}
 	_, missing := askDrain.gather(ctx, c, []fleet.Node{n}, nothing{})
 	if len(missing) > 0 {
-		return outcome{}, errors.New(n.Name + " may not be draining: " + missing[0].Error)
+		return outcome{}, errors.New(n.Title() + " may not be draining: " + missing[0].Error)
 	}
 	return outcome{Missing: missing}, nil
 }

@@ -81,6 +81,25 @@ func TestStoredPolicyOfVersion1IsRead(t *testing.T) {
 	equal(t, "another's call", r.call("cy"), http.StatusServiceUnavailable)
 }
 
+func TestAFileThatIsDamagedOrRemovedMeanwhileLiftsNoBan(t *testing.T) {
+	t.Parallel()
+	config := console.Config{File: filepath.Join(t.TempDir(), "bans.json")}
+	must(0, os.WriteFile(config.File, []byte(`{"version":1,"bans":{"ann":{"reason":"by hand"}}}`), 0o600))
+	r := alone(t, config)
+	must(0, os.WriteFile(config.File, []byte(`{"vers`), 0o600))
+	if why := r.want(http.StatusServiceUnavailable, http.MethodPost, "/api/ban", `{"user":"bob"}`); !strings.Contains(why, "mend or remove") {
+		t.Errorf("the refusal is %s", why)
+	}
+	equal(t, "the damaged file", string(must(os.ReadFile(config.File))), `{"vers`)
+	must(0, os.Remove(config.File))
+	r.post("ban", object{"user": "bob"})
+	r.stop()
+
+	r = alone(t, config)
+	equal(t, "bans", column(r.get("bans"), "user"), "bob,ann")
+	wantReason(t, r.refusal("ann"), wire.ErrBanned, "by hand")
+}
+
 func TestBanEndsByItself(t *testing.T) {
 	t.Parallel()
 	r := alone(t, console.Config{})

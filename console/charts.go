@@ -86,11 +86,11 @@ func (c *Console) viewCharts(ctx context.Context, v url.Values) (any, error) {
 		return nil, err
 	}
 	answers, missing := askCharts.gather(ctx, c, nodes, nothing{})
-	seconds, charts := 0.0, make(map[string]percentiles)
+	covered, charts := 0.0, make(map[string]percentiles)
 	for _, name := range charted {
 		var sum metrics.Buckets
 		for _, r := range answers {
-			seconds = max(seconds, r.Seconds)
+			covered = max(covered, r.Seconds)
 			sum.Add(r.Histograms[name])
 		}
 		p := percentiles{Samples: sum.Samples(), P50: sum.Quantile(0.5), P95: sum.Quantile(0.95), P99: sum.Quantile(0.99)}
@@ -99,7 +99,7 @@ func (c *Console) viewCharts(ctx context.Context, v url.Values) (any, error) {
 		}
 		charts[name] = p
 	}
-	return map[string]any{"seconds": seconds, "charts": charts, "missing": missing}, nil
+	return map[string]any{"window_seconds": covered, "charts": charts, "missing": missing}, nil
 }
 
 // chosen returns the node that a request names, or else all.

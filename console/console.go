@@ -44,7 +44,7 @@ type Config struct {
 	// the page's own files need it as a bearer token.
 	Token string
 	// File keeps bans and maintenance through restarts; without it they last as long
-	// as the process. A cluster keeps them in NATS instead.
+	// as the process. A cluster keeps them in NATS instead, and only starts from it.
 	File string
 	// Announce turns an operator's text into the game's own notify, which is sent to
 	// every session. Without it announcements are refused.
@@ -66,6 +66,7 @@ type Console struct {
 	listener net.Listener
 	web      http.Server
 	served   chan struct{}
+	open     atomic.Int32 // connections
 
 	enlisted atomic.Pointer[fleet.Node] // set once it serves, in a cluster
 	rules    rules
@@ -107,7 +108,7 @@ func Open(srv *evenstep.Server, config Config) (*Console, error) {
 		q.register(c)
 	}
 	c.web = http.Server{
-		Handler: c.handler(), ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
+		Handler: c.handler(), ConnState: c.limit, ErrorLog: slog.NewLogLogger(c.log.Handler(), slog.LevelDebug),
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 32 << 10,
 	}
 	go c.serve()
@@ -156,7 +157,7 @@ func (c *Console) start(context.Context) {
 		c.rules.beginAlone()
 		return
 	}
-	c.enlisted.Store(new(named(self)))
+	c.enlisted.Store(&self)
 	c.followRules(c.inside.Draining(), stash{ledger})
 }
 

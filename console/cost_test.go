@@ -72,3 +72,15 @@ func TestAWindowReachesBackToTheOldestReadingInIt(t *testing.T) {
 		}
 	}
 }
+
+func TestRefusalsInWorldsDoNotPushOutAFoul(t *testing.T) {
+	var board inside.Board
+	board.Watched.Store(true)
+	board.NoteFoul(inside.Signal{User: "forger"})
+	for i := range 1000 {
+		board.NoteRefusal(inside.Signal{User: fmt.Sprint(i)})
+	}
+	if all := board.Cheats(); len(all) != 257 || !slices.ContainsFunc(all, func(s inside.Signal) bool { return s.User == "forger" }) {
+		t.Errorf("the foul is not among these %d signals", len(all))
+	}
+}

@@ -59,9 +59,18 @@ func (q question[Req, Rsp]) ask(ctx context.Context, c *Console, node fleet.Node
 	return rsp, err
 }
 
+// An origin is the node that a row is from. Two may have the same name.
+type origin struct {
+	Node     fleet.NodeID `json:"node"`
+	NodeName string       `json:"node_name"`
+}
+
+func originOf(n fleet.Node) origin { return origin{n.ID, n.Title()} }
+func (c *Console) here() origin    { return originOf(c.self()) }
+
 // An absence is a node that an answer lacks.
 type absence struct {
-	Node  string `json:"node"`
+	origin
 	Error string `json:"error"`
 }
 
@@ -80,7 +89,7 @@ func (q question[Req, Rsp]) gather(ctx context.Context, c *Console, nodes []flee
 		if err == nil {
 			answers = append(answers, got[i])
 		} else {
-			missing = append(missing, absence{nodes[i].Name, explain(err)})
+			missing = append(missing, absence{originOf(nodes[i]), explain(err)})
 		}
 	}
 	return answers, missing
@@ -104,26 +113,11 @@ func (c *Console) nodes() []fleet.Node {
 	if self.ID == 0 {
 		return []fleet.Node{self}
 	}
-	var nodes []fleet.Node
-	for _, n := range c.inside.Fleet().Nodes() {
-		nodes = append(nodes, named(n))
-	}
+	nodes := slices.Clone(c.inside.Fleet().Nodes())
 	if !slices.ContainsFunc(nodes, func(n fleet.Node) bool { return n.ID == self.ID }) {
 		return append([]fleet.Node{self}, nodes...)
 	}
 	return nodes
-}
-
-// named gives a node without a name the one that package cluster shows.
-func named(n fleet.Node) fleet.Node {
-	role := "both"
-	if !n.Game {
-		role = "gateway"
-	} else if !n.Gateway {
-		role = "game"
-	}
-	n.Name = cmp.Or(n.Name, fmt.Sprintf("%s-%d", role, n.ID))
-	return n
 }
 
 func (c *Console) others() []fleet.Node {
@@ -153,5 +147,5 @@ func notFoundUnless(missing []absence, text string) error {
 	if len(missing) == 0 {
 		return notFound(text)
 	}
-	return fmt.Errorf("%s among the nodes that answered, but %s did not: %s", text, missing[0].Node, missing[0].Error)
+	return fmt.Errorf("%s among the nodes that answered, but %s did not: %s", text, missing[0].NodeName, missing[0].Error)
 }

@@ -54,7 +54,7 @@ func TestOneConsoleShowsTheWorldsBattlesAndReplaysOfAnotherNode(t *testing.T) {
 	bob := gate.connect("bob", sandbox.Fight(t.Context(), sumgame.Altered(3)))
 	must(gate.Meadows.Create(t.Context(), evenstep.RoomOptions{ID: "lea", Permanent: true}))
 	seat := must(bob.Join(t.Context(), client.JoinOptions{RoomID: "lea"}))
-	equal(t, "rooms", column(gate.get("rooms?by=worlds&search=MEAD"), "node"), "game")
+	equal(t, "rooms", column(gate.get("rooms?only=worlds&search=MEAD"), "node_name"), "game")
 	equal(t, "members", column(game.get("sessions?room=lea"), "user"), "bob")
 
 	world := gate.get("world?room=lea")
@@ -71,9 +71,9 @@ func TestOneConsoleShowsTheWorldsBattlesAndReplaysOfAnotherNode(t *testing.T) {
 	})
 
 	match := must(gate.Duel(t.Context(), "ann", "bob"))
-	equal(t, "battles", column(gate.get("battles?search=bob"), "node"), "game")
+	equal(t, "battles", column(gate.get("battles?search=bob"), "node_name"), "game")
 	gate.awaitColumn("battles", "ending", "finished")
-	equal(t, "running battles", column(gate.get("battles?by=running"), "id"), "")
+	equal(t, "running battles", column(gate.get("battles?only=running"), "id"), "")
 	gate.awaitColumn("desyncs?search=bob", "room", match.ID())
 	if detail := column(gate.get("desyncs"), "detail"); !strings.Contains(detail, "tick") {
 		t.Errorf("the desync's detail is %q", detail)
@@ -89,6 +89,10 @@ func TestOneConsoleShowsTheWorldsBattlesAndReplaysOfAnotherNode(t *testing.T) {
 		gate.await(chart+" has samples", func() bool { return samples("charts", chart) > 0 })
 	}
 	equal(t, "the gateway's ticks", samples(fmt.Sprint("charts?node=", gate.get("nodes")["self"]), "tick_seconds"), 0)
+
+	gate.post("ban", object{"user": "cy", "seconds": 600})
+	gate.await("links have round trips", func() bool { return column(gate.get("links"), "user") != "" })
+	gate.wantReleasedKeys()
 
 	equal(t, "kicked sessions, beside a stand-in", game.post("kick", object{"user": "bob"})["sessions"], any(1.0))
 	wantReason(t, gate.ending(bob), wire.ErrKicked, "")
@@ -110,7 +114,7 @@ func TestSessionsOfAllNodesArePagedSearchedAndRanked(t *testing.T) {
 		pages, after = append(pages, column(page, "user")), page["next"].(string)
 	}
 	equal(t, "pages", strings.Join(pages, " | "), "User0,User1,User2 | User3,User4,User5 | User6")
-	equal(t, "by name", column(a.get("sessions?search=sir+user4"), "node"), "b")
+	equal(t, "by name", column(a.get("sessions?search=sir+user4"), "node_name"), "b")
 	equal(t, "by address", a.get("sessions?search=127.0.")["total"], any(7.0))
 	equal(t, "by another address", a.get("sessions?search=10.0.")["total"], any(0.0))
 	a.await("links have round trips", func() bool { return len(a.get("links?limit=2")["items"].([]any)) == 2 })
@@ -119,12 +123,12 @@ func TestSessionsOfAllNodesArePagedSearchedAndRanked(t *testing.T) {
 	for i := range heard {
 		a.await("all hear", func() bool { return heard[i].Load() == "hello" })
 	}
-	equal(t, "a's action, at b", column(b.get("actions"), "node"), "a")
+	equal(t, "a's action, at b", column(b.get("actions"), "node_name"), "a")
 
 	b.node.Kill()
 	left := a.get("sessions")
 	equal(t, "the sessions that are left", column(left, "user"), "User0,User5")
-	if missing := fmt.Sprint(left["missing"]); !strings.Contains(missing, "node:b") && strings.Contains(column(a.get("nodes"), "name"), "b") {
+	if missing := fmt.Sprint(left["missing"]); !strings.Contains(missing, "node_name:b") && strings.Contains(column(a.get("nodes"), "name"), "b") {
 		t.Errorf("a dead node that is still listed is not named as missing: %s", missing)
 	}
 }
@@ -168,6 +172,31 @@ func TestNodeFindsAChangeThatItWasNotToldOf(t *testing.T) {
 	equal(t, "a newer release's policy", string(must(ledger.Stashed(t.Context(), "console/policy"))), newer)
 }
 
+func TestNodeStoresItsBansAgainWhenNATSHasLostThem(t *testing.T) {
+	t.Parallel()
+	a := join(t, brokertest.One(t).URL(), "a", cluster.Both)
+	a.post("ban", object{"user": "ann", "reason": "speed"})
+	ledger := clustered.Of(a.node.Node).Ledger
+	must(0, ledger.Discard(t.Context(), "console/policy"))
+	must(0, ledger.Discard(t.Context(), "console/revision"))
+	a.await("the bans are stored again", func() bool {
+		return strings.Contains(string(must(ledger.Stashed(t.Context(), "console/policy"))), "speed")
+	})
+	wantReason(t, a.refusal("ann"), wire.ErrBanned, "speed")
+}
+
+func TestAGameThatBecomesAClusterKeepsTheBansOfItsFile(t *testing.T) {
+	t.Parallel()
+	r, server := newRig(t)
+	r.addr = clustertest.Start(t, clustertest.Options{
+		Server: server, Game: func(srv *evenstep.Server, _ *cluster.Node) {
+			r.host(srv, console.Config{File: "testdata/policy-1.json"})
+		},
+	}).Addr
+	wantReason(t, r.refusal("ann"), wire.ErrBanned, "speed")
+	equal(t, "where they are kept", r.get("maintenance")["kept_in"], any("nats"))
+}
+
 func TestNodeWithoutNATSOrDrainingIsAliveButNotReady(t *testing.T) {
 	t.Parallel()
 	nats := brokertest.One(t)
@@ -177,7 +206,7 @@ func TestNodeWithoutNATSOrDrainingIsAliveButNotReady(t *testing.T) {
 	nats.Stop()
 	a.awaitStatus("/readyz", http.StatusServiceUnavailable)
 	a.want(http.StatusOK, http.MethodGet, "/healthz", "")
-	b.awaitColumn("nodes", "state", "no NATS,no NATS")
+	b.awaitColumn("nodes", "state", "no_nats,no_nats")
 	if why := b.want(http.StatusServiceUnavailable, http.MethodPost, "/api/unban", `{"user":"ann"}`); !strings.Contains(why, "NATS") {
 		t.Errorf("the refusal is %s", why)
 	}

@@ -70,6 +70,7 @@ func TestWithoutATokenOtherSitesAreKeptOut(t *testing.T) {
 		{"Host", "rebound.example:7471"}, {"Host", "127.0.0.1.example"}, {"Host", "localhost.example"},
 		{"Origin", "https://other.example"}, {"Origin", "null"}, {"Origin", "http://127.0.0.1:1"},
 		{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"},
+		{"X-Forwarded-For", "192.0.2.1"}, {"Forwarded", "for=192.0.2.1"},
 	} {
 		r.want(http.StatusForbidden, http.MethodPost, "/api/ban", order, header...)
 		r.want(http.StatusForbidden, http.MethodGet, "/api/sessions", "", header...)
@@ -112,6 +113,13 @@ func TestBadRequestsSayWhatIsWrongAndChangeNothing(t *testing.T) {
 		{400, "sessions?limit=201", "", "limit"},
 		{400, "sessions?search=" + long, "", "search"},
 		{400, "links?by=mood", "", "by must"},
+		{400, "sessions?serach=ann", "", "serach"},
+		{400, "sessions?search=%zz", "", "query"},
+		{400, "ban?seconds=60", `{"user":"ann"}`, "seconds"},
+		{400, "battles?only=worlds", "", "only must"},
+		{404, "players", "", "no such path"},
+		{405, "ban", "", "POST"},
+		{405, "bans", `{"user":"ann"}`, "GET"},
 		{400, "charts?node=x", "", "node"},
 		{404, "world?room=nowhere", "", "no open world"},
 		{400, "replay?kind=sum", "", "match"},
@@ -129,6 +137,23 @@ func TestBadRequestsSayWhatIsWrongAndChangeNothing(t *testing.T) {
 	r.connect("ann")
 }
 
+func TestConnectionsBeyondTheLimitAreClosed(t *testing.T) {
+	t.Parallel()
+	r := alone(t, console.Config{})
+	var conns []net.Conn
+	for range 257 {
+		conns = append(conns, must(net.Dial("tcp", strings.TrimPrefix(r.admin, "http://"))))
+	}
+	r.await("one is refused", func() bool { return strings.Contains(r.log.String(), "reason=connections") })
+	for _, conn := range conns {
+		must(0, conn.Close())
+	}
+	r.await("there is room again", func() bool {
+		rsp, err := http.Get(r.admin + "/healthz")
+		return err == nil && rsp.Body.Close() == nil
+	})
+}
+
 func TestProfilesAreServed(t *testing.T) {
 	t.Parallel()
 	r := alone(t, console.Config{})
@@ -138,5 +163,6 @@ func TestProfilesAreServed(t *testing.T) {
 		}
 	}
 	r.want(http.StatusBadRequest, http.MethodGet, "/debug/pprof/trace?seconds=NaN", "")
+	r.want(http.StatusBadRequest, http.MethodGet, "/debug/pprof/allocs?seconds=5", "")
 	r.want(http.StatusNotFound, http.MethodGet, "/debug/pprof/mood", "")
 }

@@ -15,22 +15,25 @@ import (
 const keptActions, maxOrder = 256, 4 << 10
 
 type action struct {
-	Time   time.Time `json:"time"`
-	Node   string    `json:"node"`
-	From   string    `json:"from"`
-	Action string    `json:"action"`
-	Order  string    `json:"order"` // as JSON, cut short if it is long
-	Error  string    `json:"error"`
+	origin
+	Time    time.Time `json:"time"`
+	Address string    `json:"address"`
+	Action  string    `json:"action"`
+	Order   string    `json:"order"` // as JSON, cut short if it is long
+	Error   string    `json:"error"`
 }
 
-func (a action) key() string { return newestFirst(a.Time.UnixNano(), a.Node) }
+func (a action) key() string { return newestFirst(a.Time.UnixNano(), a.NodeName) }
 
 // route serves an action, and records each attempt at it.
 func route[Order any](c *Console, mux *http.ServeMux, name string, do func(context.Context, Order) (outcome, error)) {
 	mux.Handle("POST /api/"+name, inJSON(func(r *http.Request) (any, error) {
 		var order Order
 		var done outcome
-		err := decode(r, &order)
+		_, err := parameters(r)
+		if err == nil {
+			err = decode(r, &order)
+		}
 		if err == nil {
 			// An operator who hangs up must not leave it half done.
 			ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), requestTimeout)
@@ -47,23 +50,23 @@ func (c *Console) record(name, from string, order any, done outcome, err error) 
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(order) // it came from JSON
-	a := action{Time: c.srv.Now().UTC(), Node: c.self().Name, From: from, Action: name, Order: clip(text.String())}
+	a := action{origin: c.here(), Time: c.srv.Now().UTC(), Address: from, Action: name, Order: clip(strings.TrimSpace(text.String()), maxOrder)}
 	if err != nil {
-		a.Error = clip(err.Error())
+		a.Error = clip(err.Error(), maxOrder)
 		c.series.actions.WithLabelValues(name, "failed").Inc()
-		c.log.Warn("an operator's action failed", "action", name, "order", a.Order, "from", from, "error", a.Error)
+		c.log.Warn("an operator's action failed", "action", name, "order", a.Order, "address", from, "error", a.Error)
 	} else {
 		c.series.actions.WithLabelValues(name, "done").Inc()
-		c.log.Info("an operator acted", "action", name, "order", a.Order, "from", from, "nodes_missing", len(done.Missing))
+		c.log.Info("an operator acted", "action", name, "order", a.Order, "address", from, "nodes_missing", len(done.Missing))
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.actions = append(c.actions[max(0, len(c.actions)+1-keptActions):], a)
 }
 
-func clip(text string) string {
-	if text = strings.TrimSpace(text); len(text) > maxOrder {
-		return strings.ToValidUTF8(text[:maxOrder], "") + "…"
+func clip(text string, most int) string {
+	if len(text) > most {
+		return strings.ToValidUTF8(text[:most], "") + "…"
 	}
 	return text
 }
@@ -72,7 +75,7 @@ var askActions = question[query, page[action]]{"actions", func(c *Console, _ con
 	c.mu.Lock()
 	actions := slices.Clone(c.actions)
 	c.mu.Unlock()
-	return pageOf(&q, actions, func(a action) bool { return q.finds(a.Action, a.Order, a.From) }), nil
+	return pageOf(&q, actions, func(a action) bool { return q.finds(a.Action, a.Order, a.Address) }), nil
 }}
 
 func (c *Console) viewActions(ctx context.Context, v url.Values) (any, error) {

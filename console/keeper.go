@@ -23,22 +23,19 @@ type keeper interface {
 	place() string
 }
 
-// A file keeps the policy of one process; with no path, only in memory.
-type file struct {
-	path string
-	data []byte
-}
+// A file keeps the policy of one process; with no path, nothing.
+type file struct{ path string }
 
-func (f *file) place() string {
+func (f file) place() string {
 	if f.path == "" {
 		return "memory"
 	}
 	return "file"
 }
 
-func (f *file) read(context.Context) ([]byte, error) {
+func (f file) read(context.Context) ([]byte, error) {
 	if f.path == "" {
-		return f.data, nil
+		return nil, nil
 	}
 	data, err := os.ReadFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -47,16 +44,13 @@ func (f *file) read(context.Context) ([]byte, error) {
 	return data, err
 }
 
-func (f *file) update(ctx context.Context, edit func([]byte) ([]byte, uint64, error)) error {
+func (f file) update(ctx context.Context, edit func([]byte) ([]byte, uint64, error)) error {
 	data, err := f.read(ctx)
 	if err == nil {
 		data, _, err = edit(data)
 	}
-	if err != nil {
+	if err != nil || f.path == "" {
 		return err
-	} else if f.path == "" {
-		f.data = data
-		return nil
 	}
 	folder, err := shelf.Open(filepath.Dir(f.path))
 	if err != nil {

@@ -19,12 +19,15 @@ type query struct {
 	Search string `json:"search"` // in lower case
 	Room   string `json:"room"`
 	By     string `json:"by"`
+	Only   string `json:"only"`
 	After  string `json:"after"`
 	Limit  int    `json:"limit"`
 }
 
 func parseQuery(v url.Values) (query, error) {
-	q := query{Search: strings.ToLower(strings.TrimSpace(v.Get("search"))), Room: v.Get("room"), By: v.Get("by"), After: v.Get("after")}
+	q := query{
+		Search: strings.ToLower(strings.TrimSpace(v.Get("search"))), Room: v.Get("room"), By: v.Get("by"), Only: v.Get("only"), After: v.Get("after"),
+	}
 	var err error
 	if q.Limit, err = strconv.Atoi(cmp.Or(v.Get("limit"), strconv.Itoa(usualPage))); err != nil || q.Limit < 1 || q.Limit > largestPage {
 		return q, invalid("limit must be 1 to %d", largestPage)
@@ -33,6 +36,13 @@ func parseQuery(v url.Values) (query, error) {
 		return q, invalid("search, room and after have at most %d bytes each", maxSearch)
 	}
 	return q, nil
+}
+
+func checkChoice(v url.Values, name string, choices ...string) error {
+	if got := v.Get(name); got != "" && !slices.Contains(choices, got) {
+		return invalid("%s must be %s, or be left out", name, strings.Join(choices, " or "))
+	}
+	return nil
 }
 
 func (q *query) finds(texts ...string) bool {
@@ -101,5 +111,5 @@ func list[T row](ctx context.Context, c *Console, ask question[query, page[T]], 
 
 // newestFirst makes the key of a row that sorts by a time, in Unix nanoseconds.
 func newestFirst(nanos int64, id string) string {
-	return strconv.FormatUint(^uint64(nanos), 16) + "/" + id
+	return strconv.FormatUint(^uint64(max(nanos, 0)), 16) + "/" + id
 }

@@ -2,6 +2,7 @@ package console
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,7 +10,10 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
-const policyVersion = 1
+const (
+	policyVersion = 1
+	damaged       = "the stored bans are damaged (%w); mend or remove them"
+)
 
 // A policy says who may play. It is stored as JSON, and never changes once it is
 // in force.
@@ -47,16 +51,22 @@ func parsePolicy(data []byte) (*policy, error) {
 			Version int `json:"version"`
 		}
 		if err := json.Unmarshal(data, &head); err != nil {
-			return nil, fmt.Errorf("the stored bans are damaged: %w", err)
-		} else if head.Version != policyVersion {
-			return nil, fmt.Errorf("the stored bans have version %d, and this release reads only %d", head.Version, policyVersion)
+			return nil, fmt.Errorf(damaged, err)
+		} else if head.Version < 1 {
+			return nil, fmt.Errorf(damaged, errors.New("no version"))
+		} else if head.Version > policyVersion {
+			return nil, fmt.Errorf("the stored bans have version %d, and this release reads only %d; run a newer one", head.Version, policyVersion)
 		}
 		if err := json.Unmarshal(data, p); err != nil {
-			return nil, fmt.Errorf("the stored bans are damaged: %w", err)
+			return nil, fmt.Errorf(damaged, err)
 		}
 	}
 	if p.Bans == nil {
 		p.Bans = make(map[string]ban)
+	}
+	for user, b := range p.Bans { // the key is what is enforced, so a list must show it
+		b.User = user
+		p.Bans[user] = b
 	}
 	p.Maintenance.Allow = append([]string{}, slices.Sorted(slices.Values(p.Maintenance.Allow))...)
 	return p, nil

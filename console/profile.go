@@ -33,6 +33,9 @@ func serveProfile(w http.ResponseWriter, r *http.Request) {
 		if p == nil {
 			refuse(w, notFound("there is no such profile; /debug/pprof/ lists them"))
 			return
+		} else if r.FormValue("seconds") != "" {
+			refuse(w, invalid("only profile and trace take seconds; fetch this twice, and compare with pprof's -base"))
+			return
 		}
 		debug, _ := strconv.Atoi(r.FormValue("debug"))
 		if debug == 0 {

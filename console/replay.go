@@ -27,7 +27,7 @@ type replayPart struct {
 }
 
 var askReplay = question[replayQuery, *replayPart]{"replay", func(c *Console, ctx context.Context, q replayQuery) (*replayPart, error) {
-	if c.operator.Unready() == "starting" || !c.records(q.Kind) {
+	if !c.records(q.Kind) {
 		return nil, nil
 	}
 	data, err := c.board.Battles[q.Kind].Replay(ctx, q.Match)
@@ -41,7 +41,16 @@ var askReplay = question[replayQuery, *replayPart]{"replay", func(c *Console, ct
 }}
 
 func (c *Console) serveReplay(w http.ResponseWriter, r *http.Request) {
-	q := replayQuery{Kind: r.FormValue("kind"), Match: r.FormValue("match")}
+	v, err := parameters(r, "kind", "match")
+	if err != nil {
+		refuse(w, err)
+		return
+	}
+	q := replayQuery{Kind: v.Get("kind"), Match: v.Get("match")}
+	if q.Kind == "" {
+		refuse(w, invalid("kind must be that of the match"))
+		return
+	}
 	name, err := shelf.Name(q.Match, shelf.Replay)
 	if err != nil {
 		refuse(w, invalid("match: %v", err))
@@ -67,7 +76,7 @@ func (c *Console) findReplay(ctx context.Context, q replayQuery) ([]byte, error)
 		if data != nil {
 			return data, nil
 		} else if err != nil {
-			missing = append(missing, absence{n.Name, explain(err)})
+			missing = append(missing, absence{originOf(n), explain(err)})
 		}
 	}
 	return nil, notFoundUnless(missing, "no replay of that match is stored; one appears when its match has ended")

@@ -1,18 +1,11 @@
 package console
 
 import (
-	"bytes"
 	"context"
 	"embed"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
-	"mime"
 	"net/http"
 	"net/url"
 	"time"
-	"unicode/utf8"
 )
 
 // The bundle is committed, so that building a game takes only Go.
@@ -25,24 +18,37 @@ var files embed.FS
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-const (
-	maxBody        = 1 << 20
-	requestTimeout = 20 * time.Second
-)
+const requestTimeout = 20 * time.Second
 
 func (c *Console) handler() http.Handler {
 	admin := c.srv.Admin()
 	private := http.NewServeMux()
 	private.Handle("GET /metrics", admin)
 	private.HandleFunc("GET /debug/pprof/{name...}", serveProfile)
+	private.Handle("/api/", unrouted(private))
 	private.HandleFunc("GET /api/replay", c.serveReplay)
-	for name, view := range map[string]func(context.Context, url.Values) (any, error){
-		"nodes": c.viewNodes, "charts": c.viewCharts, "sessions": c.viewSessions, "links": c.viewLinks,
-		"rooms": c.viewRooms, "battles": c.viewBattles, "world": c.viewWorld, "cheats": c.viewCheats, "desyncs": c.viewDesyncs,
-		"bans": c.viewBans, "maintenance": c.viewMaintenance, "actions": c.viewActions,
-	} {
-		private.Handle("GET /api/"+name, inJSON(func(r *http.Request) (any, error) { return view(r.Context(), r.URL.Query()) }))
+	view := func(name string, answer func(context.Context, url.Values) (any, error), takes ...string) {
+		private.Handle("GET /api/"+name, inJSON(func(r *http.Request) (any, error) {
+			v, err := parameters(r, takes...)
+			if err != nil {
+				return nil, err
+			}
+			return answer(r.Context(), v)
+		}))
 	}
+	paged := func(more ...string) []string { return append(more, "search", "limit", "after") }
+	view("nodes", c.viewNodes)
+	view("charts", c.viewCharts, "node")
+	view("sessions", c.viewSessions, paged("room")...)
+	view("links", c.viewLinks, "by", "limit")
+	view("rooms", c.viewRooms, paged("only")...)
+	view("battles", c.viewBattles, paged("only")...)
+	view("world", c.viewWorld, "room", "terrain", "node")
+	view("cheats", c.viewCheats, paged()...)
+	view("desyncs", c.viewDesyncs, paged()...)
+	view("bans", c.viewBans, paged()...)
+	view("maintenance", c.viewMaintenance)
+	view("actions", c.viewActions, paged()...)
 	route(c, private, "kick", c.kick)
 	route(c, private, "ban", c.ban)
 	route(c, private, "unban", c.unban)
@@ -80,64 +86,4 @@ func (c *Console) handler() http.Handler {
 		}
 		mux.ServeHTTP(w, r)
 	})
-}
-
-// A failure is an error with its HTTP status. Any other error is a 503.
-type failure struct {
-	status int
-	text   string
-}
-
-func (f failure) Error() string { return f.text }
-
-func invalid(format string, args ...any) error {
-	return failure{http.StatusBadRequest, fmt.Sprintf(format, args...)}
-}
-
-func notFound(text string) error { return failure{http.StatusNotFound, text} }
-
-func refuse(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
-	if f, ok := errors.AsType[failure](err); ok {
-		status = f.status
-	}
-	respond(w, status, map[string]string{"error": err.Error()})
-}
-
-func respond(w http.ResponseWriter, status int, body any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // only the connection can fail
-}
-
-func inJSON(answer func(*http.Request) (any, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if body, err := answer(r); err != nil {
-			refuse(w, err)
-		} else {
-			respond(w, http.StatusOK, body)
-		}
-	}
-}
-
-// decode is strict: a misspelt "seconds" must not become a ban for ever.
-func decode(r *http.Request, into any) error {
-	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		return failure{http.StatusUnsupportedMediaType, "send the body as application/json"}
-	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
-	switch {
-	case err != nil:
-		return invalid("reading the body: %v", err)
-	case len(body) > maxBody:
-		return failure{http.StatusRequestEntityTooLarge, "the body is over 1 MiB"}
-	case !utf8.Valid(body) || !json.Valid(body):
-		return invalid("the body is not JSON in UTF-8")
-	}
-	d := json.NewDecoder(bytes.NewReader(body))
-	d.DisallowUnknownFields()
-	if err := d.Decode(into); err != nil {
-		return invalid("%v", err)
-	}
-	return nil
 }

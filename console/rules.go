@@ -1,14 +1,13 @@
 package console
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/url"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,20 +23,22 @@ var errStarting = errors.New("the server is not serving yet")
 
 // rules hold the policy in force, so that a login reads nothing but memory.
 type rules struct {
-	local *file
+	local file
 	first *policy       // what that held at the start
 	tried chan struct{} // closed after the first attempt to read, once keeper is set
 
-	keeper  keeper
-	mu      sync.Mutex             // held from reading or changing the policy until it is in force
+	keeper keeper
+	mu     sync.Mutex // held from reading or changing the policy until it is in force
+	// last is the stored form of the policy in force, or at first the file's. It stands
+	// in for one that has vanished, since losing a store must not lift every ban.
+	last    []byte
 	current atomic.Pointer[policy] // nil until it has been read
 }
 
-func (r *rules) open(path string) error {
-	r.local, r.tried = &file{path: path}, make(chan struct{})
-	data, err := r.local.read(context.Background())
-	if err == nil {
-		r.first, err = parsePolicy(data)
+func (r *rules) open(path string) (err error) {
+	r.local, r.tried = file{path}, make(chan struct{})
+	if r.last, err = r.local.read(context.Background()); err == nil {
+		r.first, err = parsePolicy(r.last)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -85,13 +86,21 @@ func (c *Console) followRules(ctx context.Context, s stash) {
 func (c *Console) reload(ctx context.Context) error {
 	c.rules.mu.Lock()
 	defer c.rules.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout) // an operator may be waiting for the lock
+	defer cancel()
 	data, err := c.rules.keeper.read(ctx)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case data == nil && c.rules.last != nil:
+		c.log.Sample(slog.LevelWarn, "NATS has no bans, so this node stores those that it has")
+		return c.rewrite(ctx, func(*policy, time.Time) error { return nil })
+	case bytes.Equal(data, c.rules.last) && c.rules.current.Load() != nil:
+		return nil
 	}
 	p, err := parsePolicy(data)
 	if err == nil {
-		c.enforce(p)
+		c.enforce(p, data)
 	}
 	return err
 }
@@ -105,7 +114,8 @@ var askReload = question[nothing, nothing]{"reload", func(c *Console, ctx contex
 	}
 }}
 
-func (c *Console) enforce(p *policy) {
+func (c *Console) enforce(p *policy, stored []byte) {
+	c.rules.last = stored
 	c.rules.current.Store(p)
 	for _, s := range c.srv.Sessions() {
 		c.screenAgain(s, false)
@@ -129,8 +139,17 @@ func (c *Console) store(ctx context.Context, edit func(*policy, time.Time) error
 	}
 	c.rules.mu.Lock()
 	defer c.rules.mu.Unlock()
+	return c.rewrite(ctx, edit)
+}
+
+// rewrite needs rules.mu.
+func (c *Console) rewrite(ctx context.Context, edit func(*policy, time.Time) error) error {
 	var p *policy
+	var next []byte
 	err := c.rules.keeper.update(ctx, func(data []byte) (_ []byte, _ uint64, err error) {
+		if data == nil {
+			data = c.rules.last
+		}
 		if p, err = parsePolicy(data); err != nil {
 			return nil, 0, err
 		}
@@ -140,11 +159,11 @@ func (c *Console) store(ctx context.Context, edit func(*policy, time.Time) error
 			return nil, 0, err
 		}
 		p.Revision++
-		data, err = json.Marshal(p)
-		return data, p.Revision, err
+		next, err = json.Marshal(p)
+		return next, p.Revision, err
 	})
 	if err == nil {
-		c.enforce(p)
+		c.enforce(p, next)
 	}
 	return err
 }
@@ -179,37 +198,4 @@ func (c *Console) screenAgain(session any, _ bool) {
 			s.Kick(refusal)
 		}
 	}
-}
-
-func (c *Console) shownPolicy(ctx context.Context) (*policy, error) {
-	if !c.rules.begun() {
-		return nil, errStarting
-	}
-	return c.policy(ctx)
-}
-
-func (c *Console) viewBans(ctx context.Context, v url.Values) (any, error) {
-	q, err := parseQuery(v)
-	if err != nil {
-		return nil, err
-	}
-	p, err := c.shownPolicy(ctx)
-	if err != nil {
-		return nil, err
-	}
-	now := c.srv.Now()
-	found := pageOf(&q, slices.Collect(maps.Values(p.Bans)), func(b ban) bool { return !b.over(now) && q.finds(b.User, b.Reason) })
-	found.Items, found.Missing = append([]ban{}, found.Items...), []absence{}
-	return found, nil
-}
-
-func (c *Console) viewMaintenance(ctx context.Context, _ url.Values) (any, error) {
-	p, err := c.shownPolicy(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return struct {
-		maintenance
-		Kept string `json:"kept_in"`
-	}{p.Maintenance, c.rules.keeper.place()}, nil
 }

@@ -12,15 +12,15 @@ import (
 )
 
 type session struct {
+	origin
 	User    string   `json:"user"`
 	Name    string   `json:"name"`
-	Node    string   `json:"node"`
 	Address string   `json:"address"`
-	Seconds float64  `json:"seconds"`
+	Age     float64  `json:"age_seconds"`
 	Away    bool     `json:"away"`
 	Version uint32   `json:"version"`
-	RTT     float64  `json:"rtt_ms"`
-	Loss    float64  `json:"loss"`
+	RTT     float64  `json:"rtt_seconds"`
+	Loss    float64  `json:"loss_ratio"`
 	Lane    bool     `json:"lane"`
 	Weak    bool     `json:"weak"`
 	Backlog int      `json:"backlog_bytes"`
@@ -29,12 +29,12 @@ type session struct {
 
 func (s session) key() string { return s.User }
 
-func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+func seconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
 
 func (c *Console) describe(s *inside.SessionInfo) session {
 	return session{
-		User: s.User, Name: s.Name[:min(len(s.Name), maxUser)], Node: c.self().Name, Address: s.Addr.String(), Seconds: s.Age.Round(time.Second).Seconds(),
-		Away: s.Away, Version: s.Version, RTT: milliseconds(s.Quality.RTT), Loss: s.Quality.Loss, Lane: s.Quality.Lane, Weak: s.Quality.Weak,
+		origin: c.here(), User: s.User, Name: clip(s.Name, maxUser), Address: s.Addr.String(), Age: s.Age.Round(time.Second).Seconds(),
+		Away: s.Away, Version: s.Version, RTT: seconds(s.Quality.RTT), Loss: s.Quality.Loss, Lane: s.Quality.Lane, Weak: s.Quality.Weak,
 		Backlog: s.Backlog, Rooms: append([]string{}, s.Rooms...),
 	}
 }
@@ -78,7 +78,7 @@ var askLinks = question[query, page[session]]{"links", func(c *Console, _ contex
 		if s.Away {
 			return
 		}
-		if p.Total++; badness(q.By, milliseconds(s.Quality.RTT), s.Quality.Loss, s.Backlog) <= bar {
+		if p.Total++; badness(q.By, seconds(s.Quality.RTT), s.Quality.Loss, s.Backlog) <= bar {
 			return
 		}
 		if p.Items = append(p.Items, c.describe(s)); len(p.Items) == 2*q.Limit {
@@ -96,8 +96,8 @@ func (c *Console) viewLinks(ctx context.Context, v url.Values) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !slices.Contains([]string{"", "rtt", "loss", "backlog"}, q.By) {
-		return nil, invalid("by must be rtt, loss or backlog")
+	if err := checkChoice(v, "by", "rtt", "loss", "backlog"); err != nil {
+		return nil, err
 	}
 	pages, missing := askLinks.gather(ctx, c, c.nodes(), q)
 	all := page[session]{Items: []session{}, Missing: missing}

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/sim/grid"
 )
@@ -19,13 +18,13 @@ type worldQuery struct {
 }
 
 type worldMap struct {
-	Node     fleet.NodeID `json:"node"`
-	Kind     string       `json:"kind"`
-	Terrain  terrain      `json:"terrain"`
-	Blocked  [][2]int32   `json:"blocked"`
-	Opened   [][2]int32   `json:"opened"`
-	Entities []entity     `json:"entities"`
-	Total    int          `json:"total"`
+	origin
+	Kind     string     `json:"kind"`
+	Terrain  terrain    `json:"terrain"`
+	Blocked  [][2]int32 `json:"blocked"`
+	Opened   [][2]int32 `json:"opened"`
+	Entities []entity   `json:"entities"`
+	Total    int        `json:"total"`
 }
 
 // A terrain is zero for a world with a navigator.
@@ -48,7 +47,7 @@ type entity struct {
 
 var askWorld = question[worldQuery, *worldMap]{"world", func(c *Console, ctx context.Context, q worldQuery) (*worldMap, error) {
 	room, kind := c.operator.Room(q.Room)
-	if room == nil || c.board.Worlds[kind] == nil {
+	if room == nil || !c.isWorld(kind) {
 		return nil, nil
 	}
 	// Only the copying happens on the world's loop.
@@ -57,7 +56,7 @@ var askWorld = question[worldQuery, *worldMap]{"world", func(c *Console, ctx con
 	select {
 	case s := <-sketched:
 		m := draw(&s, q.Terrain)
-		m.Node, m.Kind = c.self().ID, kind
+		m.origin, m.Kind = c.here(), kind
 		return m, nil
 	case <-ctx.Done():
 		return nil, ctx.Err()

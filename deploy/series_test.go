@@ -33,7 +33,8 @@ const prefix = "evenstep_"
 // own name and by those of its parts.
 type exposed struct {
 	labels map[string][]string
-	ours   []string // without the prefix or those parts
+	ours   []string          // without the prefix or those parts
+	types  map[string]string // of those
 }
 
 func must(t *testing.T, err error) {
@@ -79,7 +80,11 @@ func scrape(t *testing.T) exposed {
 	w := httptest.NewRecorder()
 	srv.Admin().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 
-	e := exposed{labels: make(map[string][]string), ours: find(`(?m)^# TYPE evenstep_(\w+)`, w.Body.String())}
+	e := exposed{labels: make(map[string][]string), types: make(map[string]string)}
+	for _, declared := range find(`(?m)^# TYPE evenstep_(.+)`, w.Body.String()) {
+		name, typ, _ := strings.Cut(declared, " ")
+		e.ours, e.types[name] = append(e.ours, name), typ
+	}
 	for _, line := range regexp.MustCompile(`(?m)^(\w+)(.*)`).FindAllStringSubmatch(w.Body.String(), -1) {
 		e.labels[line[1]] = slices.Sorted(slices.Values(find(`(\w+)="`, line[2])))
 	}
@@ -172,18 +177,35 @@ func TestSeries(t *testing.T) {
 		}
 	})
 
-	t.Run("the table of all", func(t *testing.T) {
-		missing := slices.Clone(e.ours)
-		for _, cells := range seriesRows(read(t, "../docs/operating.md")) {
-			for _, name := range find("`(\\w+)`", cells[0]) {
-				missing = slices.DeleteFunc(missing, func(s string) bool { return s == name })
-				if labels := slices.Sorted(slices.Values(find("`(\\w+)`", cells[1]))); !slices.Equal(labels, e.labels[prefix+name]) {
-					t.Errorf("operating.md gives %s the labels %v, but it has %v", name, labels, e.labels[prefix+name])
-				}
+	t.Run("series.txt has all, as they were released", func(t *testing.T) {
+		listed := strings.Split(strings.TrimSpace(read(t, "series.txt")), "\n")
+		for _, name := range e.ours {
+			line := strings.Join(append([]string{prefix + name, e.types[name]}, e.labels[prefix+name]...), " ")
+			if at := slices.Index(listed, line); at >= 0 {
+				listed = slices.Delete(listed, at, at+1)
+			} else {
+				t.Errorf("series.txt lacks the line: %s", line)
 			}
 		}
-		if len(missing) > 0 {
-			t.Errorf("the tables of operating.md lack %v", missing)
+		if len(listed) > 0 {
+			t.Errorf("dashboards rely on these, which are gone or changed: %q", listed)
+		}
+	})
+
+	t.Run("operating.md explains each, or names the page that does", func(t *testing.T) {
+		manual := read(t, "../docs/operating.md")
+		pages := regexp.MustCompile("(?m)^\\| `(\\w+_)` \\|(.*)").FindAllStringSubmatch(manual, -1)
+		for _, name := range e.ours {
+			page, short := manual, name
+			if at := slices.IndexFunc(pages, func(row []string) bool { return strings.HasPrefix(name, row[1]) }); at >= 0 {
+				page, short = "", strings.TrimPrefix(name, pages[at][1])
+				for _, file := range find(`\((\w+\.md)`, pages[at][2]) {
+					page += read(t, "../docs/"+file)
+				}
+			}
+			if !regexp.MustCompile("`(" + prefix + ")?(" + name + "|" + short + ")[`{]").MatchString(page) {
+				t.Errorf("the manual does not explain %s", name)
+			}
 		}
 	})
 

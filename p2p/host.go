@@ -74,6 +74,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	evenstep.On(k.rooms, (*room).signal)
 	evenstep.On(k.rooms, (*room).report)
 	k.inside.OnPacket(name, (*syspb.PeerDatagram)(nil).WireType(), inside.PacketRoute{Handle: forward})
+	k.showOnBoard()
 	return k
 }
 

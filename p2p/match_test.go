@@ -94,6 +94,7 @@ func TestAnAlteredClientIsNamedAndTheResultIsOfferedUntilTaken(t *testing.T) {
 			o.Basis != battle.Simulated || o.Players[0].Desynced || !errors.Is(b.err, wire.ErrOutOfStep) {
 			r.Errorf("%+v, %+v, %v", m.Faults(), o, b.err)
 		}
+		r.wantSignal(r.board.Desyncs(), m, "b", "wrong_state")
 		r.wantMetrics(map[string]float64{`p2p_results_total{kind="sum",result="acknowledged"}`: 1, `p2p_results_total{kind="sum",result="refused"}`: 1})
 	})
 }
@@ -103,6 +104,9 @@ func TestAForgerIsNamedAndAFloodGoesNoFurther(t *testing.T) {
 		a, b := r.bot("a"), r.bot("b")
 		m := r.start(6, "a", "b")
 		time.Sleep(2 * time.Second)
+		if running := r.board.Battles["sum"].Running(); len(running) != 1 || running[0].ID != m.ID() {
+			r.Errorf("the console has the running matches %+v", running)
+		}
 		seat := b.match.Load().Seat()
 		for range 150 {
 			_ = seat.Send(&syspb.PeerSignal{Data: []byte{1}})
@@ -116,6 +120,7 @@ func TestAForgerIsNamedAndAFloodGoesNoFurther(t *testing.T) {
 		if <-b.done; !slices.Equal(m.Faults(), []p2p.Fault{{UserID: "b", Place: 1, Offence: p2p.Forgery}}) || !errors.Is(b.err, wire.ErrFoulPlay) {
 			r.Errorf("%+v, %v", m.Faults(), b.err)
 		}
+		r.wantSignal(r.board.Cheats(), m, "b", "forgery")
 		if r.metric(`p2p_refused_total{kind="sum",reason="signals"}`) == 0 || r.metric(`p2p_refused_total{kind="sum",reason="malformed"}`) != 1 {
 			r.Error("the refusals were not counted")
 		}

@@ -20,6 +20,7 @@ import (
 	play "github.com/evenstep/evenstep/client/battle"
 	peer "github.com/evenstep/evenstep/client/p2p"
 	"github.com/evenstep/evenstep/evensteptest"
+	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/natlab"
 	"github.com/evenstep/evenstep/internal/peernet"
 	"github.com/evenstep/evenstep/internal/sumgame"
@@ -48,6 +49,7 @@ type rig struct {
 	kind  *p2p.Kind
 	ends  atomic.Int32
 	store replay.Store
+	board *inside.Board
 	game  sumGame
 	over  atomic.Bool // makes the bots give the command quit
 }
@@ -68,6 +70,8 @@ func (r *rig) serve(config p2p.Config) {
 	}
 	config.TickRate, config.Replays, r.store = rate, store, store
 	config.OnEnd = func(*p2p.Match, battle.Outcome) { r.ends.Add(1) }
+	r.board = inside.BoardOf(inside.ServerOf(r.srv))
+	r.board.Watched.Store(true)
 	r.kind = p2p.Host(r.srv, r.game, config)
 	r.net = evensteptest.Serve(r.T, r.srv)
 }
@@ -202,6 +206,20 @@ func (r *rig) ended(m *p2p.Match, want battle.Ending, bots ...*bot) battle.Outco
 		r.Fatalf("%d outcomes, %+v, want one that is %v; the replay is %+v", r.ends.Load(), o, want, v)
 	}
 	return o
+}
+
+// wantSignal checks that the console has only that signal, and the match's replay.
+func (r *rig) wantSignal(signals []inside.Signal, m *p2p.Match, user, reason string) {
+	r.Helper()
+	if len(signals) != 1 || signals[0].User != user || signals[0].Reason != reason || signals[0].Room != m.ID() {
+		r.Fatalf("the console has the signals %+v", signals)
+	}
+	if _, err := r.board.Battles[signals[0].Kind].Replay(r.Context(), m.ID()); err != nil {
+		r.Error(err)
+	}
+	if ended := r.board.Ended(); len(ended) != 1 || !ended[0].Peers || ended[0].Ending != m.Outcome().Ending.String() {
+		r.Errorf("the console has the matches %+v", ended)
+	}
 }
 
 // metric returns a series' value, or 0.

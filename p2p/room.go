@@ -167,6 +167,7 @@ func (r *room) offence(place int, offence peerplay.Offence, tick uint64, expelle
 			reason = wire.ErrOutOfStep
 		}
 		r.faults = append(r.faults, Fault{user, place, Offence(offence), tick})
+		r.postFault(r.faults[len(r.faults)-1])
 		r.kind.series.count(r.kind.series.faults, Offence(offence).String())
 		r.log(slog.LevelWarn, "a player among peers is at fault", "user", user, "offence", Offence(offence).String(), "tick", tick)
 	} else {

@@ -115,6 +115,7 @@ func (r *room) conclude(v peerplay.Verdict, why error) {
 	}
 	m.outcome, m.faults = o, slices.Clone(r.faults)
 	k.matches.Delete(m.id)
+	r.postOutcome(o)
 	close(m.done)
 	if k.series.count(k.series.ended, o.Ending.String()); why != nil {
 		r.log(slog.LevelWarn, "a match among peers failed", "error", why)

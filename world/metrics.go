@@ -20,7 +20,7 @@ func declare(m metrics.Maker) *families {
 	return &families{
 		entities: m.Gauge("world_entities", "Entities in worlds, players included.", "kind"),
 		moves:    m.Counter("world_moves", "Requests to move: accepted, or stale because their epoch had ended.", "kind", "result"),
-		refusals: m.Counter("world_refusals", "Claims that were not believed.", "kind", "reason"),
+		refusals: m.Counter("world_refused", "Claims that were not believed.", "kind", "reason"),
 		updates:  m.Counter("world_updates", "Updates of one entity to one viewer, resends included.", "kind", "tier"),
 		bytes:    m.Counter("world_sent_bytes", "Packed bytes of updates.", "kind"),
 		dropped:  m.Counter("world_dropped", "Droppable events left out, and states that could not be sent.", "kind", "what"),

@@ -40,5 +40,5 @@ func (h *hooks[T, S, PT]) sketch(state any) inside.WorldSketch {
 }
 
 func (k *kind) postSignal(room *evenstep.Room, m *evenstep.Member, s Signal) {
-	k.board.NoteCheat(inside.Signal{Last: room.Now(), Kind: k.name, Room: room.ID(), User: m.UserID(), Reason: string(s.Reason), Distance: s.Distance})
+	k.board.NoteRefusal(inside.Signal{Last: room.Now(), Kind: k.name, Room: room.ID(), User: m.UserID(), Reason: string(s.Reason), Distance: s.Distance})
 }

@@ -38,7 +38,7 @@ func declare(m metrics.Maker) *series {
 		dropped:    m.Counter("chat_dropped", "Lines and notifies that did not reach a member.", "chat", "reason"),
 		gaps:       m.Counter("chat_gaps", "Times that this node had missed lines of a channel.", "chat", "result"),
 		channels:   m.Gauge("chat_channels", "Channels with members on this node.", "chat"),
-		unanswered: m.Counter("presence_unanswered", "Questions about presence that a gateway did not answer."),
+		unanswered: m.Counter("chat_presence_unanswered", "Questions about presence that a gateway did not answer."),
 	}
 }
 

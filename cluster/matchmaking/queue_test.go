@@ -57,9 +57,9 @@ func TestTeamsAreBalancedAndKeptToOneVersionAndRegion(t *testing.T) {
 	if old.waiting() != "main" || far.waiting() != "main" || players[0].waiting() != "" {
 		t.Error("the wrong players are waiting")
 	}
-	b.awaitMetric(`tickets_waiting{queue="main"} 1`)
-	b.awaitMetric(`tickets_ended_total{queue="main",reason="matched"} 2`)
-	b.awaitMetric(`ticket_wait_seconds_count{queue="main",reason="matched"} 2`)
+	b.awaitMetric(`matchmaking_tickets_waiting{queue="main"} 1`)
+	b.awaitMetric(`matchmaking_tickets_ended_total{queue="main",reason="matched"} 2`)
+	b.awaitMetric(`matchmaking_ticket_wait_seconds_count{queue="main",reason="matched"} 2`)
 }
 
 func TestBadTicketsAndSecondOnesAreRefused(t *testing.T) {
@@ -85,7 +85,7 @@ func TestBadTicketsAndSecondOnesAreRefused(t *testing.T) {
 	if _, err := bob.try(n.other, with(ann)); !errors.Is(err, wire.ErrAlreadyQueued) || bob.waiting() != "" {
 		t.Errorf("a party with a queued player: %v", err)
 	}
-	n.awaitMetric(`tickets_refused_total{queue="other",reason="evenstep.already_queued"} 2`)
+	n.awaitMetric(`matchmaking_tickets_refused_total{queue="other",reason="evenstep.already_queued"} 2`)
 
 	again := n.login("ann")
 	second := again.enter(solo)

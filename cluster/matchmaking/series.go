@@ -14,10 +14,10 @@ type vectors struct {
 
 func declare(m metrics.Maker) *vectors {
 	return &vectors{
-		waiting:   m.Gauge("tickets_waiting", "Live tickets whose leader is on this node.", "queue"),
-		ended:     m.Counter("tickets_ended", "Tickets that have ended: matched, or the reason why not.", "queue", "reason"),
-		refused:   m.Counter("tickets_refused", "Tickets that were not entered.", "queue", "reason"),
-		waited:    m.Seconds("ticket_wait", "Time from a ticket's entry to its end.", 0.125, "queue", "reason"),
+		waiting:   m.Gauge("matchmaking_tickets_waiting", "Live tickets whose leader is on this node.", "queue"),
+		ended:     m.Counter("matchmaking_tickets_ended", "Tickets that have ended: matched, or the reason why not.", "queue", "reason"),
+		refused:   m.Counter("matchmaking_tickets_refused", "Tickets that were not entered.", "queue", "reason"),
+		waited:    m.Seconds("matchmaking_ticket_wait", "Time from a ticket's entry to its end.", 0.125, "queue", "reason"),
 		offers:    m.Gauge("matchmaking_offers", "Offers of vacant places made on this node.", "queue"),
 		matcher:   m.Gauge("matchmaking_matcher", "1 on the node that matches the queue.", "queue"),
 		proposals: m.Counter("matchmaking_proposals", "Tries at seating tickets: started, filled, unclaimed or failed.", "queue", "result"),

@@ -35,7 +35,7 @@ func declare(m metrics.Maker) *series {
 	return &series{
 		depth:    m.Gauge("verification_depth", "Replays in the queue, those in a worker's hands included.", "queue"),
 		queued:   m.Counter("verification_queued", "Replays that were offered to the queue.", "queue", "result"),
-		outcomes: m.Counter("verification_outcomes", "What became of the replays that this worker took.", "queue", "outcome"),
+		outcomes: m.Counter("verification_results", "What became of the replays that this worker took.", "queue", "result"),
 	}
 }
 

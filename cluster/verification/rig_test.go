@@ -148,7 +148,7 @@ func (r *rig) verdict(id string, want replay.Status) replay.Verdict {
 
 func (r *rig) outcomes(outcome string) (sum float64) {
 	for _, w := range r.workers {
-		n, _ := metric(w.Metrics(), `outcomes_total{outcome="`+outcome+`",queue="replays"}`)
+		n, _ := metric(w.Metrics(), `results_total{queue="replays",result="`+outcome+`"}`)
 		sum += n
 	}
 	return sum

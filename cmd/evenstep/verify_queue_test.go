@@ -47,7 +47,7 @@ func TestVerifyWorksOffAQueueOverTLSWithATokenFromTheEnvironment(t *testing.T) {
 		}
 		defer rsp.Body.Close()
 		page, _ := io.ReadAll(rsp.Body)
-		return strings.Contains(string(page), `evenstep_verification_outcomes_total{outcome="verified",queue="replays"} 1`)
+		return strings.Contains(string(page), `evenstep_verification_results_total{queue="replays",result="verified"} 1`)
 	})
 	if stop(); <-status != 0 || !strings.Contains(output.String(), `"id":"first"`) {
 		t.Error(output.String())

@@ -31,6 +31,20 @@ type Node struct {
 	Status
 }
 
+// Title returns its Name, or else its role and id.
+func (n Node) Title() string {
+	role := "both"
+	switch {
+	case n.Name != "":
+		return n.Name
+	case !n.Game:
+		role = "gateway"
+	case !n.Gateway:
+		role = "game"
+	}
+	return role + "-" + strconv.Itoa(int(n.ID))
+}
+
 // A Status is the part of a Node that changes.
 type Status struct {
 	// Ready is set from when it serves until it begins to drain.

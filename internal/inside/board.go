@@ -3,6 +3,7 @@ package inside
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,8 @@ const (
 	// foldTime is how long a signal's repeats are counted in its entry, so that
 	// one cheat does not push all others out.
 	foldTime = 5 * time.Minute
+	// maxDetail bounds a signal's report, in bytes.
+	maxDetail = 2 << 10
 )
 
 // A Board is where worlds and battles put what the console shows, so that neither
@@ -26,9 +29,11 @@ type Board struct {
 	// Watched is set by a console. Without one nothing is kept.
 	Watched atomic.Bool
 
-	mu              sync.Mutex
-	cheats, desyncs []Signal // the least recent first
-	ended           []MatchInfo
+	mu sync.Mutex
+	// The least recent come first. Bad links raise refusals by the thousand, which
+	// must not push out the rare foul.
+	refusals, fouls, desyncs []Signal
+	ended                    []MatchInfo
 }
 
 // BoardOf returns a server's board.
@@ -76,6 +81,8 @@ type MatchInfo struct {
 	Length           time.Duration
 	Players          []string
 	Desynced         []string
+	// Peers is set unless the server relays it, and Provisional until its verdict.
+	Peers, Provisional bool
 }
 
 // A Signal is a sign of cheating, or a desync.
@@ -89,15 +96,21 @@ type Signal struct {
 	Distance    float64 // the greatest, in cells
 }
 
-// NoteCheat records a signal whose Last is set.
-func (b *Board) NoteCheat(s Signal) { b.note(&b.cheats, s) }
+// NoteRefusal records a claim that a world did not believe. Its Last is set.
+func (b *Board) NoteRefusal(s Signal) { b.note(&b.refusals, s) }
 
-// NoteDesync is NoteCheat for the other list.
+// NoteFoul is NoteRefusal for foul play in a battle.
+func (b *Board) NoteFoul(s Signal) { b.note(&b.fouls, s) }
+
+// NoteDesync is NoteRefusal for a wrong state or result.
 func (b *Board) NoteDesync(s Signal) { b.note(&b.desyncs, s) }
 
 func (b *Board) note(list *[]Signal, s Signal) {
 	if !b.Watched.Load() {
 		return
+	}
+	if len(s.Detail) > maxDetail {
+		s.Detail = strings.ToValidUTF8(s.Detail[:maxDetail], "") + "…"
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -129,8 +142,18 @@ func (b *Board) NoteEnded(m MatchInfo) {
 	b.ended = keep(b.ended, m, keptMatches)
 }
 
-// Cheats returns a copy, as do Desyncs and Ended.
-func (b *Board) Cheats() []Signal { return copyOf(b, &b.cheats) }
+// NoteVerdict makes a provisional outcome final, if its match is still kept.
+func (b *Board) NoteVerdict(match, ending string, desynced []string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if i := slices.IndexFunc(b.ended, func(m MatchInfo) bool { return m.ID == match }); i >= 0 {
+		m := &b.ended[i]
+		m.Ending, m.Desynced, m.Provisional = ending, desynced, false
+	}
+}
+
+// Cheats returns a copy of the refusals and the fouls, as do Desyncs and Ended of theirs.
+func (b *Board) Cheats() []Signal { return append(copyOf(b, &b.refusals), copyOf(b, &b.fouls)...) }
 
 // Desyncs is described at Cheats.
 func (b *Board) Desyncs() []Signal { return copyOf(b, &b.desyncs) }

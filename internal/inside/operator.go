@@ -28,6 +28,8 @@ type Operator interface {
 	Load() (sessions, rooms, seats int)
 	// Unready says why the server should get no new players, or is "".
 	Unready() string
+	// Logins says what becomes of a new one: "open", "paced" or "held_back".
+	Logins() string
 	// Drain starts what the end of Serve's context does. Stopped is closed when a
 	// shutdown is over.
 	Drain()

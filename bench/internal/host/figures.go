@@ -53,7 +53,7 @@ func (s *schedule) tick() {
 	}
 }
 
-var faultSeries = regexp.MustCompile(`^evenstep_(world_refusals|battle_refused|battle_desyncs|battles_ended|` +
+var faultSeries = regexp.MustCompile(`^evenstep_(world_refused|battle_refused|battle_desyncs|battle_matches_ended|` +
 	`messages_refused|rate_limited|panics|sessions_ended|connections_closed|` +
 	`trunks_broken|trunks_failed|trunk_calls_refused|cluster_seats_lost|cluster_holdings_lost)_total`)
 

@@ -6,7 +6,7 @@ import { refreshNow } from "./view.js";
 
 async function act(path: string, order: object, done: (outcome: Outcome) => Child[]): Promise<void> {
   const outcome = await post(path, order);
-  const missing = outcome.missing.map(({ node, error }) => ` ${node} was not told: ${error}.`);
+  const missing = outcome.missing.map(({ node_name, error }) => ` ${node_name} was not told: ${error}.`);
   toast(missing.length > 0 ? "warn" : "good", ...done(outcome), ...missing);
   refreshNow();
 }
@@ -39,7 +39,7 @@ export function ban(known?: string): void {
     verb: "Ban",
     dangerous: true,
     submit() {
-      const order = { user: known ?? user.value, reason: reason.value, seconds: Number(seconds.value) };
+      const order = { user: known ?? user.value.trim(), reason: reason.value, seconds: Number(seconds.value) };
       return act("ban", order, () => ["Banned ", text(order.user), "."]);
     },
   });

@@ -1,7 +1,11 @@
 // The JSON API, as docs/console.md describes it.
 
-export interface Absence {
-  node: string;
+export interface Origin {
+  node: number;
+  node_name: string;
+}
+
+export interface Absence extends Origin {
   error: string;
 }
 
@@ -21,10 +25,11 @@ export interface FleetNode {
   gateway: boolean;
   game: boolean;
   state: string;
+  logins: string;
   sessions: number;
   rooms: number;
   seats: number;
-  seconds: number;
+  age_seconds: number;
   heap_bytes: number;
   goroutines: number;
 }
@@ -32,29 +37,27 @@ export interface FleetNode {
 export interface Fleet extends Partly {
   items: FleetNode[];
   self: number;
-  announces: boolean;
+  can_announce: boolean;
 }
 
-export interface Session {
+export interface Session extends Origin {
   user: string;
   name: string;
-  node: string;
   address: string;
-  seconds: number;
+  age_seconds: number;
   away: boolean;
-  rtt_ms: number;
-  loss: number;
+  rtt_seconds: number;
+  loss_ratio: number;
   lane: boolean;
   weak: boolean;
   backlog_bytes: number;
   rooms: string[];
 }
 
-export interface Room {
+export interface Room extends Origin {
   id: string;
   kind: string;
   label: string;
-  node: string;
   number: number;
   members: number;
   capacity: number;
@@ -64,30 +67,30 @@ export interface Room {
   closing: boolean;
 }
 
-export interface Battle {
+export interface Battle extends Origin {
   id: string;
   kind: string;
   version: string;
-  node: string;
   started: string;
-  seconds: number;
+  length_seconds: number;
+  peers: boolean;
   ending: string;
+  provisional: boolean;
   players: string[];
   desynced: string[];
   recorded: boolean;
 }
 
-export interface Signal {
+export interface Signal extends Origin {
   first: string;
   last: string;
   count: number;
-  node: string;
   kind: string;
   room: string;
   user: string;
   reason: string;
   detail: string;
-  distance: number;
+  distance_cells: number;
   world: boolean;
   recorded: boolean;
 }
@@ -107,10 +110,9 @@ export interface Maintenance {
   kept_in: string;
 }
 
-export interface Action {
+export interface Action extends Origin {
   time: string;
-  node: string;
-  from: string;
+  address: string;
   action: string;
   order: string;
   error: string;

@@ -13,7 +13,7 @@ interface Percentiles {
 }
 
 interface Reading extends Partly {
-  seconds: number;
+  window_seconds: number;
   charts: Record<string, Percentiles | undefined>;
 }
 
@@ -78,7 +78,7 @@ class Chart {
     this.points = [];
   }
 
-  add(at: number, { seconds, charts }: Reading): void {
+  add(at: number, { window_seconds: seconds, charts }: Reading): void {
     const value = charts[this.kind.name]?.samples ? charts[this.kind.name] : undefined;
     const last = this.points.at(-1);
     if (last && at - last.at > GAP_SECONDS) this.points.push({ at: at - 1 });

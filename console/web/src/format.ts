@@ -37,3 +37,7 @@ export function clock(time: string | number): string {
   const day = (d: Date) => d.toLocaleDateString("sv-SE");
   return `${day(date) === day(new Date()) ? "" : `${day(date)} `}${date.toLocaleTimeString("en-GB")}`;
 }
+
+export function words(key: string): string {
+  return key.replaceAll("_", " ");
+}

@@ -11,7 +11,8 @@ export interface ListOptions<T> {
   about: Child;
   /** What the search looks at. Without it there is neither a search nor a pager. */
   search?: string;
-  by?: [value: string, label: string][];
+  /** A parameter to choose, and its values. */
+  choice?: { name: "by" | "only"; values: [value: string, label: string][] };
   tools?: Child[];
   empty: string;
   columns: Column<T>[];
@@ -24,8 +25,9 @@ const PAGE = 50;
 export function list<T>(params: URLSearchParams, options: ListOptions<T>): View {
   const table = new Table(options.title, options.columns, options.key);
   const search = h("input", { type: "search", ariaLabel: "Search", placeholder: options.search ?? "", maxLength: 128, value: params.get("search") ?? "" });
-  const by = options.by && select("Show", options.by, params.get("by") ?? "");
-  const filter = () => ({ search: search.value, by: by?.value ?? "", room: params.get("room") ?? "" });
+  const { choice } = options;
+  const chosen = choice && select("Show", choice.values, params.get(choice.name) ?? "");
+  const filter = () => ({ search: search.value, room: params.get("room") ?? "", ...(choice && { [choice.name]: chosen?.value ?? "" }) });
   let cursors: string[] = []; // of the pages after the first, up to this one
   let following = "";
   const turn = (to: string[]) => {
@@ -47,7 +49,7 @@ export function list<T>(params: URLSearchParams, options: ListOptions<T>): View 
     clearTimeout(typing);
     typing = window.setTimeout(refilter, 200);
   };
-  by?.addEventListener("change", refilter);
+  chosen?.addEventListener("change", refilter);
   const paged = options.search !== undefined;
 
   return {
@@ -56,7 +58,7 @@ export function list<T>(params: URLSearchParams, options: ListOptions<T>): View 
       {},
       h("h1", {}, options.title),
       h("p", { className: "quiet" }, options.about),
-      h("div", { className: "tools" }, paged && search, by, ...(options.tools ?? []), range, paged && previous, paged && next),
+      h("div", { className: "tools" }, paged && search, chosen, ...(options.tools ?? []), range, paged && previous, paged && next),
       table.element,
     ),
     close: () => clearTimeout(typing),

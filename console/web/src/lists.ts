@@ -25,12 +25,12 @@ function stateOf(s: Session): HTMLElement {
 const sessionColumns: Column<Session>[] = [
   { title: "User", cell: (s) => [text(s.user), s.name !== "" && s.name !== s.user && h("span", { className: "quiet" }, text(s.name))] },
   { title: "Link", cell: stateOf },
-  { title: "Round trip", className: "number", cell: (s) => (s.rtt_ms > 0 ? millis(s.rtt_ms) : NONE) },
-  { title: "Loss", className: "number", cell: (s) => (s.lane ? percent(Math.round(s.loss * 1000) / 1000) : NONE) },
+  { title: "Round trip", className: "number", cell: (s) => (s.rtt_seconds > 0 ? millis(s.rtt_seconds * 1000) : NONE) },
+  { title: "Loss", className: "number", cell: (s) => (s.lane ? percent(Math.round(s.loss_ratio * 1000) / 1000) : NONE) },
   { title: "Backlog", className: "number", cell: (s) => bytes(s.backlog_bytes) },
-  { title: "Age", className: "number", cell: (s) => span(s.seconds) },
+  { title: "Age", className: "number", cell: (s) => span(s.age_seconds) },
   { title: "Address", cell: (s) => s.address },
-  { title: "Node", cell: (s) => text(s.node) },
+  { title: "Node", cell: (s) => text(s.node_name) },
   { title: "Rooms", cell: (s) => some(s.rooms.map((room) => link(text(room), "rooms", { search: room })), 2) },
   { title: "Actions", className: "actions", cell: (s) => [button("Kick", () => kick(s.user)), button("Ban", () => ban(s.user))] },
 ];
@@ -53,11 +53,14 @@ export function links(params: URLSearchParams): View {
     name: "links",
     title: "Worst links",
     about: "Among the players who are present, the worst first. Loss is known only on a datagram lane.",
-    by: [
-      ["rtt", "By round trip"],
-      ["loss", "By loss"],
-      ["backlog", "By backlog"],
-    ],
+    choice: {
+      name: "by",
+      values: [
+        ["rtt", "By round trip"],
+        ["loss", "By loss"],
+        ["backlog", "By backlog"],
+      ],
+    },
     empty: "No link has measured any.",
     columns: sessionColumns,
     key: (s) => s.user,
@@ -82,7 +85,7 @@ export function rooms(params: URLSearchParams): View {
         title: "State",
         cell: (r) => [r.members >= r.capacity && tag("full", "warn"), r.private && tag("private"), r.locked && tag("locked"), r.closing && tag("closing", "warn")],
       },
-      { title: "Node", cell: (r) => text(r.node) },
+      { title: "Node", cell: (r) => text(r.node_name) },
       { title: "Actions", className: "actions", cell: (r) => r.world && link("Map", "map", { room: r.id }) },
     ],
   });
@@ -95,26 +98,30 @@ export function battles(params: URLSearchParams): View {
     title: "Battles",
     about: "The matches that are running, and the last 256 that ended on each node; the newest first.",
     search: "Id, kind, ending or player",
-    by: [
-      ["", "Running and ended"],
-      ["running", "Running"],
-    ],
+    choice: {
+      name: "only",
+      values: [
+        ["", "Running and ended"],
+        ["running", "Running"],
+      ],
+    },
     empty: "There are no such matches.",
     key: (b) => b.id,
     columns: [
       { title: "Started", cell: (b) => clock(b.started) },
       { title: "Match", cell: (b) => text(b.id) },
-      { title: "Kind", cell: (b) => [text(b.kind), h("span", { className: "quiet" }, "v", text(b.version))] },
+      { title: "Kind", cell: (b) => [text(b.kind), h("span", { className: "quiet" }, "v", text(b.version)), b.peers && tag("peers")] },
       {
         title: "State",
         cell: (b) => [
           tag(b.ending || "running", b.ending in tones ? tones[b.ending as keyof typeof tones] : "warn"),
+          b.provisional && tag("awaits its verdict", "warn"),
           b.desynced.length > 0 && link(tag("desync", "bad"), "desyncs", { search: b.id }),
         ],
       },
-      { title: "Length", className: "number", cell: (b) => span(b.seconds) },
+      { title: "Length", className: "number", cell: (b) => span(b.length_seconds) },
       { title: "Players", cell: (b) => some(b.players.map(userLink), 2) },
-      { title: "Node", cell: (b) => text(b.node) },
+      { title: "Node", cell: (b) => text(b.node_name) },
       { title: "Actions", className: "actions", cell: (b) => b.recorded && b.ending !== "" && replayButton(b.kind, b.id) },
     ],
   });
@@ -122,7 +129,7 @@ export function battles(params: URLSearchParams): View {
 
 function detailOf(s: Signal): Child {
   if (s.detail) return h("pre", {}, s.detail);
-  return s.distance > 0 ? `up to ${short(s.distance)} cells off` : NONE;
+  return s.distance_cells > 0 ? `up to ${short(s.distance_cells)} cells off` : NONE;
 }
 
 const signalColumns: Column<Signal>[] = [
@@ -143,14 +150,14 @@ const signalColumns: Column<Signal>[] = [
   },
 ];
 
-const signals = { search: "User, room or signal", columns: signalColumns, key: (s: Signal) => JSON.stringify([s.first, s.user, s.reason]) };
+const signals = { search: "User, room or signal", columns: signalColumns, key: (s: Signal) => JSON.stringify([s.first, s.room, s.user, s.reason]) };
 
 export function cheats(params: URLSearchParams): View {
   return list(params, {
     ...signals,
     name: "cheats",
     title: "Cheat signals",
-    about: "Claims that a world refused, and disputed battles: the last 256 on each node. Bad links raise them too, so judge by how many.",
+    about: "Foul play in battles, and claims that a world refused: the last 256 of each on each node. Bad links cause refusals too, so judge those by how many.",
     empty: "There has been no signal since the nodes started.",
   });
 }
@@ -160,7 +167,7 @@ export function desyncs(params: URLSearchParams): View {
     ...signals,
     name: "desyncs",
     title: "Desyncs",
-    about: "Players whose state left the server's: the last 256 on each node. One player again and again suggests cheating; many, a fault in the simulation.",
+    about: "Players whose state or result is not the true one: the last 256 on each node. One player again and again suggests cheating; many, a fault in the simulation.",
     empty: "There has been no desync since the nodes started.",
   });
 }
@@ -191,13 +198,13 @@ export function actions(params: URLSearchParams): View {
     about: "The last 256 that each live node was asked for. The servers' logs have them all.",
     search: "Action, order or address",
     empty: "Nobody has acted since the nodes started.",
-    key: (a) => a.time + a.node,
+    key: (a) => a.time + a.node_name,
     columns: [
       { title: "Time", cell: (a) => clock(a.time) },
       { title: "Action", cell: (a) => [a.action, a.error !== "" && tag("failed", "bad")] },
       { title: "Order", className: "wide", cell: (a) => [h("pre", {}, a.order), a.error !== "" && h("p", { className: "error" }, a.error)] },
-      { title: "From", cell: (a) => a.from },
-      { title: "Node", cell: (a) => text(a.node) },
+      { title: "Address", cell: (a) => a.address },
+      { title: "Node", cell: (a) => text(a.node_name) },
     ],
   });
 }

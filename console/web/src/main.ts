@@ -94,10 +94,11 @@ async function refreshFleet(): Promise<Absence[]> {
   const sum = (of: "sessions" | "rooms") => fleet.items.reduce((total, node) => total + node[of], 0);
   const ready = fleet.items.filter((node) => node.state === "ready").length;
   const nodes = tag(`${ready} of ${plural(fleet.items.length, "node")} ready`, ready === fleet.items.length ? "good" : "warn");
-  fill(summary, nodes, h("span", {}, plural(sum("sessions"), "session")), h("span", {}, plural(sum("rooms"), "room")));
+  const overloaded = fleet.items.filter((node) => node.logins === "paced" || node.logins === "held_back").length;
+  fill(summary, nodes, overloaded > 0 && tag(`${overloaded} overloaded`, "bad"), h("span", {}, plural(sum("sessions"), "session")), h("span", {}, plural(sum("rooms"), "room")));
   fill(freshness, `as of ${clock(Date.now())}`);
-  announcer.disabled = !fleet.announces;
-  announcer.title = fleet.announces ? "" : "The game has not set console.Config.Announce.";
+  announcer.disabled = !fleet.can_announce;
+  announcer.title = fleet.can_announce ? "" : "The game has not set console.Config.Announce.";
   const [missing, rules] = await Promise.all([overview.charts.refresh(), get<Maintenance>("maintenance")]);
   maintenance = rules;
   return [...missing, ...fleet.missing];
@@ -112,7 +113,7 @@ const viewPoll = new Poll(
 function showNotices(): void {
   const notice = (tone: Tone, ...children: Child[]) => h("p", { className: `notice ${tone}` }, ...children);
   const error = viewPoll.error ?? fleetPoll.error;
-  const missing = new Map([...viewPoll.missing, ...fleetPoll.missing].map(({ node, error }) => [node, error]));
+  const missing = new Map([...viewPoll.missing, ...fleetPoll.missing].map(({ node_name, error }) => [node_name, error]));
   const m = maintenance;
   fill(
     notices,

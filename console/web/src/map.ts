@@ -50,7 +50,7 @@ export function map(params: URLSearchParams): View {
     period: 500,
     async refresh() {
       if (!world || Date.now() - listed > 10_000) {
-        const page = await get<Page<Room>>("rooms", { by: "worlds", limit: "200" });
+        const page = await get<Page<Room>>("rooms", { only: "worlds", limit: "200" });
         listed = Date.now();
         room ||= page.items[0]?.id ?? "";
         const options = page.items.map((r) => h("option", { value: r.id }, `${r.id} (${r.kind})`));

@@ -1,28 +1,33 @@
 import { drain } from "./actions.js";
 import type { Fleet, FleetNode } from "./api.js";
 import { Charts } from "./charts.js";
-import { button, fill, h, select, tag, text } from "./dom.js";
-import { bytes, count, span } from "./format.js";
+import { button, fill, h, select, tag, text, type Child } from "./dom.js";
+import { bytes, count, span, words } from "./format.js";
 import { Table } from "./table.js";
 import { refreshNow } from "./view.js";
+
+function stateOf({ state, logins }: FleetNode): Child[] {
+  const tone = state === "ready" ? "good" : ["draining", "starting"].includes(state) ? "warn" : "bad";
+  return [tag(words(state).replace("nats", "NATS"), tone), logins !== "" && logins !== "open" && tag(`logins ${words(logins)}`, "bad")];
+}
 
 /** The charts and the nodes. */
 export class Overview {
   readonly charts = new Charts();
-  private fleet: Fleet = { items: [], missing: [], self: 0, announces: false };
+  private fleet: Fleet = { items: [], missing: [], self: 0, can_announce: false };
   private readonly chosen = select("Charted nodes", [["", "All nodes"]]);
   private readonly nodes = new Table<FleetNode>(
     "Nodes",
     [
       { title: "Node", cell: (n) => [text(n.name), n.id === this.fleet.self && tag("this one")] },
-      { title: "State", cell: (n) => tag(n.state, n.state === "ready" ? "good" : ["draining", "starting"].includes(n.state) ? "warn" : "bad") },
+      { title: "State", cell: stateOf },
       { title: "Role", cell: (n) => [n.gateway && "gateway", n.game && "game"].filter(Boolean).join(", ") },
       { title: "Sessions", className: "number", cell: (n) => count(n.sessions) },
       { title: "Rooms", className: "number", cell: (n) => count(n.rooms) },
       { title: "Seats", className: "number", cell: (n) => count(n.seats) },
       { title: "Heap", className: "number", cell: (n) => (n.goroutines ? bytes(n.heap_bytes) : "–") },
       { title: "Goroutines", className: "number", cell: (n) => (n.goroutines ? count(n.goroutines) : "–") },
-      { title: "Up", className: "number", cell: (n) => (n.goroutines ? span(n.seconds) : "–") },
+      { title: "Up", className: "number", cell: (n) => (n.goroutines ? span(n.age_seconds) : "–") },
       { title: "Actions", className: "actions", cell: (n) => n.state !== "draining" && button("Drain", () => this.drain(n.id)) },
     ],
     (n) => String(n.id),
