@@ -82,7 +82,7 @@ func (n *node) hold(ctx context.Context, u *user, other func(fleet.NodeID) (bool
 func (n *node) holdForLogin(ctx context.Context, u *user, eviction *fleet.Eviction) error {
 	_, err := n.hold(ctx, u, func(gateway fleet.NodeID) (bool, error) {
 		_, err := ask[nothing](ctx, n, gateway, "evict", eviction)
-		return err == nil || nodeGone(err), err
+		return err == nil || fleet.Unreachable(err), err
 	})
 	return err
 }

@@ -37,7 +37,7 @@ func (srv *Server) Find(ctx context.Context, userID string) (*Session, error) {
 	if err == nil {
 		v, err = fromJSON[fleet.Visitor](e.trunk.Call(ctx, "find", toJSON(userID)))
 	}
-	if nodeGone(err) { // which, unlike a slow node, has no sessions
+	if fleet.Unreachable(err) { // which, unlike a slow node, has no sessions
 		err = errors.Join(wire.ErrNoSession, err)
 	}
 	if err != nil {

@@ -3,7 +3,6 @@ package evenstep
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -101,7 +100,7 @@ func gather[Rsp any](ctx context.Context, n *node, method string, req any) (answ
 			defer mu.Unlock()
 			if err == nil {
 				answers[id] = rsp
-			} else if !nodeGone(err) {
+			} else if !fleet.Unreachable(err) {
 				partial = errSlowNode
 			}
 		})
@@ -115,10 +114,6 @@ var (
 	errNoLedger = wire.ErrUnavailable.With("cause", "nats")
 	errNoNode   = wire.ErrUnavailable.With("cause", "no node takes new work")
 )
-
-func nodeGone(err error) bool {
-	return errors.Is(err, wire.ErrUnavailable) || errors.Is(err, wire.ErrOutcomeUnknown)
-}
 
 func (n *node) trunk(ctx context.Context, to fleet.NodeID) (*trunkEnd, error) {
 	t, err := n.Mesh.Trunk(ctx, to)

@@ -210,7 +210,7 @@ func (r *Room) reseat(ctx context.Context, user string, args *syspb.Args, at fle
 				err = wire.ErrRoomClosed // the leave is still on its way, by the other trunk
 			}
 		}
-		passing := nodeGone(err) || errors.Is(err, wire.ErrNoSession) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrRoomClosed)
+		passing := fleet.Unreachable(err) || errors.Is(err, wire.ErrNoSession) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrRoomClosed)
 		if !passing || !pause.For(ctx, 10*leasePoll) {
 			if err != nil && !passing {
 				r.srv.log.Warn("a member could not follow a room that moved", "room", r.id, "user", user, "error", err)

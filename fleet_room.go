@@ -93,7 +93,7 @@ func (n *node) acquireRoom(ctx context.Context, id string, moved bool) (fleet.Le
 		sighting, err := ask[fleet.Sighting](asking, n, taken.Owner, "sight", &fleet.Wish{RoomID: id})
 		cancel()
 		switch {
-		case sighting.Found && !sighting.InDoubt, !moved && (sighting.Found || err != nil && !nodeGone(err)):
+		case sighting.Found && !sighting.InDoubt, !moved && (sighting.Found || err != nil && !fleet.Unreachable(err)):
 			return nil, wire.ErrRoomExists
 		case n.srv.leaving.Err() != nil:
 			return nil, errNoNode

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/sim"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -50,7 +51,7 @@ func (k *Kind) entrant(ctx context.Context, user string) (e entrant, err error) 
 	f := k.inside.Fleet()
 	if e.user = user; f == nil || f.Holder(s) == f.Self() {
 		e.builds = k.clients.announced(k, s)
-	} else if e.builds, err = buildsCall.call(ctx, k, f.Holder(s), []byte(user)); unreachable(err) {
+	} else if e.builds, err = buildsCall.call(ctx, k, f.Holder(s), []byte(user)); fleet.Unreachable(err) {
 		return e, fmt.Errorf("battle: the user %q: %w", user, wire.ErrUnavailable.With("cause", "their gateway is out of reach"))
 	} else if err != nil {
 		return e, fmt.Errorf("battle: the user %q: %w", user, err)

@@ -64,7 +64,7 @@ func (k *Kind) Find(ctx context.Context, id string) (*Match, error) {
 	}
 	seen, err := findCall.call(ctx, k, node, id)
 	switch {
-	case unreachable(err):
+	case fleet.Unreachable(err):
 		return nil, wire.ErrUnavailable.With("cause", "the match's node is out of reach")
 	case errors.Is(err, wire.ErrUnknownMessage): // that node has no such kind
 		return nil, wire.ErrNoRoom
@@ -135,7 +135,7 @@ func (m *Match) listen(onLeave func(Player)) (Outcome, error) {
 		n, err := insist(ctx, func() (news, error) { return followCall.await(ctx, m.kind, m.far.node, f) })
 		if errors.Is(err, wire.ErrOutcomeUnknown) && time.Since(began) > nodeTimeout && ctx.Err() == nil {
 			// The tries may have been spent on breaks that were far apart.
-			if _, err = findCall.call(ctx, m.kind, m.far.node, m.id); !unreachable(err) {
+			if _, err = findCall.call(ctx, m.kind, m.far.node, m.id); !fleet.Unreachable(err) {
 				continue
 			}
 		}

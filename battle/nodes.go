@@ -67,16 +67,12 @@ func (m method[Req, Rsp]) call(ctx context.Context, k *Kind, node fleet.NodeID, 
 	return rsp, err
 }
 
-func unreachable(err error) bool {
-	return errors.Is(err, wire.ErrUnavailable) || errors.Is(err, wire.ErrOutcomeUnknown)
-}
-
 // insist repeats a call while its node is out of reach. If any try may have got
 // through, and none was answered, the error is wire.ErrOutcomeUnknown.
 func insist[Rsp any](ctx context.Context, call func() (Rsp, error)) (rsp Rsp, err error) {
 	var doubt error
 	for try := 1; ; try++ {
-		if rsp, err = call(); !unreachable(err) {
+		if rsp, err = call(); !fleet.Unreachable(err) {
 			return rsp, err
 		}
 		if errors.Is(err, wire.ErrOutcomeUnknown) {

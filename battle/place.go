@@ -49,7 +49,7 @@ func (k *Kind) place(ctx context.Context, f inside.Fleet, o Options, roster []en
 			m, err = k.startOnAnother(ctx, first, err, o, roster)
 		}
 	}
-	if unreachable(err) || errors.Is(err, wire.ErrShutdown) {
+	if fleet.Unreachable(err) || errors.Is(err, wire.ErrShutdown) {
 		k.series.unplaced.Inc()
 		if !errors.Is(err, wire.ErrUnavailable) { // it is known that nothing has happened
 			err = wire.ErrUnavailable.With("cause", err)
@@ -61,7 +61,7 @@ func (k *Kind) place(ctx context.Context, f inside.Fleet, o Options, roster []en
 
 // passable reports whether another node might take what one has refused.
 func passable(err error) bool {
-	return unreachable(err) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrWrongBuild)
+	return fleet.Unreachable(err) || errors.Is(err, wire.ErrShutdown) || errors.Is(err, wire.ErrWrongBuild)
 }
 
 // startOnAnother tries the other nodes that have a version for the roster.

@@ -119,7 +119,7 @@ func (k *Kind) ownedElsewhere(ctx context.Context, p *pending) (bool, error) {
 		return false, nil
 	}
 	owns, err := ownsCall.call(ctx, k, p.node, p.Match)
-	if ctx.Err() != nil || unreachable(err) && slices.ContainsFunc(k.inside.Fleet().Nodes(), func(n fleet.Node) bool { return n.ID == p.node }) {
+	if ctx.Err() != nil || fleet.Unreachable(err) && slices.ContainsFunc(k.inside.Fleet().Nodes(), func(n fleet.Node) bool { return n.ID == p.node }) {
 		return false, cmp.Or(ctx.Err(), err)
 	}
 	return owns, nil

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/internal/broker"
+	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -82,13 +82,10 @@ func (c *Config[Line]) complete(name string, typ *wire.Type) error {
 }
 
 func checkName(field, name string) error {
-	switch {
-	case name == "":
+	if name == "" {
 		return wire.Invalid(field, "min_len", "1")
-	case len(name) > maxName:
-		return wire.Invalid(field, "max_len", "256")
-	case !utf8.ValidString(name):
-		return wire.Invalid(field, "utf8", "")
+	} else if err := clustered.CheckText(field, name, maxName); err != nil {
+		return err
 	}
 	return nil
 }

@@ -5,11 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/records"
 	"github.com/evenstep/evenstep/internal/records/recordpb"
 	"github.com/evenstep/evenstep/wire"
@@ -115,11 +114,9 @@ func (k *Kind[Msg]) Send(ctx context.Context, userID string, msg *Msg, options O
 }
 
 func (o *Office) compose(msg wire.Message, options Options) (_ *recordpb.Letter, err error) {
-	switch {
-	case len(options.ID) > maxID:
-		return nil, wire.Invalid("id", "max_len", strconv.Itoa(maxID))
-	case !utf8.ValidString(options.ID):
-		return nil, wire.Invalid("id", "utf8", "")
+	switch invalid := clustered.CheckText("id", options.ID, maxID); {
+	case invalid != nil:
+		return nil, invalid
 	case options.TTL < 0:
 		return nil, wire.Invalid("ttl", "min", "0")
 	case options.TTL > maxDuration:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -94,7 +95,7 @@ func (v *Vacancy) check() *wire.Error {
 	case slices.Min(v.Places) < 0:
 		return wire.Invalid("places", "min", "0")
 	}
-	return cmp.Or(checkText("match", v.Match, maxVersion), checkText("version", v.Version, maxVersion), checkText("region", v.Region, maxName), checkRating(v.Rating))
+	return cmp.Or(clustered.CheckText("match", v.Match, maxVersion), clustered.CheckText("version", v.Version, maxVersion), clustered.CheckText("region", v.Region, maxName), checkRating(v.Rating))
 }
 
 func (q *Queue) withdraw(o *offer) {

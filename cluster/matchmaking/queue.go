@@ -13,6 +13,7 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/cluster"
+	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/metrics"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -36,7 +37,7 @@ func Define(node *cluster.Node, name string, config Config) *Queue {
 	config = config.withDefaults()
 	d, err := deskOf(node), config.check()
 	switch {
-	case name == "" || checkText("", name, maxName) != nil:
+	case name == "" || clustered.CheckText("", name, maxName) != nil:
 		err = errors.New("a name has 1 to 64 bytes of UTF-8")
 	case d.queues[name] != nil:
 		err = errors.New("it is defined already")
@@ -79,7 +80,7 @@ func (q *Queue) write(ctx context.Context, s *evenstep.Session, t Ticket) (*entr
 	d := q.desk
 	players := append([]Player{{s.UserID(), t.Rating, t.Data}}, t.Party...)
 	routes, invalid := t.routes()
-	if invalid = cmp.Or(invalid, checkText("version", t.Version, maxVersion), checkPlayers(players, q.config.TeamSize)); invalid != nil {
+	if invalid = cmp.Or(invalid, clustered.CheckText("version", t.Version, maxVersion), checkPlayers(players, q.config.TeamSize)); invalid != nil {
 		return nil, invalid
 	}
 	if !d.Ledger.Sound() {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
+	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/sim"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -120,16 +120,6 @@ type blame struct {
 
 func (b *blame) Error() string { return fmt.Sprintf("matchmaking: the user %q: %v", b.user, b.reason) }
 
-func checkText(field, text string, limit int) *wire.Error {
-	switch {
-	case len(text) > limit:
-		return wire.Invalid(field, "max_len", strconv.Itoa(limit))
-	case !utf8.ValidString(text):
-		return wire.Invalid(field, "utf8", "")
-	}
-	return nil
-}
-
 func checkRating(rating float64) *wire.Error {
 	switch {
 	case math.IsNaN(rating):
@@ -164,7 +154,7 @@ func checkPlayers(players []Player, teamSize int) *wire.Error {
 func (t *Ticket) routes() (routes []route, _ *wire.Error) {
 	switch {
 	case len(t.Latency) == 0:
-		return []route{{Region: t.Region}}, checkText("region", t.Region, maxName)
+		return []route{{Region: t.Region}}, clustered.CheckText("region", t.Region, maxName)
 	case t.Region != "":
 		return nil, wire.Invalid("latency", "max_count", "0")
 	case len(t.Latency) > maxRegions:
@@ -174,7 +164,7 @@ func (t *Ticket) routes() (routes []route, _ *wire.Error) {
 		if latency < 0 {
 			return nil, wire.Invalid("latency", "min", "0")
 		}
-		if err := checkText("region", region, maxName); err != nil {
+		if err := clustered.CheckText("region", region, maxName); err != nil {
 			return nil, err
 		}
 		routes = append(routes, route{region, float64(latency) / float64(time.Millisecond)})
