@@ -47,7 +47,11 @@ func gather(ctx context.Context, addr string) (*crowd, error) {
 			subscribe, loops = f.subscribe, append(loops, f.play)
 		}
 		c.players = append(c.players, p)
-		if err := errors.Join(p.login(ctx, subscribe), p.openAccount(ctx)); err != nil {
+		err := p.login(ctx, subscribe)
+		if err == nil {
+			err = p.openAccount(ctx)
+		}
+		if err != nil {
 			c.disperse()
 			return nil, err
 		}

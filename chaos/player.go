@@ -70,7 +70,11 @@ func (p *player) login(ctx context.Context, subscribe func(*client.Client)) erro
 	}
 	if token == "" {
 		p.id = p.UserID()
-		<-issued
+		select {
+		case <-issued:
+		case <-ctx.Done():
+			return fmt.Errorf("%s got no credential: %w", p.id, ctx.Err())
+		}
 	} else if p.UserID() != p.id {
 		return fmt.Errorf("%s came back as %s", p.id, p.UserID())
 	}

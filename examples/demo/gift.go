@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -36,13 +37,20 @@ func (f florist) send(ctx context.Context, s *evenstep.Session, req *pb.GiftSend
 	if err != nil {
 		return nil, err
 	}
-	wallet, err := f.wallets.Apply(s.UserID(), Change{Key: attempt.Key, Roses: -1})
+	// A key can come again when its answer is lost or forgotten. By then it may name
+	// another recipient, or the mailbox that refused it may have room.
+	given := attempt.Key + " to " + req.To
+	returned := "returned " + given
+	if refused, err := f.wallets.Has(s.UserID(), returned); err != nil || refused {
+		return nil, cmp.Or[error](err, wire.ErrKeyReused)
+	}
+	wallet, err := f.wallets.Apply(s.UserID(), Change{Key: given, Roses: -1})
 	if err != nil {
 		return nil, err
 	}
 	id, err := f.gifts.Send(ctx, req.To, &pb.Gift{From: name}, mail.Options{ID: attempt.Key, TTL: wiltAfter})
-	if errors.Is(err, wire.ErrMailboxFull) || errors.Is(err, wire.ErrInvalidField) { // a retry gets the same refusal
-		if _, err := f.wallets.Apply(s.UserID(), Change{Key: "returned " + attempt.Key, Roses: 1}); err != nil {
+	if errors.Is(err, wire.ErrMailboxFull) || errors.Is(err, wire.ErrInvalidField) {
+		if _, err := f.wallets.Apply(s.UserID(), Change{Key: returned, Roses: 1}); err != nil {
 			return nil, err
 		}
 	}

@@ -25,6 +25,8 @@ type Wallets interface {
 	// Apply makes a change and records its key in one atomic step, unless the wallet
 	// has that key. It refuses with pb.ErrShopShort to take more than there is.
 	Apply(user string, change Change) (*pb.ShopWallet, error)
+	// Has reports whether a change with that key was made.
+	Has(user, key string) (bool, error)
 }
 
 // A Change adds to a wallet, or takes from it.
@@ -53,6 +55,12 @@ func (dir WalletFolder) path(user string) string {
 func (dir WalletFolder) Get(user string) (*pb.ShopWallet, error) {
 	wallet, _, err := readWallet(dir.path(user))
 	return wallet, err
+}
+
+// Has implements [Wallets].
+func (dir WalletFolder) Has(user, key string) (bool, error) {
+	_, keys, err := readWallet(dir.path(user))
+	return keys[key], err
 }
 
 // Apply implements [Wallets].
