@@ -77,8 +77,8 @@ func (p *pending) takeRemains(r *replay.Replay, trust Trust) {
 		for i := range p.Players {
 			p.Players[i].Left = p.Players[i].Left || p.Players[i].Place == int(change.Player)
 		}
-		if change.User != "" {
-			p.Players = append(p.Players, Player{UserID: change.User, Place: int(change.Player)})
+		if change.UserID != "" {
+			p.Players = append(p.Players, Player{UserID: change.UserID, Place: int(change.Player)})
 		}
 	}
 	end := r.End

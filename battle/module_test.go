@@ -21,7 +21,7 @@ import (
 func TestARealModuleIsPublishedFetchedAndFailsOnlyItsOwnMatch(t *testing.T) {
 	t.Parallel()
 	built := must(wasmbuild.Build(t.Context(), wasmbuild.Config{Package: "../internal/sumgame"}))
-	module, store := must(wasmhost.Load(built, wasmhost.Options{Interpret: true, CallTimeout: time.Minute})), folder(t)
+	module, store := must(wasmhost.Load(built, wasmhost.Config{Interpret: true, CallTimeout: time.Minute})), folder(t)
 	load := func(data []byte) (sim.Program, error) {
 		if string(data) != string(built) {
 			return nil, errors.New("another module came")

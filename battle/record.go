@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/internal/referee"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -15,7 +16,7 @@ const keyFrameEvery = 10 * time.Second
 
 // A recording is a match's replay in the making.
 type recording struct {
-	recorder *replay.Recorder // nil without a store
+	recorder *recorder.Recorder // nil without a store
 	state    []byte
 	marked   chan struct{} // closed once nothing more is done to the mark; nil without one
 }
@@ -26,10 +27,10 @@ func (r *room) startRecording() {
 		return
 	}
 	setup, failed := r.setup(), make(chan struct{})
-	recorder := replay.Record(k.config.Replays, replay.Header{
+	rec := recorder.Record(k.config.Replays, replay.Header{
 		Description: r.build.Description, Module: r.build.sum, Match: id, Kind: k.config.Name, RecordedBy: "server",
 		Start: r.match.started, TickRate: r.rules.Rate, Seed: setup.Seed, Players: setup.Players, Data: setup.Data, Roster: r.options.Roster,
-	}, replay.RecorderOptions{Module: r.build.module, OnDone: func(_ replay.Stats, err error) {
+	}, recorder.Options{Module: r.build.module, OnDone: func(_ recorder.Stats, err error) {
 		result := "stored"
 		if err != nil {
 			result = "failed"
@@ -38,8 +39,8 @@ func (r *room) startRecording() {
 		}
 		k.series.replays.WithLabelValues(k.config.Name, result).Inc()
 	}})
-	r.record.recorder, r.referee.OnHash = recorder, recorder.Hash
-	k.inside.Go(func(alive context.Context) { _, _ = recorder.Wait(alive) }) // holds up a shutdown
+	r.record.recorder, r.referee.OnHash = rec, rec.Hash
+	k.inside.Go(func(alive context.Context) { _, _ = rec.Wait(alive) }) // holds up a shutdown
 	if k.config.OnResult != nil {
 		r.mark(failed)
 	}
@@ -52,7 +53,7 @@ func (r *room) recordTick(in *sim.Inputs) {
 	for place, presence := range in.Presence {
 		change := replay.Place{Tick: in.Number, Player: int32(place)}
 		if presence&sim.Joined != 0 {
-			change.User = r.players[r.places[place]].UserID
+			change.UserID = r.players[r.places[place]].UserID
 		}
 		if presence&(sim.Joined|sim.Left) != 0 {
 			recorder.Place(change)

@@ -68,7 +68,7 @@ func TestTheReplayHasThePlayersTicksAndAShutdownFinishesIt(t *testing.T) {
 		}
 		got, saw := r.load(store, m.ID()), a.wait().ticks
 		want := []replay.Place{
-			{Tick: uint64(slices.Index(saw, sim.Vacant|sim.Left)), Player: 1}, {Tick: uint64(slices.Index(saw, sim.Joined|sim.Away)), Player: 1, User: "c"},
+			{Tick: uint64(slices.Index(saw, sim.Vacant|sim.Left)), Player: 1}, {Tick: uint64(slices.Index(saw, sim.Joined|sim.Away)), Player: 1, UserID: "c"},
 		}
 		v := must(replay.Verify(r.Context(), got, sumgame.Game))
 		if !slices.Equal(got.Places, want) || got.End.Abort != "shutdown" || got.End.Ticks != m.Outcome().Ticks || v.Status != replay.Verified || v.KeyFrames != 1 {

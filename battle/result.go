@@ -10,8 +10,8 @@ import (
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/internal/referee"
-	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
@@ -33,7 +33,7 @@ type pending struct {
 	marked       chan struct{} // see recording
 
 	// Set while it is provisional, unless it comes from the store.
-	recorder *replay.Recorder
+	recorder *recorder.Recorder
 	rerun    *referee.Rerun
 }
 

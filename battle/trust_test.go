@@ -31,7 +31,7 @@ func must[T any](v T, err error) T {
 }
 
 func folder(t *testing.T) *replay.Folder {
-	return must(replay.OpenFolder(t.TempDir(), replay.FolderOptions{Logger: slog.New(slog.DiscardHandler)}))
+	return must(replay.OpenFolder(t.TempDir(), replay.FolderConfig{Logger: slog.New(slog.DiscardHandler)}))
 }
 
 func (r *rig) load(store replay.Store, id string) *replay.Replay {

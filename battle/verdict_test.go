@@ -103,7 +103,7 @@ func TestAMatchThatWasRunningAtACrashGetsItsResult(t *testing.T) {
 	t.Parallel()
 	for _, trust := range []battle.Trust{battle.Vote, battle.Deferred} {
 		dir, remains, results := t.TempDir(), t.TempDir(), make(chan battle.Result, 4)
-		config := battle.Config{Trust: trust, Replays: must(replay.OpenFolder(dir, replay.FolderOptions{})), OnResult: collect(results)}
+		config := battle.Config{Trust: trust, Replays: must(replay.OpenFolder(dir, replay.FolderConfig{})), OnResult: collect(results)}
 		want := map[string]string{}
 		run(t, sumgame.Game, config, func(r *rig) {
 			r.cast("abcX", patched(49, func(s *sumgame.State) { s.Length = 0 }))
@@ -126,7 +126,7 @@ func TestAMatchThatWasRunningAtACrashGetsItsResult(t *testing.T) {
 			}
 		})
 		results = make(chan battle.Result, 4)
-		config.Replays, config.OnResult = must(replay.OpenFolder(remains, replay.FolderOptions{})), collect(results)
+		config.Replays, config.OnResult = must(replay.OpenFolder(remains, replay.FolderConfig{})), collect(results)
 		other, _ := version(2)
 		run(t, other, config, func(r *rig) {
 			if time.Sleep(time.Second); r.kind.Publish(sumgame.Game, nil) != nil {

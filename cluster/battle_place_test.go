@@ -59,7 +59,7 @@ func (s *resultReads) Get(ctx context.Context, name string) ([]byte, error) {
 // A node that has lost the cluster may still reach the store.
 func TestAResultStoredByANodeAfterItsBurialIsTakenUp(t *testing.T) {
 	f := battleStartFleet(t)
-	store, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
+	store, err := replay.OpenFolder(t.TempDir(), replay.FolderConfig{})
 	if err != nil {
 		t.Fatal(err)
 	}

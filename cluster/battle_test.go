@@ -27,7 +27,7 @@ import (
 )
 
 func battleFolder(t *testing.T) *replay.Folder {
-	folder, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
+	folder, err := replay.OpenFolder(t.TempDir(), replay.FolderConfig{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep"
-	"github.com/evenstep/evenstep/conformance/pb"
+	"github.com/evenstep/evenstep/conformance/internal/pb"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/wire"
 )

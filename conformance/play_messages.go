@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/evenstep/evenstep/conformance/pb"
+	"github.com/evenstep/evenstep/conformance/internal/pb"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/wire"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep"
-	"github.com/evenstep/evenstep/conformance/pb"
+	"github.com/evenstep/evenstep/conformance/internal/pb"
 	"github.com/evenstep/evenstep/sim/grid"
 	"github.com/evenstep/evenstep/world"
 )

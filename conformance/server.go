@@ -8,7 +8,7 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/battle"
-	"github.com/evenstep/evenstep/conformance/pb"
+	"github.com/evenstep/evenstep/conformance/internal/pb"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/wire"
 )

@@ -73,7 +73,7 @@ func (r *rig) host(srv *evenstep.Server, config console.Config) {
 	if config.Listener == nil {
 		config.Addr = anyPort
 	}
-	r.srv, r.token, r.Game = srv, config.Token, sandbox.Host(srv, must(replay.OpenFolder(r.TempDir(), replay.FolderOptions{})))
+	r.srv, r.token, r.Game = srv, config.Token, sandbox.Host(srv, must(replay.OpenFolder(r.TempDir(), replay.FolderConfig{})))
 	r.admin = "http://" + must(console.Open(srv, config)).Addr().String()
 }
 

@@ -61,7 +61,7 @@ func find(pattern, text string) (found []string) {
 
 // scrape reads the metrics of a server that uses every package which has any.
 func scrape(t *testing.T) exposed {
-	store, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
+	store, err := replay.OpenFolder(t.TempDir(), replay.FolderConfig{})
 	must(t, err)
 	game := demo.New(demo.Config{Land: demo.Vale(), Replays: store, Wallets: demo.WalletFolder(t.TempDir())})
 	srv := clustertest.Start(t, clustertest.Options{Game: func(srv *evenstep.Server, node *cluster.Node) {
@@ -70,7 +70,7 @@ func scrape(t *testing.T) exposed {
 		evenstep.AllowHTTP[pb.ShopBuyReq](srv)
 		verification.Define(node, store, verification.Config{})
 		p2p.Host(srv, fight.Game, p2p.Config{Name: "among peers"})
-		relay, err := p2p.ListenRelay(srv, p2p.RelayConfig{Addr: "127.0.0.1:0"})
+		relay, err := p2p.ListenTURN(srv, p2p.TURNConfig{Addr: "127.0.0.1:0"})
 		must(t, err)
 		t.Cleanup(func() { _ = relay.Close() })
 		_, err = console.Open(srv, console.Config{Addr: "127.0.0.1:0"})

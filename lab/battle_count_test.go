@@ -45,8 +45,8 @@ type battleReport struct {
 // that can only be a lower bound, the larger of it and the client's own counts.
 func (b *bout) count(t *testing.T) (got battleReport) {
 	players, ticks := b.fighters[:b.setup.Players], b.fighters[1].confirmed
-	if b.outcome.Ending != battle.Finished || uint64(len(ticks)) != b.outcome.Ticks || b.recorded.Ticks != b.outcome.Ticks {
-		t.Fatalf("player 1 confirmed %d ticks and recorded %d, and the outcome is %+v", len(ticks), b.recorded.Ticks, b.outcome)
+	if b.outcome.Ending != battle.Finished || uint64(len(ticks)) != b.outcome.Ticks || b.recorded.Ticks() != b.outcome.Ticks {
+		t.Fatalf("player 1 confirmed %d ticks and recorded %d, and the outcome is %+v", len(ticks), b.recorded.Ticks(), b.outcome)
 	}
 	got.Ticks = len(ticks)
 	got.ReplayBytes = float64(b.recorded.InputBytes) / float64(len(players)*len(ticks))

@@ -12,8 +12,8 @@ import (
 	play "github.com/evenstep/evenstep/client/battle"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/examples/demo/fight/bot"
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/netsim"
-	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/rollback"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -24,7 +24,7 @@ type fighter struct {
 	client   *client.Client
 	link     *netsim.Link
 	hand     func(uint64, *fight.Arena) bot.Sample
-	recorder *replay.Recorder
+	recorder *recorder.Recorder
 	connects atomic.Int64
 	done     chan struct{}
 

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"log/slog"
 	"os"
@@ -16,6 +17,7 @@ import (
 	"github.com/evenstep/evenstep/battle"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/examples/demo/fight/bot"
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -42,7 +44,7 @@ type bout struct {
 	bytesDown []netsim.Traffic // by place, between the first tick and the last
 	accused   atomic.Int64
 	outcome   battle.Outcome
-	recorded  replay.Stats
+	recorded  *replay.Replay
 }
 
 // TestBattle plays two minutes of the demo's fight, or twelve seconds without
@@ -183,9 +185,13 @@ func (b *bout) run(t *testing.T) {
 	time.Sleep(2 * time.Second) // in a lobby
 
 	b.setup = sim.Setup{Seed: b.seed<<1 | 1, Players: int32(len(roster)), Data: b.arena()}
-	recorder := b.record(t, roster)
-	b.fighters[1].recorder = recorder
-	defer recorder.End(replay.End{Abort: "the test failed"})
+	folder, err := replay.OpenFolder(t.TempDir(), replay.FolderConfig{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	rec := b.record(t, folder, roster)
+	b.fighters[1].recorder = rec
+	defer rec.End(replay.End{Abort: "the test failed"})
 	match, err := kind.Start(ctx, battle.Options{Roster: roster, Seed: b.setup.Seed, Data: b.setup.Data})
 	if err != nil {
 		t.Fatal(err)
@@ -221,9 +227,11 @@ func (b *bout) run(t *testing.T) {
 			t.Fatalf("client %d never came to the end", i)
 		}
 	}
-	recorder.End(replay.End{Hash: b.outcome.Hash})
-	if b.recorded, err = recorder.Wait(ctx); err != nil {
-		t.Fatalf("recording: %v", err)
+	rec.End(replay.End{Hash: b.outcome.Hash})
+	_, recording := rec.Wait(ctx)
+	file, loading := replay.Load(ctx, folder, "lab")
+	if b.recorded, err = replay.Parse(file); err != nil || recording != nil {
+		t.Fatalf("recording: %v", errors.Join(recording, loading, err))
 	}
 }
 
@@ -235,17 +243,13 @@ func (b *bout) traffic() (down []netsim.Traffic) {
 }
 
 // record uses a recorder at the match's pace, so that its flushes are paid for.
-func (b *bout) record(t *testing.T, roster []string) *replay.Recorder {
+func (b *bout) record(t *testing.T, folder replay.Store, roster []string) *recorder.Recorder {
 	description, err := fight.Game.Describe()
 	if err != nil {
 		t.Fatal(err)
 	}
-	folder, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return replay.Record(folder, replay.Header{
+	return recorder.Record(folder, replay.Header{
 		Description: description, Match: "lab", Start: time.Now(), TickRate: fight.TickRate,
 		Seed: b.setup.Seed, Players: b.setup.Players, Data: b.setup.Data, Roster: slices.Clone(roster),
-	}, replay.RecorderOptions{})
+	}, recorder.Options{})
 }

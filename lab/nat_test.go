@@ -117,13 +117,13 @@ func playBehind(t *testing.T, link netsim.Profile, seed, ticks uint64, nats ...n
 		return true
 	})
 	srv := evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler)})
-	config := p2p.RelayConfig{Addr: natlab.RelayIP.String() + ":3478"}
+	config := p2p.TURNConfig{Addr: natlab.RelayIP.String() + ":3478"}
 	peernet.Relay(&config, internet.Public())
-	relay, err := p2p.ListenRelay(srv, config)
+	relay, err := p2p.ListenTURN(srv, config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	kind := p2p.Host(srv, sumgame.Game, p2p.Config{Relay: relay, TickRate: *natRateFlag, HashEvery: 1, OfferTimeout: time.Minute})
+	kind := p2p.Host(srv, sumgame.Game, p2p.Config{TURN: relay, TickRate: *natRateFlag, HashEvery: 1, OfferTimeout: time.Minute})
 	server := evensteptest.Serve(t, srv)
 	t.Cleanup(func() { time.Sleep(20 * time.Second) }) // for the links to wind down
 

@@ -18,16 +18,16 @@ import (
 const MaxPlayers = peerplay.MaxPlayers
 
 // Config describes a kind of battle among peers. Every field is optional, but
-// without Relay or Servers only players on one network reach each other directly.
+// without TURN or ICEServers only players on one network reach each other directly.
 type Config struct {
 	// Name is that of the kind: the simulation's by default. Host defines the
 	// kinds of room Name, for relayed matches, and Name + ".p2p".
 	Name string
 
-	// Relay is this process's own STUN and TURN server, and Servers are up to 7
+	// TURN is this process's own STUN and TURN server, and ICEServers are up to 7
 	// outside ones.
-	Relay   *Relay
-	Servers []Server
+	TURN       *TURN
+	ICEServers []ICEServer
 	// CredentialLifetime is for how long a player can open a path through TURN,
 	// at most 12 hours: 10 minutes. One that is open lasts longer.
 	CredentialLifetime time.Duration
@@ -69,7 +69,7 @@ func (c *Config) complete() error {
 	case c.StallTimeout < 2*time.Second:
 		return errors.New("its StallTimeout is under 2 s, which a player's reports may take")
 	}
-	return checkServers(c.Servers)
+	return checkServers(c.ICEServers)
 }
 
 func (c *Config) relayed() battle.Config {

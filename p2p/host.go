@@ -57,7 +57,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	if err != nil {
 		panic(fmt.Sprintf("p2p: cannot host %q: %v", config.Name, err))
 	}
-	config.Servers, config.Module = slices.Clone(config.Servers), bytes.Clone(config.Module)
+	config.ICEServers, config.Module = slices.Clone(config.ICEServers), bytes.Clone(config.Module)
 	k := &Kind{srv: srv, inside: inside.ServerOf(srv), config: config, program: program, description: d}
 	k.relayed = battle.Host(srv, program, config.relayed())
 	if own, ok := program.(interface{ Bytes() []byte }); ok {

@@ -121,7 +121,7 @@ func (r *room) release() {
 			}
 		}
 	}
-	if relay := r.kind.config.Relay; relay != nil {
+	if relay := r.kind.config.TURN; relay != nil {
 		relay.relay.Revoke(r.match.id)
 	}
 }

@@ -65,7 +65,7 @@ func TestStartRefusesABadRoster(t *testing.T) {
 
 func TestHostRefusesBadSettings(t *testing.T) {
 	for _, config := range []p2p.Config{
-		{Servers: []p2p.Server{{URL: "turn:relay.test"}}}, {Servers: []p2p.Server{{URL: "relay.test"}}}, {StallTimeout: time.Second}, {TickRate: -1},
+		{ICEServers: []p2p.ICEServer{{URL: "turn:relay.test"}}}, {ICEServers: []p2p.ICEServer{{URL: "relay.test"}}}, {StallTimeout: time.Second}, {TickRate: -1},
 	} {
 		func() {
 			defer func() {

@@ -104,7 +104,7 @@ func TestAMatchRunsThroughCoturn(t *testing.T) {
 		}
 		sumgame.Game.Step(s, t)
 	}
-	r.serve(p2p.Config{Servers: []p2p.Server{{URL: coturn.URL, Secret: coturn.Secret}}, OfferTimeout: time.Minute, StallTimeout: time.Minute})
+	r.serve(p2p.Config{ICEServers: []p2p.ICEServer{{URL: coturn.URL, Secret: coturn.Secret}}, OfferTimeout: time.Minute, StallTimeout: time.Minute})
 	listen := func(c *client.Client, fn func(*sumMatch, error)) {
 		peer.Listen(c, r.game, peer.Options{RelayOnly: true, Loopback: true}, fn)
 	}

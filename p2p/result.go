@@ -10,6 +10,7 @@ import (
 
 	"github.com/evenstep/evenstep/battle"
 	"github.com/evenstep/evenstep/internal/lockstep"
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -40,26 +41,26 @@ func (r *room) record(o battle.Outcome) {
 		if len(k.config.Module) > 0 {
 			header.Module = sha256.Sum256(k.config.Module)
 		}
-		recorder := replay.Record(k.config.Replays, header, replay.RecorderOptions{
-			Module: k.config.Module, MaxBuffer: lockstep.MaxHistory, OnDone: func(replay.Stats, error) {},
+		rec := recorder.Record(k.config.Replays, header, recorder.Options{
+			Module: k.config.Module, MaxBuffer: lockstep.MaxHistory, OnDone: func(recorder.Stats, error) {},
 		})
 		tick := r.rules.NewTick()
 		for n := range min(o.Ticks, history.End()) {
 			history.Read(n, tick)
-			recorder.Tick(&tick.Inputs)
+			rec.Tick(&tick.Inputs)
 			for place, presence := range tick.Presence {
 				if presence&sim.Left != 0 {
-					recorder.Place(replay.Place{Tick: n, Player: int32(place)})
+					rec.Place(replay.Place{Tick: n, Player: int32(place)})
 				}
 			}
 			if len(hashes) > 0 && hashes[0].Tick == n {
-				recorder.Hash(n, hashes[0].Hash)
+				rec.Hash(n, hashes[0].Hash)
 				hashes = hashes[1:]
 			}
 		}
-		recorder.End(end)
+		rec.End(end)
 		result := "stored"
-		if _, err := recorder.Wait(alive); err != nil {
+		if _, err := rec.Wait(alive); err != nil {
 			result = "failed"
 			r.log(slog.LevelError, "a replay was not recorded whole", "error", err)
 		}

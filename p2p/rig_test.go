@@ -64,7 +64,7 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) serve(config p2p.Config) {
-	store, err := replay.OpenFolder(r.TempDir(), replay.FolderOptions{})
+	store, err := replay.OpenFolder(r.TempDir(), replay.FolderConfig{})
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -82,10 +82,10 @@ func run(t *testing.T, config p2p.Config, test func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t)
 		r.lab = natlab.New(t, natlab.Config{Delay: 20 * time.Millisecond, Loss: 0.02, Seed: 1})
-		relay := p2p.RelayConfig{Addr: natlab.RelayIP.String() + ":3478"}
+		relay := p2p.TURNConfig{Addr: natlab.RelayIP.String() + ":3478"}
 		peernet.Relay(&relay, r.lab.Public())
 		var err error
-		if config.Relay, err = p2p.ListenRelay(r.srv, relay); err != nil {
+		if config.TURN, err = p2p.ListenTURN(r.srv, relay); err != nil {
 			t.Fatal(err)
 		}
 		r.serve(config)

@@ -6,12 +6,13 @@ import (
 	"testing"
 	"testing/synctest"
 
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/replay"
 )
 
 func TestRecordingATickAllocatesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		rec := replay.Record(&disk{trouble: healthy}, header("m"), replay.RecorderOptions{})
+		rec := recorder.Record(&disk{trouble: healthy}, header("m"), recorder.Options{})
 		synctest.Wait()
 		in := inputsOf(4)
 		in.Number = 0

@@ -1,10 +1,11 @@
 package replay_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
-	"os"
 
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -16,31 +17,24 @@ func Example() {
 	description, _ := game.Describe()
 	machine, _ := game.Open(sim.Setup{Players: 1})
 
-	ctx := context.Background()
-	dir, _ := os.MkdirTemp("", "replays")
-	defer os.RemoveAll(dir)
-	store, err := replay.OpenFolder(dir, replay.FolderOptions{})
+	var file bytes.Buffer
+	w, err := replay.NewWriter(&file, replay.Header{Description: description, Match: "m1", Players: 1})
 	if err != nil {
 		log.Fatal(err)
 	}
-
-	recorder := replay.Record(store, replay.Header{Description: description, Match: "m1", Players: 1}, replay.RecorderOptions{})
 	for tick := range uint64(30) {
 		in := &sim.Inputs{Number: tick, Held: []byte{1}, Presence: []sim.Presence{0}}
 		_, _ = machine.Step(in)
-		recorder.Tick(in)
+		_ = w.Tick(in)
 	}
 	sim.StateOf[State](machine).Distance = 99 // a cheat
 	state, _ := machine.Encode(nil)
-	recorder.KeyFrame(29, state)
-	recorder.End(replay.End{})
-	if _, err := recorder.Wait(ctx); err != nil {
+	if err := errors.Join(w.KeyFrame(29, state), w.End(replay.End{})); err != nil {
 		log.Fatal(err)
 	}
 
-	file, _ := replay.Load(ctx, store, "m1")
-	r, _ := replay.Parse(file)
-	verdict, _ := replay.Verify(ctx, r, game)
+	r, _ := replay.Parse(file.Bytes())
+	verdict, _ := replay.Verify(context.Background(), r, game)
 	fmt.Println(verdict.Status, verdict.Divergence.Fields)
 	// Output: mismatch [Distance: 99 vs 30]
 }

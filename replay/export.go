@@ -15,10 +15,10 @@ import (
 // Export writes a replay as JSON Lines, in the schema of docs/replays.md. With
 // a program, which may be nil, it re-simulates to add the events.
 func Export(ctx context.Context, out io.Writer, r *Replay, program sim.Program) error {
-	var player *Player
+	var player *Playback
 	if program != nil {
 		var err error
-		if player, err = NewPlayer(r, program); err != nil {
+		if player, err = NewPlayback(r, program); err != nil {
 			return err
 		}
 		defer player.Close()
@@ -74,7 +74,7 @@ func (x *exporter) header() {
 		x.row("place", 0).number("player", int64(p)).text("user", user).end()
 	}
 	for _, p := range r.Places {
-		x.row("place", p.Tick).number("player", int64(p.Player)).text("user", p.User).end()
+		x.row("place", p.Tick).number("player", int64(p.Player)).text("user", p.UserID).end()
 	}
 }
 

@@ -19,8 +19,8 @@ import (
 	"github.com/evenstep/evenstep/internal/shelf"
 )
 
-// FolderOptions say how long a [Folder] keeps replays. A negative limit is none.
-type FolderOptions struct {
+// FolderConfig says how long a [Folder] keeps replays. A negative limit is none.
+type FolderConfig struct {
 	// MaxAge counts from a replay's last write. The default is 30 days.
 	MaxAge time.Duration
 	// MaxBytes bounds the finished replays' total size. The default is 10 GiB.
@@ -34,7 +34,7 @@ type FolderOptions struct {
 // final name, and it reads as cut short.
 type Folder struct {
 	shelf   *shelf.Shelf
-	options FolderOptions
+	config  FolderConfig
 	pruned  atomic.Int64 // when, in Unix seconds
 	pruning sync.Mutex
 }
@@ -43,14 +43,14 @@ type Folder struct {
 const grace = time.Hour
 
 // OpenFolder makes the folder if need be. It deletes nothing.
-func OpenFolder(dir string, options FolderOptions) (*Folder, error) {
-	options.MaxAge, options.MaxBytes = cmp.Or(options.MaxAge, 30*24*time.Hour), cmp.Or(options.MaxBytes, 10<<30)
-	options.Logger = cmp.Or(options.Logger, slog.Default())
+func OpenFolder(dir string, config FolderConfig) (*Folder, error) {
+	config.MaxAge, config.MaxBytes = cmp.Or(config.MaxAge, 30*24*time.Hour), cmp.Or(config.MaxBytes, 10<<30)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s, err := shelf.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	return &Folder{shelf: s, options: options}, nil
+	return &Folder{shelf: s, config: config}, nil
 }
 
 // Create implements [Store]. It refuses a name that is taken.
@@ -98,9 +98,9 @@ func (f *Folder) pruneIfDue() {
 	defer f.pruning.Unlock()
 	f.pruned.Store(now)
 	if n, err := f.Prune(); err != nil {
-		f.options.Logger.Warn("old replays could not all be deleted", "folder", f.shelf.Dir, "deleted", n, "error", err)
+		f.config.Logger.Warn("old replays could not all be deleted", "folder", f.shelf.Dir, "deleted", n, "error", err)
 	} else if n > 0 {
-		f.options.Logger.Info("old replays were deleted", "folder", f.shelf.Dir, "deleted", n)
+		f.config.Logger.Info("old replays were deleted", "folder", f.shelf.Dir, "deleted", n)
 	}
 }
 
@@ -122,7 +122,7 @@ func (f *Folder) Prune() (deleted int, err error) {
 		name, age := file.Name(), time.Since(file.ModTime())
 		if _, ours := shelf.ID(name, shelf.Replay); ours {
 			total += file.Size()
-			if f.options.MaxAge > 0 && age > f.options.MaxAge || f.options.MaxBytes > 0 && total > f.options.MaxBytes {
+			if f.config.MaxAge > 0 && age > f.config.MaxAge || f.config.MaxBytes > 0 && total > f.config.MaxBytes {
 				failure := f.remove(name)
 				if failure == nil {
 					deleted++

@@ -192,7 +192,7 @@ func FuzzParse(f *testing.F) {
 		if v, _ := replay.Verify(t.Context(), r, duel); err != nil && v.Status == replay.Verified {
 			t.Fatalf("verified despite %v", err)
 		}
-		if p, err := replay.NewPlayer(r, duel); err == nil {
+		if p, err := replay.NewPlayback(r, duel); err == nil {
 			_, _ = p.Seek(r.Ticks()), p.Seek(r.Ticks()/2)
 		}
 	})

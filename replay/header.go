@@ -57,11 +57,11 @@ type Result struct {
 // A Hash is that of the state after a tick.
 type Hash struct{ Tick, Hash uint64 }
 
-// A Place notes who plays as Player from Tick on; with User "", nobody.
+// A Place notes who plays as Player from Tick on; with UserID "", nobody.
 type Place struct {
 	Tick   uint64
 	Player int32
-	User   string
+	UserID string
 }
 
 func (h *Header) file() *replayfile.Header {

@@ -54,7 +54,7 @@ func Parse(data []byte) (*Replay, error) {
 		r.Hashes = append(r.Hashes, Hash(h))
 	}
 	for _, p := range f.Places {
-		r.Places = append(r.Places, Place(p))
+		r.Places = append(r.Places, Place{p.Tick, p.Player, p.User})
 	}
 	slices.SortStableFunc(r.Hashes, byTick)
 	slices.SortStableFunc(r.Places, func(a, b Place) int { return cmp.Compare(a.Tick, b.Tick) })

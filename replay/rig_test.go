@@ -136,7 +136,7 @@ func (k take) bytes(t testing.TB) []byte {
 			end.Hash, end.Result = must(m.Hash()), &replay.Result{Kind: last.Kind, Data: bytes.Clone(last.Data)}
 		}
 	}
-	check(t, w.Place(replay.Place{Tick: 50, Player: 2, User: "cy\n\"<b>"}))
+	check(t, w.Place(replay.Place{Tick: 50, Player: 2, UserID: "cy\n\"<b>"}))
 	if k.end != nil {
 		k.end(&end)
 	}

@@ -14,13 +14,14 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
 func TestIDsStayTextAndInsideTheFolder(t *testing.T) {
 	outer := t.TempDir()
-	store := must(replay.OpenFolder(filepath.Join(outer, "replays"), replay.FolderOptions{}))
+	store := must(replay.OpenFolder(filepath.Join(outer, "replays"), replay.FolderConfig{}))
 	ids := []string{"../up", `..\up`, "/etc/x", ".", "a b\n\x00", "-rf", "%41", "A", "試合", "x.replay.part", "modules/x", string(make([]byte, 80))}
 	for _, id := range ids {
 		check(t, replay.Save(t.Context(), store, id, []byte(id)))
@@ -36,7 +37,7 @@ func TestIDsStayTextAndInsideTheFolder(t *testing.T) {
 	if store.Put(t.Context(), "../x", nil) == nil || len(must(os.ReadDir(outer))) != 1 {
 		t.Error("a file left the folder")
 	}
-	rec := replay.Record(store, header("A"), replay.RecorderOptions{OnDone: quiet})
+	rec := recorder.Record(store, header("A"), recorder.Options{OnDone: quiet})
 	if _, err := rec.Wait(t.Context()); !errors.Is(err, fs.ErrExist) || string(must(replay.Load(t.Context(), store, "A"))) != "A" {
 		t.Errorf("recording over a replay: %v", err)
 	}
@@ -56,7 +57,7 @@ func TestRetentionSparesWhatIsUnfinishedOrNeeded(t *testing.T) {
 		put(name, file, age)
 		put(module(name), []byte(name), 99*day)
 	}
-	running := must(must(replay.OpenFolder(dir, replay.FolderOptions{})).Create(t.Context(), "running.replay"))
+	running := must(must(replay.OpenFolder(dir, replay.FolderConfig{})).Create(t.Context(), "running.replay"))
 	defer running.Close()
 	put("running.replay.part", take{header: func(h *replay.Header) { h.Module = sha256.Sum256([]byte("running")) }}.bytes(t), 99*day)
 	put(module("running"), []byte("running"), 99*day)
@@ -73,15 +74,15 @@ func TestRetentionSparesWhatIsUnfinishedOrNeeded(t *testing.T) {
 			}
 		}
 	}
-	if n := must(must(replay.OpenFolder(dir, replay.FolderOptions{MaxAge: -1, MaxBytes: -1})).Prune()); n != 0 {
+	if n := must(must(replay.OpenFolder(dir, replay.FolderConfig{MaxAge: -1, MaxBytes: -1})).Prune()); n != 0 {
 		t.Errorf("%d deleted without limits", n)
 	}
-	if n := must(must(replay.OpenFolder(dir, replay.FolderOptions{MaxAge: 10 * day})).Prune()); n != 2 {
+	if n := must(must(replay.OpenFolder(dir, replay.FolderConfig{MaxAge: 10 * day})).Prune()); n != 2 {
 		t.Errorf("%d deleted by age", n)
 	}
 	gone("old.replay", "old.verdict.json", module("old.replay"), "crashed.replay", "crashed.replay.part", "empty.replay.part", ".left.draft")
-	small := must(replay.OpenFolder(dir, replay.FolderOptions{MaxBytes: 3*size - 1, Logger: slog.New(slog.DiscardHandler)}))
-	rec := replay.Record(small, header("newest"), replay.RecorderOptions{})
+	small := must(replay.OpenFolder(dir, replay.FolderConfig{MaxBytes: 3*size - 1, Logger: slog.New(slog.DiscardHandler)}))
+	rec := recorder.Record(small, header("newest"), recorder.Options{})
 	rec.End(replay.End{})
 	must(rec.Wait(t.Context()))
 	gone("third.replay", module("third.replay"))
@@ -92,7 +93,7 @@ func TestRetentionSparesWhatIsUnfinishedOrNeeded(t *testing.T) {
 
 func TestTheWorkerJudgesEachFinishedReplayOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		store, module := must(replay.OpenFolder(t.TempDir(), replay.FolderOptions{})), []byte("v0")
+		store, module := must(replay.OpenFolder(t.TempDir(), replay.FolderConfig{})), []byte("v0")
 		honest := take{}.bytes(t)
 		older := duel
 		older.Version = "0"
@@ -138,7 +139,7 @@ func TestTheWorkerJudgesEachFinishedReplayOnce(t *testing.T) {
 }
 
 func TestAStoppedWorkerFinishesTheReplayInHandOnly(t *testing.T) {
-	store := must(replay.OpenFolder(t.TempDir(), replay.FolderOptions{}))
+	store := must(replay.OpenFolder(t.TempDir(), replay.FolderConfig{}))
 	check(t, errors.Join(replay.Save(t.Context(), store, "a", take{}.bytes(t)), replay.Save(t.Context(), store, "b", take{}.bytes(t))))
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()

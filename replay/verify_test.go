@@ -122,7 +122,7 @@ func TestSeekReachesAnyTickWithLittleSimulation(t *testing.T) {
 			steps++
 			duel.Step(a, t)
 		}
-		p := must(replay.NewPlayer(r, counted))
+		p := must(replay.NewPlayback(r, counted))
 		check(t, p.Seek(5000))
 		if _, err := p.Step(); err != io.EOF || p.Tick() != 960 || c.frameEvery == 50 && steps > c.most {
 			t.Fatalf("at the end: tick %d after %d steps, %v", p.Tick(), steps, err)
@@ -167,7 +167,7 @@ func TestExportKeepsItsSchema(t *testing.T) {
 }
 
 func TestEventsAfterTheEndAreNotChecked(t *testing.T) {
-	store := must(replay.OpenFolder(t.TempDir(), replay.FolderOptions{}))
+	store := must(replay.OpenFolder(t.TempDir(), replay.FolderConfig{}))
 	check(t, replay.Save(t.Context(), store, "m", take{extra: 20, end: func(e *replay.End) { *e = replay.End{Abort: "abandoned"} }}.bytes(t)))
 	w := replay.Worker{
 		Store: store, Simulation: func(context.Context, *replay.Header, []byte) (sim.Program, error) { return duel, nil },

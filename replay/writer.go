@@ -12,10 +12,7 @@ import (
 	"github.com/evenstep/evenstep/sim"
 )
 
-// chunkSize is how many bytes of records are gathered before they are written.
-const chunkSize = 64 << 10
-
-// A Writer records a match synchronously, such as into a client's bytes.Buffer.
+// A Writer records a match that no server hosts, such as one of a rollback.Engine.
 // It belongs to one goroutine, and keeps none of its arguments' memory. A record
 // that it refuses changes nothing; after a failed write every call fails.
 type Writer struct {
@@ -40,7 +37,7 @@ func (w *Writer) added(err error) error {
 		return w.err
 	case err != nil:
 		return fmt.Errorf("replay: %w", err)
-	case w.enc.Waiting() >= chunkSize:
+	case w.enc.Waiting() >= replayfile.ChunkSize:
 		return w.Flush()
 	}
 	return nil
@@ -55,7 +52,9 @@ func (w *Writer) Hash(tick, hash uint64) error {
 }
 
 // Place notes that a place changed hands.
-func (w *Writer) Place(p Place) error { return w.added(w.enc.Place(replayfile.Place(p))) }
+func (w *Writer) Place(p Place) error {
+	return w.added(w.enc.Place(replayfile.Place{Tick: p.Tick, Player: p.Player, User: p.UserID}))
+}
 
 // A deflater takes a megabyte, so matches share them.
 var deflaters = sync.Pool{New: func() any {

@@ -14,7 +14,7 @@ import (
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
 	"github.com/evenstep/evenstep/internal/pause"
-	"github.com/evenstep/evenstep/soak/pb"
+	"github.com/evenstep/evenstep/soak/internal/pb"
 	"github.com/evenstep/evenstep/transport/kcp"
 	"github.com/evenstep/evenstep/transport/quic"
 	"github.com/evenstep/evenstep/wire"

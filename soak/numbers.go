@@ -8,7 +8,7 @@ import (
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/internal/pause"
-	"github.com/evenstep/evenstep/soak/pb"
+	"github.com/evenstep/evenstep/soak/internal/pb"
 	"github.com/evenstep/evenstep/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/evenstep/evenstep/evensteptest"
 	"github.com/evenstep/evenstep/examples/demo"
 	"github.com/evenstep/evenstep/internal/pause"
-	"github.com/evenstep/evenstep/soak/pb"
+	"github.com/evenstep/evenstep/soak/internal/pb"
 	"github.com/evenstep/evenstep/wire"
 )
 

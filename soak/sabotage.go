@@ -10,7 +10,7 @@ import (
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/sim"
-	"github.com/evenstep/evenstep/soak/pb"
+	"github.com/evenstep/evenstep/soak/internal/pb"
 	"github.com/evenstep/evenstep/wire"
 )
 

@@ -20,7 +20,7 @@ import (
 	"github.com/evenstep/evenstep/internal/ingress"
 	"github.com/evenstep/evenstep/internal/localfleet"
 	"github.com/evenstep/evenstep/replay"
-	"github.com/evenstep/evenstep/soak/pb"
+	"github.com/evenstep/evenstep/soak/internal/pb"
 	"github.com/evenstep/evenstep/transport/kcp"
 	"github.com/evenstep/evenstep/transport/quic"
 )
@@ -43,7 +43,7 @@ type doors struct {
 func serve(dir string, sabotaged bool) error {
 	ctx := localfleet.Tether(context.Background())
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	replays, err := replay.OpenFolder(filepath.Join(dir, "replays"), replay.FolderOptions{MaxBytes: 8 << 20, Logger: log})
+	replays, err := replay.OpenFolder(filepath.Join(dir, "replays"), replay.FolderConfig{MaxBytes: 8 << 20, Logger: log})
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func compare(t *testing.T, game, module sim.Program, setup sim.Setup, kinds uint
 
 func TestABuiltModule(t *testing.T) {
 	built := build(t, "../internal/zoo")
-	module := load(t, built, wasmhost.Options{MaxMemory: 48 << 20, CallTimeout: 5 * time.Millisecond, OpenTimeout: time.Hour})
+	module := load(t, built, wasmhost.Config{MaxMemory: 48 << 20, CallTimeout: 5 * time.Millisecond, OpenTimeout: time.Hour})
 	if module.SHA256() != sha256.Sum256(built) || !bytes.Equal(module.Bytes(), built) {
 		t.Error("the module's hash or bytes are not those loaded")
 	}
@@ -161,7 +161,7 @@ func TestABuiltModule(t *testing.T) {
 
 func TestTheRealClockEndsASpinThatFuelWouldAllow(t *testing.T) {
 	// Growing by no pages leaves machine code: slow, for one unit of fuel.
-	module := load(t, stepping("\x03\x40"+strings.Repeat("\x41\x00\x40\x00\x1a", 50)+"\x0c\x00\x0b\x00").bytes(), wasmhost.Options{CallTimeout: 50 * time.Millisecond})
+	module := load(t, stepping("\x03\x40"+strings.Repeat("\x41\x00\x40\x00\x1a", 50)+"\x0c\x00\x0b\x00").bytes(), wasmhost.Config{CallTimeout: 50 * time.Millisecond})
 	if _, err := open(t, module, sim.Setup{}).Step(&sim.Inputs{}); !errors.Is(err, wasmhost.ErrTimeout) {
 		t.Error(err)
 	}
@@ -173,7 +173,7 @@ func brawl() sim.Setup {
 }
 
 func TestTheDemosFightPlaysAsItDoesNatively(t *testing.T) {
-	module := load(t, build(t, "../"+wasmbuild.DemoFight), wasmhost.Options{CallTimeout: time.Hour, OpenTimeout: time.Hour})
+	module := load(t, build(t, "../"+wasmbuild.DemoFight), wasmhost.Config{CallTimeout: time.Hour, OpenTimeout: time.Hour})
 	compare(t, fight.Game, module, brawl(), fight.DoPotion+1)
 }
 
@@ -182,7 +182,7 @@ func BenchmarkFight(b *testing.B) {
 	const ticks = 600
 	built, programs := build(b, "../"+wasmbuild.DemoFight), map[string]sim.Program{"native": fight.Game}
 	for name, interpret := range map[string]bool{"module": false, "interpreted": true} {
-		module, err := wasmhost.Load(built, wasmhost.Options{Interpret: interpret, OpenTimeout: time.Minute})
+		module, err := wasmhost.Load(built, wasmhost.Config{Interpret: interpret, OpenTimeout: time.Minute})
 		if err != nil {
 			b.Fatal(err)
 		}

@@ -9,7 +9,7 @@ import (
 )
 
 func Example() {
-	module, err := wasmhost.Load(builtModule(), wasmhost.Options{}) // the file from `evenstep build`
+	module, err := wasmhost.Load(builtModule(), wasmhost.Config{}) // the file from `evenstep build`
 	if err != nil {
 		log.Fatal(err)
 	}

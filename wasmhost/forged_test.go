@@ -66,7 +66,7 @@ func replying(reply []byte) forgery {
 	return forgery{functions: map[string]string{"step": returnReply}, reply: reply}
 }
 
-var quick = wasmhost.Options{CallTimeout: time.Millisecond, OpenTimeout: time.Millisecond}
+var quick = wasmhost.Config{CallTimeout: time.Millisecond, OpenTimeout: time.Millisecond}
 
 func open(t testing.TB, p sim.Program, setup sim.Setup) sim.Machine {
 	t.Helper()
@@ -78,9 +78,9 @@ func open(t testing.TB, p sim.Program, setup sim.Setup) sim.Machine {
 	return m
 }
 
-func load(t *testing.T, module []byte, options wasmhost.Options) *wasmhost.Module {
+func load(t *testing.T, module []byte, config wasmhost.Config) *wasmhost.Module {
 	t.Helper()
-	m, err := wasmhost.Load(module, options)
+	m, err := wasmhost.Load(module, config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -149,15 +149,15 @@ func TestLoadSaysWhatIsWrong(t *testing.T) {
 			}
 		})
 	}
-	for _, options := range []wasmhost.Options{{MaxMemory: -1}, {MaxMemory: 1000}, {MaxMemory: 3 << 30}, {CallTimeout: -1}} {
-		if _, err := wasmhost.Load(good, options); err == nil {
-			t.Errorf("%+v was accepted", options)
+	for _, config := range []wasmhost.Config{{MaxMemory: -1}, {MaxMemory: 1000}, {MaxMemory: 3 << 30}, {CallTimeout: -1}} {
+		if _, err := wasmhost.Load(good, config); err == nil {
+			t.Errorf("%+v was accepted", config)
 		}
 	}
 }
 
 func TestAModulesErrorIsOneShortLineAndNotFatal(t *testing.T) {
-	m := open(t, load(t, replying(reply(abi.Failed, []byte("no\n\x1b[2J\xff"+strings.Repeat("x", 9000)))).bytes(), wasmhost.Options{}), sim.Setup{})
+	m := open(t, load(t, replying(reply(abi.Failed, []byte("no\n\x1b[2J\xff"+strings.Repeat("x", 9000)))).bytes(), wasmhost.Config{}), sim.Setup{})
 	if _, err := m.Step(&sim.Inputs{}); err == nil || !strings.HasPrefix(err.Error(), "no [2J?x") || len(err.Error()) > 1024 {
 		t.Errorf("got %q", err)
 	}
@@ -172,7 +172,7 @@ func TestAModulesErrorIsOneShortLineAndNotFatal(t *testing.T) {
 
 func TestMachinesOfOneModuleRunSideBySide(t *testing.T) {
 	hit := sim.Event{ID: sim.EventID{Tick: 1, Hash: 2, Ordinal: 3}, Data: []byte{1}, Final: true}
-	module := load(t, replying(reply(abi.OK, abi.AppendEvents(nil, []sim.Event{hit}))).bytes(), wasmhost.Options{})
+	module := load(t, replying(reply(abi.OK, abi.AppendEvents(nil, []sim.Event{hit}))).bytes(), wasmhost.Config{})
 	var all sync.WaitGroup
 	for range 8 {
 		all.Go(func() {

@@ -68,7 +68,7 @@ type instanceKey struct{}
 
 // start returns an instance whose next call has what is left of OpenTimeout.
 func (m *Module) start() (*instance, error) {
-	in := &instance{module: m, limit: m.options.OpenTimeout, began: time.Now()}
+	in := &instance{module: m, limit: m.config.OpenTimeout, began: time.Now()}
 	in.ctx = context.WithValue(context.Background(), instanceKey{}, in)
 	// By default wazero gives no files or sockets, and a fake clock and fake randomness.
 	config := wazero.NewModuleConfig().WithName("").WithStartFunctions().WithStderr(&in.printed)
@@ -103,7 +103,7 @@ func (in *instance) call(c export, request []byte) (_ []byte, err error) {
 	if in.stopped != nil {
 		return nil, in.stopped
 	}
-	if int64(len(request)) > in.module.options.MaxMemory {
+	if int64(len(request)) > in.module.config.MaxMemory {
 		return nil, fmt.Errorf("wasmhost: %d bytes for %s are more than MaxMemory", len(request), exportNames[c])
 	}
 	size := uint32(len(request))
@@ -150,7 +150,7 @@ func (in *instance) invoke(c export, argument uint32) (uint32, error) {
 	case errors.Is(err, ErrTimeout):
 		err = fmt.Errorf("%w in %s, after %v", ErrTimeout, name, in.limit)
 	case bytes.Contains(in.printed, []byte("fatal error: out of memory")):
-		err = fmt.Errorf("%w in %s; MaxMemory is %d bytes", ErrMemory, name, in.module.options.MaxMemory)
+		err = fmt.Errorf("%w in %s; MaxMemory is %d bytes", ErrMemory, name, in.module.config.MaxMemory)
 	default:
 		cause, _, _ := strings.Cut(err.Error(), "\n") // the rest is a trace without names
 		if len(in.printed) > 0 {

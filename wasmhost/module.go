@@ -34,8 +34,8 @@ const (
 	pageSize      = 64 << 10
 )
 
-// Options bound each machine of a module.
-type Options struct {
+// Config bounds each machine of a module.
+type Config struct {
 	// MaxMemory is the most memory of one machine, in bytes, with its assets and
 	// snapshots. The default is 256 MiB, and the most is 2 GiB.
 	MaxMemory int64
@@ -63,7 +63,7 @@ var (
 // safe for concurrent use. The collector frees it once it and its machines are
 // out of use, so matches can finish on a module that has been replaced.
 type Module struct {
-	options     Options
+	config      Config
 	bytes       []byte
 	sum         [sha256.Size]byte
 	runtime     wazero.Runtime
@@ -76,17 +76,17 @@ var _ sim.Program = (*Module)(nil)
 
 // Load checks and compiles a module of up to 64 MiB, which takes seconds of CPU,
 // and asks it to describe its game. It keeps a copy of module.
-func Load(module []byte, options Options) (*Module, error) {
+func Load(module []byte, config Config) (*Module, error) {
 	switch {
 	case len(module) > maxModuleSize:
 		return nil, fmt.Errorf("wasmhost: the module has %d bytes; the most is %d", len(module), maxModuleSize)
-	case options.MaxMemory < 0 || options.MaxMemory > 2<<30 || options.CallTimeout < 0 || options.OpenTimeout < 0:
+	case config.MaxMemory < 0 || config.MaxMemory > 2<<30 || config.CallTimeout < 0 || config.OpenTimeout < 0:
 		return nil, errors.New("wasmhost: no option may be negative, nor MaxMemory above 2 GiB")
 	}
-	options.MaxMemory = cmp.Or(options.MaxMemory, 256<<20)
-	options.CallTimeout = cmp.Or(options.CallTimeout, time.Second)
-	options.OpenTimeout = cmp.Or(options.OpenTimeout, 10*time.Second)
-	m := &Module{options: options, bytes: bytes.Clone(module), sum: sha256.Sum256(module)}
+	config.MaxMemory = cmp.Or(config.MaxMemory, 256<<20)
+	config.CallTimeout = cmp.Or(config.CallTimeout, time.Second)
+	config.OpenTimeout = cmp.Or(config.OpenTimeout, 10*time.Second)
+	m := &Module{config: config, bytes: bytes.Clone(module), sum: sha256.Sum256(module)}
 	if err := m.compile(); err != nil {
 		return nil, fmt.Errorf("wasmhost: cannot load the module, which must come from `evenstep build`: %w", err)
 	}
@@ -115,7 +115,7 @@ func (m *Module) Open(setup sim.Setup) (sim.Machine, error) {
 	if _, err := in.call(callOpen, abi.AppendSetup(nil, setup)); err != nil {
 		return nil, in.stop(err)
 	}
-	in.limit = m.options.CallTimeout
+	in.limit = m.config.CallTimeout
 	return &machine{instance: in}, nil
 }
 
@@ -130,11 +130,11 @@ func (m *Module) compile() (err error) {
 		return err
 	}
 	config := wazero.NewRuntimeConfig()
-	if m.options.Interpret {
+	if m.config.Interpret {
 		config = wazero.NewRuntimeConfigInterpreter()
 	}
 	ctx := context.Background()
-	m.runtime = wazero.NewRuntimeWithConfig(ctx, config.WithMemoryLimitPages(uint32(m.options.MaxMemory/pageSize)))
+	m.runtime = wazero.NewRuntimeWithConfig(ctx, config.WithMemoryLimitPages(uint32(m.config.MaxMemory/pageSize)))
 	if _, err := wasi_snapshot_preview1.Instantiate(ctx, m.runtime); err != nil {
 		return err
 	}

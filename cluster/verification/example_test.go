@@ -25,7 +25,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	folder, err := replay.OpenFolder(dir+"/replays", replay.FolderOptions{})
+	folder, err := replay.OpenFolder(dir+"/replays", replay.FolderConfig{})
 	if err != nil {
 		log.Fatal(err)
 	}

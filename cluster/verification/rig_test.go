@@ -20,6 +20,7 @@ import (
 	"github.com/evenstep/evenstep/cluster"
 	"github.com/evenstep/evenstep/cluster/verification"
 	"github.com/evenstep/evenstep/internal/clustertest"
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/internal/sumgame"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -57,7 +58,7 @@ func beStuck(url, dir string) {
 		game.Step(s, t)
 	}
 	go must(verification.Connect(context.Background(), cluster.NATS{URL: url}, replay.Worker{
-		Store: must(replay.OpenFolder(dir, replay.FolderOptions{})), Parallel: 1,
+		Store: must(replay.OpenFolder(dir, replay.FolderConfig{})), Parallel: 1,
 		Simulation: func(context.Context, *replay.Header, []byte) (sim.Program, error) { return stuck, nil },
 	}, quick)).Run(context.Background())
 	_, _ = io.Copy(io.Discard, os.Stdin) // it never outlives the test
@@ -77,7 +78,7 @@ type rig struct {
 
 func newRig(t testing.TB, url string, config verification.Config) *rig {
 	dir := t.TempDir()
-	return &rig{TB: t, url: url, dir: dir, store: must(replay.OpenFolder(dir, replay.FolderOptions{})), config: config, verdicts: map[string][]replay.Verdict{}}
+	return &rig{TB: t, url: url, dir: dir, store: must(replay.OpenFolder(dir, replay.FolderConfig{})), config: config, verdicts: map[string][]replay.Verdict{}}
 }
 
 // node returns once the node has opened the queue.
@@ -180,12 +181,12 @@ func (r *rig) record(store replay.Store, id, version string) {
 	r.Helper()
 	g := game
 	g.Version = version
-	recorder := replay.Record(store, replay.Header{Description: must(g.Describe()), Match: id, TickRate: 30}, replay.RecorderOptions{})
+	rec := recorder.Record(store, replay.Header{Description: must(g.Describe()), Match: id, TickRate: 30}, recorder.Options{})
 	for tick := range uint64(10) {
-		recorder.Tick(&sim.Inputs{Number: tick})
+		rec.Tick(&sim.Inputs{Number: tick})
 	}
-	recorder.End(replay.End{Ticks: 10, Abort: "abandoned"})
-	if _, err := recorder.Wait(r.Context()); err != nil {
+	rec.End(replay.End{Ticks: 10, Abort: "abandoned"})
+	if _, err := rec.Wait(r.Context()); err != nil {
 		r.Fatal(err)
 	}
 }

@@ -129,7 +129,7 @@ func (o buildOptions) describe(ctx context.Context) (*wasmhost.Module, *sim.Desc
 	}
 	// Describing the game checks its types. For one call the interpreter is done
 	// sooner, and its time limit allows for large assets.
-	module, err := wasmhost.Load(built, wasmhost.Options{Interpret: true, OpenTimeout: 2 * time.Minute, MaxMemory: 2 << 30})
+	module, err := wasmhost.Load(built, wasmhost.Config{Interpret: true, OpenTimeout: 2 * time.Minute, MaxMemory: 2 << 30})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -8,8 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evenstep/evenstep/internal/cbuild"
+	"github.com/evenstep/evenstep/internal/shipped"
 	"github.com/evenstep/evenstep/internal/wasmbuild"
-	sdk "github.com/evenstep/evenstep/sdk/c"
+	_ "github.com/evenstep/evenstep/sdk/c" // fills shipped
 	"github.com/evenstep/evenstep/sim"
 )
 
@@ -47,5 +48,5 @@ func (o buildOptions) buildLibraries(cmd *cobra.Command) error {
 	if err := o.writeReaders(description); err != nil || o.library.Unity {
 		return err
 	}
-	return wasmbuild.WriteFile(header, []byte(sdk.Header))
+	return wasmbuild.WriteFile(header, []byte(shipped.CHeader))
 }

@@ -38,7 +38,7 @@ func openDemoData(dir string, config *demo.Config, log *slog.Logger) (guestKey [
 		return nil, err
 	}
 	config.Wallets = demo.WalletFolder(filepath.Join(dir, "wallets"))
-	config.Replays, err = replay.OpenFolder(filepath.Join(dir, "replays"), replay.FolderOptions{MaxAge: demoReplayAge, MaxBytes: demoReplayBytes, Logger: log})
+	config.Replays, err = replay.OpenFolder(filepath.Join(dir, "replays"), replay.FolderConfig{MaxAge: demoReplayAge, MaxBytes: demoReplayBytes, Logger: log})
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep replays in %s (%w); choose another folder with --data", dir, err)
 	}

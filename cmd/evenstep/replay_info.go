@@ -55,7 +55,7 @@ func printReplay(out io.Writer, path string, r *replay.Replay, flaw error) {
 		line(fmt.Sprint("player ", p), "%q", user)
 	}
 	for _, p := range r.Places {
-		line(fmt.Sprint("player ", p.Player), "%q from tick %d", p.User, p.Tick)
+		line(fmt.Sprint("player ", p.Player), "%q from tick %d", p.UserID, p.Tick)
 	}
 	ticks := r.Ticks() - h.FirstTick
 	line("ticks", "%d from tick %d", ticks, h.FirstTick)

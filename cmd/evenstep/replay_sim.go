@@ -28,7 +28,7 @@ var errNoSimulation = errors.New("its simulation is not at hand")
 type simulations struct {
 	chosenPath string   // --sim
 	alsoBeside []string // more replays, beside which a module may be
-	limits     wasmhost.Options
+	limits     wasmhost.Config
 	memoryMiB  int64
 
 	mu      sync.Mutex
@@ -126,7 +126,7 @@ func (s *simulations) keptBeside(ctx context.Context, path string, h *replay.Hea
 		if kept != nil || h.Module == [32]byte{} {
 			break
 		}
-		folder, err := replay.OpenFolder(filepath.Dir(path), replay.FolderOptions{})
+		folder, err := replay.OpenFolder(filepath.Dir(path), replay.FolderConfig{})
 		if err == nil {
 			kept, err = replay.LoadModule(ctx, folder, h.Module)
 		}

@@ -27,7 +27,7 @@ func TestAReplayIsVerifiedByTheModuleBesideItOnceTheGameHasChanged(t *testing.T)
 	}
 	file, _ := os.ReadFile(path)
 	r, _ := replay.Parse(file[:len(file)/2]) // the interpreter is slow, but compiling is slower
-	sims := simulations{limits: wasmhost.Options{Interpret: true, CallTimeout: 1 << 40, OpenTimeout: 1 << 40}}
+	sims := simulations{limits: wasmhost.Config{Interpret: true, CallTimeout: 1 << 40, OpenTimeout: 1 << 40}}
 	if _, by, err := sims.verify(t.Context(), path, r); err != nil || by != "the demo's game" || len(sims.modules) > 0 {
 		t.Errorf("by %s, having loaded %d modules: %v", by, len(sims.modules), err)
 	}

@@ -97,7 +97,7 @@ func openReplayStore(place, endpoint string) (replay.Store, error) {
 			return nil, errors.New("an S3 store needs its address, as in --endpoint https://s3.example.com")
 		}
 		bucket, prefix, _ := strings.Cut(rest, "/")
-		return s3.Open(s3.Options{
+		return s3.Open(s3.Config{
 			Endpoint: endpoint, Bucket: bucket, Prefix: prefix, Region: os.Getenv("AWS_REGION"),
 			AccessKey: os.Getenv("AWS_ACCESS_KEY_ID"), SecretKey: os.Getenv("AWS_SECRET_ACCESS_KEY"), SessionToken: os.Getenv("AWS_SESSION_TOKEN"),
 		})
@@ -107,5 +107,5 @@ func openReplayStore(place, endpoint string) (replay.Store, error) {
 	} else if !info.IsDir() {
 		return nil, fmt.Errorf("%s is not a folder; for one file, use `evenstep replay verify`", place)
 	}
-	return replay.OpenFolder(place, replay.FolderOptions{})
+	return replay.OpenFolder(place, replay.FolderConfig{})
 }

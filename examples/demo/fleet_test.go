@@ -55,7 +55,7 @@ func startNode(t *testing.T, config Config, place cluster.Config) (addr string, 
 }
 
 func TestATownMovesWithItsMonstersItsChatAndItsBots(t *testing.T) {
-	replays, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
+	replays, err := replay.OpenFolder(t.TempDir(), replay.FolderConfig{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -29,7 +29,7 @@ func inLand(t *testing.T, land *Land, test func(*testing.T, *evensteptest.Server
 
 func inGame(t *testing.T, land *Land, test func(*testing.T, *evensteptest.Server, *Game)) {
 	synctest.Test(t, func(t *testing.T) {
-		replays, err := replay.OpenFolder(t.TempDir(), replay.FolderOptions{})
+		replays, err := replay.OpenFolder(t.TempDir(), replay.FolderConfig{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -37,7 +37,7 @@ func offerProgram(loaded sim.Program, out *C.evenstep_program) error {
 
 func loadModule(module []byte, flags C.uint32_t) (sim.Program, error) {
 	// A server's time limits would end the match of an app that the system has paused.
-	return wasmhost.Load(module, wasmhost.Options{
+	return wasmhost.Load(module, wasmhost.Config{
 		Interpret: flags&C.EVENSTEP_INTERPRET != 0 || runtime.GOOS == "ios", CallTimeout: time.Minute, OpenTimeout: 2 * time.Minute,
 	})
 }

@@ -19,7 +19,8 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	schemas "github.com/evenstep/evenstep/proto"
+	"github.com/evenstep/evenstep/internal/shipped"
+	_ "github.com/evenstep/evenstep/proto" // fills shipped
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -39,9 +40,9 @@ type Catalog struct {
 }
 
 var systemFiles = sync.OnceValues(func() ([]protoreflect.FileDescriptor, error) {
-	names, _ := fs.Glob(schemas.System, "evenstep/*.proto") // the pattern is valid
+	names, _ := fs.Glob(shipped.Schemas, "evenstep/*.proto") // the pattern is valid
 	compiler := protocompile.Compiler{Resolver: protocompile.WithStandardImports(&protocompile.SourceResolver{
-		Accessor: func(name string) (io.ReadCloser, error) { return schemas.System.Open(name) },
+		Accessor: func(name string) (io.ReadCloser, error) { return shipped.Schemas.Open(name) },
 	})}
 	compiled, err := compiler.Compile(context.Background(), names...)
 	var files []protoreflect.FileDescriptor

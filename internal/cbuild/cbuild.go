@@ -14,8 +14,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evenstep/evenstep/internal/shipped"
 	"github.com/evenstep/evenstep/internal/wasmbuild"
-	sdk "github.com/evenstep/evenstep/sdk/c"
+	_ "github.com/evenstep/evenstep/sdk/c" // fills shipped
 )
 
 const (
@@ -148,7 +149,7 @@ func (l Library) Build(ctx context.Context, game wasmbuild.Config, folder string
 // definitions is what Microsoft's lib.exe makes an import library from.
 func definitions() []byte {
 	text := "LIBRARY evenstep\nEXPORTS\n"
-	for _, match := range regexp.MustCompile(`(?m)^EVENSTEP_API \w+ (\w+)\(`).FindAllStringSubmatch(sdk.Header, -1) {
+	for _, match := range regexp.MustCompile(`(?m)^EVENSTEP_API \w+ (\w+)\(`).FindAllStringSubmatch(shipped.CHeader, -1) {
 		text += "  " + match[1] + "\n"
 	}
 	return []byte(text)

@@ -16,7 +16,8 @@ import (
 	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	schemas "github.com/evenstep/evenstep/proto"
+	"github.com/evenstep/evenstep/internal/shipped"
+	_ "github.com/evenstep/evenstep/proto" // fills shipped
 )
 
 const (
@@ -30,7 +31,8 @@ var builtIn = protocompile.WithStandardImports(protocompile.ResolverFunc(func(na
 	if name != optionsFile {
 		return protocompile.SearchResult{}, fs.ErrNotExist
 	}
-	return protocompile.SearchResult{Source: strings.NewReader(schemas.Options)}, nil
+	file, err := shipped.Schemas.Open(name)
+	return protocompile.SearchResult{Source: file}, err
 }))
 
 // A schema is a folder of .proto files that compiled and passed validation.

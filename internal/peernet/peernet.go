@@ -7,6 +7,6 @@ import "github.com/pion/transport/v5"
 var (
 	// Client takes a *Options of client/p2p.
 	Client func(options any, net transport.Net)
-	// Relay takes a *p2p.RelayConfig.
+	// Relay takes a *p2p.TURNConfig.
 	Relay func(config any, net transport.Net)
 )

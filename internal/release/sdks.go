@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/evenstep/evenstep/internal/cbuild"
+	"github.com/evenstep/evenstep/internal/shipped"
 	"github.com/evenstep/evenstep/internal/wasmbuild"
-	sdk "github.com/evenstep/evenstep/sdk/c"
+	_ "github.com/evenstep/evenstep/sdk/c" // fills shipped
 )
 
 func (r *release) packNPM(ctx context.Context) error {
@@ -52,7 +53,7 @@ func (r *release) packC(ctx context.Context) error {
 		if _, err := libraries[0].Build(ctx, wasmbuild.Config{Dir: r.source, Package: "./" + wasmbuild.DemoFight}, folder); err != nil {
 			return err
 		}
-		c := contents{"evenstep.h": []byte(sdk.Header)}
+		c := contents{"evenstep.h": []byte(shipped.CHeader)}
 		if err := errors.Join(c.add(".", filepath.Dir(filepath.Join(folder, libraries[0].Path))), c.add("LICENSE", "LICENSE")); err != nil {
 			return err
 		}

@@ -24,6 +24,9 @@ func NewTrack(h *Header) Track {
 	return Track{first: h.FirstTick, players: int(h.Players), size: h.Description.InputSize}
 }
 
+// ChunkSize is how many bytes of records are gathered before they are written.
+const ChunkSize = 64 << 10
+
 // First returns the number of the first tick.
 func (t *Track) First() uint64 { return t.first }
 

@@ -101,6 +101,7 @@ func (b *batcher) send(q *queue) (failed int) {
 		}
 		_ = b.raw.Write(b.write) // if the socket is closed, next stays behind
 		failed += b.fails + b.n - b.next
+		clear(b.out.vectors[:b.n]) // or they would keep the queue alive
 	}
 	return failed
 }

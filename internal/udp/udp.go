@@ -48,11 +48,12 @@ type Socket struct {
 	dropped drop.Counter
 
 	mu      sync.Mutex
-	waiting queue
+	waiting *queue // nil if nothing does
 	writing bool
-
-	spare queue // the writer's
 }
+
+// queues lets the collector take back what a burst made them grow to.
+var queues = sync.Pool{New: func() any { return new(queue) }}
 
 // New wraps conn, which stays the caller's to close.
 func New(conn net.PacketConn, pool *workers.Pool, dropped drop.Counter) *Socket {
@@ -73,7 +74,10 @@ func (s *Socket) Serve(receive Receiver) error { return s.mover.receive(receive)
 func (s *Socket) Carry(packet []byte, to netip.AddrPort) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	q := &s.waiting
+	if s.waiting == nil {
+		s.waiting = queues.Get().(*queue)
+	}
+	q := s.waiting
 	if len(q.packets) == maxWaiting {
 		s.dropped(drop.SendFailed)
 		return
@@ -91,15 +95,17 @@ type writer Socket
 func (s *writer) Run() {
 	for {
 		s.mu.Lock()
-		if s.writing = len(s.waiting.packets) > 0; !s.writing {
-			s.mu.Unlock()
+		q := s.waiting
+		s.waiting, s.writing = nil, q != nil
+		s.mu.Unlock()
+		if q == nil {
 			return
 		}
-		s.waiting, s.spare = queue{s.spare.packets[:0], s.spare.bytes[:0]}, s.waiting
-		s.mu.Unlock()
-		for range s.mover.send(&s.spare) {
+		for range s.mover.send(q) {
 			s.dropped(drop.SendFailed)
 		}
+		q.packets, q.bytes = q.packets[:0], q.bytes[:0]
+		queues.Put(q)
 	}
 }
 

@@ -13,14 +13,14 @@ import (
 func Example() {
 	spool, _ := os.MkdirTemp("", "spool") // a server's must outlast it
 	defer os.RemoveAll(spool)
-	store, err := s3.Open(s3.Options{
+	store, err := s3.Open(s3.Config{
 		Endpoint: "https://s3.example.com", Bucket: "matches", Prefix: "ranked", Spool: spool,
 		AccessKey: os.Getenv("S3_ACCESS_KEY"), SecretKey: os.Getenv("S3_SECRET_KEY"),
 	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	// Pass store to replay.Record or to a replay.Worker. At shutdown:
+	// Pass store to recorder.Record or to a replay.Worker. At shutdown:
 	fmt.Println(store.Close(context.Background()), store.Stats().WaitingBytes)
 	// Output: <nil> 0
 }

@@ -25,8 +25,8 @@ import (
 	"github.com/evenstep/evenstep/internal/shelf"
 )
 
-// Options say where a [Store] is.
-type Options struct {
+// Config says where a [Store] is.
+type Config struct {
 	// Endpoint is required, as in "https://s3.example.com".
 	Endpoint string
 	// Bucket is required, and must exist. Prefix is a folder within it.
@@ -55,7 +55,7 @@ var ErrSpoolFull = errors.New("s3: the spool is full of replays that wait for up
 // A Store is a replay.Store in a bucket. It deletes no replay there: leave
 // retention to the bucket's lifecycle rules.
 type Store struct {
-	options Options
+	config  Config
 	client  *minio.Client
 	spool   *shelf.Shelf // nil without one
 	wake    chan struct{}
@@ -70,31 +70,31 @@ type Store struct {
 
 // Open does not need the bucket to be reachable. It starts uploading what the
 // spool holds, including the replays that a crash cut short.
-func Open(options Options) (*Store, error) {
-	options.MaxSpool = cmp.Or(max(options.MaxSpool, 0), 1<<30)
-	options.Timeout = cmp.Or(max(options.Timeout, 0), 2*time.Minute)
-	options.Logger = cmp.Or(options.Logger, slog.Default())
-	options.Prefix = strings.TrimPrefix(strings.Trim(options.Prefix, "/")+"/", "/")
-	u, err := url.Parse(options.Endpoint)
+func Open(config Config) (*Store, error) {
+	config.MaxSpool = cmp.Or(max(config.MaxSpool, 0), 1<<30)
+	config.Timeout = cmp.Or(max(config.Timeout, 0), 2*time.Minute)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	config.Prefix = strings.TrimPrefix(strings.Trim(config.Prefix, "/")+"/", "/")
+	u, err := url.Parse(config.Endpoint)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.Trim(u.Path, "/") != "" {
 		return nil, errors.New("s3: the endpoint must be a scheme and a host, as in https://s3.example.com")
 	}
-	if options.Bucket == "" {
+	if config.Bucket == "" {
 		return nil, errors.New("s3: a bucket is required")
 	}
-	s := &Store{options: options, wake: make(chan struct{}, 1), stopped: make(chan struct{}), modules: map[string]time.Time{}}
+	s := &Store{config: config, wake: make(chan struct{}, 1), stopped: make(chan struct{}), modules: map[string]time.Time{}}
 	s.client, err = minio.New(u.Host, &minio.Options{
-		Creds:  credentials.NewStaticV4(options.AccessKey, options.SecretKey, options.SessionToken),
-		Secure: u.Scheme == "https", Region: options.Region, Transport: options.Transport,
+		Creds:  credentials.NewStaticV4(config.AccessKey, config.SecretKey, config.SessionToken),
+		Secure: u.Scheme == "https", Region: config.Region, Transport: config.Transport,
 		MaxRetries: 1, // the spool and the worker retry
 	})
 	if err != nil {
 		return nil, fmt.Errorf("s3: %w", err)
 	}
-	if options.Spool == "" {
+	if config.Spool == "" {
 		return s, nil
 	}
-	if s.spool, err = shelf.Open(options.Spool); err == nil {
+	if s.spool, err = shelf.Open(config.Spool); err == nil {
 		_, err = s.waiting()
 	}
 	if err != nil {
@@ -147,9 +147,9 @@ func (s *Store) upload(ctx context.Context, name string, data io.Reader, size in
 	if err := shelf.CheckName(name); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	_, err := s.client.PutObject(ctx, s.options.Bucket, s.options.Prefix+name, data, size, minio.PutObjectOptions{SendContentMd5: true, DisableMultipart: true})
+	_, err := s.client.PutObject(ctx, s.config.Bucket, s.config.Prefix+name, data, size, minio.PutObjectOptions{SendContentMd5: true, DisableMultipart: true})
 	if err != nil {
 		return fmt.Errorf("s3: put %s: %w", name, err)
 	}
@@ -166,9 +166,9 @@ func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
 			return data, nil
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.options.Bucket, s.options.Prefix+name, minio.GetObjectOptions{})
+	body, _, _, err := minio.Core{Client: s.client}.GetObject(ctx, s.config.Bucket, s.config.Prefix+name, minio.GetObjectOptions{})
 	if err == nil {
 		defer body.Close()
 		data, err = shelf.ReadAll(body)
@@ -183,11 +183,11 @@ func (s *Store) Get(ctx context.Context, name string) (data []byte, err error) {
 
 // List implements replay.Store. It lists what has reached the bucket.
 func (s *Store) List(ctx context.Context) (names []string, err error) {
-	for object := range s.client.ListObjectsIter(ctx, s.options.Bucket, minio.ListObjectsOptions{Prefix: s.options.Prefix}) {
+	for object := range s.client.ListObjectsIter(ctx, s.config.Bucket, minio.ListObjectsOptions{Prefix: s.config.Prefix}) {
 		if object.Err != nil {
-			return nil, fmt.Errorf("s3: list %s: %w", s.options.Bucket, object.Err)
+			return nil, fmt.Errorf("s3: list %s: %w", s.config.Bucket, object.Err)
 		}
-		if name := strings.TrimPrefix(object.Key, s.options.Prefix); name != "" && !strings.Contains(name, "/") {
+		if name := strings.TrimPrefix(object.Key, s.config.Prefix); name != "" && !strings.Contains(name, "/") {
 			names = append(names, name)
 		}
 	}
@@ -199,9 +199,9 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 	if err := shelf.CheckName(name); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.config.Timeout)
 	defer cancel()
-	if err := s.client.RemoveObject(ctx, s.options.Bucket, s.options.Prefix+name, minio.RemoveObjectOptions{}); err != nil {
+	if err := s.client.RemoveObject(ctx, s.config.Bucket, s.config.Prefix+name, minio.RemoveObjectOptions{}); err != nil {
 		return fmt.Errorf("s3: delete %s: %w", name, err)
 	}
 	return nil

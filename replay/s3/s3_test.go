@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/replay/s3"
 	"github.com/evenstep/evenstep/sim"
@@ -44,7 +45,7 @@ func check(t *testing.T, err error) {
 
 func record(ctx context.Context, store replay.Store, id string) error {
 	h := replay.Header{Description: must(game.Describe()), Module: sha256.Sum256(module), Match: id, Players: 1}
-	rec := replay.Record(store, h, replay.RecorderOptions{Module: module, OnDone: func(replay.Stats, error) {}})
+	rec := recorder.Record(store, h, recorder.Options{Module: module, OnDone: func(recorder.Stats, error) {}})
 	rec.Tick(&sim.Inputs{Held: []byte{1}, Presence: []sim.Presence{0}})
 	rec.End(replay.End{})
 	_, err := rec.Wait(ctx)
@@ -57,8 +58,8 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 func TestReplaysReachSeaweedFSAfterAnOutageAndARestart(t *testing.T) {
 	ctx := t.Context()
-	options := s3.Options{Endpoint: startSeaweed(t), Bucket: bucket, Prefix: "/eu/", AccessKey: accessKey, SecretKey: secretKey, Spool: t.TempDir(), Logger: silent}
-	cutOff := options
+	config := s3.Config{Endpoint: startSeaweed(t), Bucket: bucket, Prefix: "/eu/", AccessKey: accessKey, SecretKey: secretKey, Spool: t.TempDir(), Logger: silent}
+	cutOff := config
 	cutOff.Transport = roundTripper(func(*http.Request) (*http.Response, error) { return nil, errors.New("no route") })
 	store := must(s3.Open(cutOff))
 	check(t, record(ctx, store, "during/the outage"))
@@ -66,20 +67,20 @@ func TestReplaysReachSeaweedFSAfterAnOutageAndARestart(t *testing.T) {
 	if err := store.Close(ctx); err == nil || !strings.Contains(err.Error(), "left in the spool: 2") {
 		t.Fatal(err)
 	}
-	check(t, os.WriteFile(filepath.Join(options.Spool, "crashed.replay.part"), file[:len(file)-5], 0o600))
+	check(t, os.WriteFile(filepath.Join(config.Spool, "crashed.replay.part"), file[:len(file)-5], 0o600))
 	running := must(store.Create(ctx, "running.replay")) // as by an older process that is draining
 	defer running.Close()
 	must(running.Write(file[:20]))
 
-	store = must(s3.Open(options))
+	store = must(s3.Open(config))
 	check(t, record(ctx, store, "after"))
 	check(t, store.Close(ctx))
-	if left := must(filepath.Glob(filepath.Join(options.Spool, "*.*"))); len(left) != 1 || store.Stats().WaitingBytes != 0 {
+	if left := must(filepath.Glob(filepath.Join(config.Spool, "*.*"))); len(left) != 1 || store.Stats().WaitingBytes != 0 {
 		t.Errorf("the spool holds %q, %+v", left, store.Stats())
 	}
 
-	options.Spool = ""
-	remote := must(s3.Open(options))
+	config.Spool = ""
+	remote := must(s3.Open(config))
 	if _, err := replay.LoadVerdict(ctx, remote, "after"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("a missing verdict: %v", err)
 	}
@@ -104,9 +105,9 @@ func TestReplaysReachSeaweedFSAfterAnOutageAndARestart(t *testing.T) {
 		t.Errorf("a deleted verdict: %v", err)
 	}
 
-	wrongKey, wrongBucket := options, options
+	wrongKey, wrongBucket := config, config
 	wrongKey.SecretKey, wrongBucket.Bucket = "wrong", "absent"
-	for _, o := range []s3.Options{wrongKey, wrongBucket} {
+	for _, o := range []s3.Config{wrongKey, wrongBucket} {
 		if names, err := must(s3.Open(o)).List(ctx); err == nil {
 			t.Errorf("%+v listed %q", o, names)
 		}
@@ -118,7 +119,7 @@ func TestUploadsBackOffAndTheSpoolIsBounded(t *testing.T) {
 		var mu sync.Mutex
 		var stored []string
 		healed := time.Now().Add(time.Hour)
-		store := must(s3.Open(s3.Options{
+		store := must(s3.Open(s3.Config{
 			Endpoint: "http://store.invalid", Bucket: bucket, Region: "here", Spool: t.TempDir(), MaxSpool: 200, Timeout: 5 * time.Second, Logger: silent,
 			Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
 				if time.Now().Before(healed) {
@@ -152,7 +153,7 @@ func TestUploadsBackOffAndTheSpoolIsBounded(t *testing.T) {
 }
 
 func TestOpenRefusesBadOptions(t *testing.T) {
-	for _, o := range []s3.Options{{Bucket: "b"}, {Endpoint: "host:9000", Bucket: "b"}, {Endpoint: "https://host/b", Bucket: "b"}, {Endpoint: "https://host"}} {
+	for _, o := range []s3.Config{{Bucket: "b"}, {Endpoint: "host:9000", Bucket: "b"}, {Endpoint: "https://host/b", Bucket: "b"}, {Endpoint: "https://host"}} {
 		if _, err := s3.Open(o); err == nil {
 			t.Errorf("accepted %+v", o)
 		}

@@ -51,7 +51,7 @@ func (s *Store) Close(ctx context.Context) error {
 func (s *Store) admit() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stats.WaitingBytes < s.options.MaxSpool {
+	if s.stats.WaitingBytes < s.config.MaxSpool {
 		return nil
 	}
 	s.stats.Refused++
@@ -100,7 +100,7 @@ func (s *Store) keepUploading(ctx context.Context, quit <-chan struct{}) {
 			pause = firstPause
 		} else if ctx.Err() == nil {
 			wake, wait, pause = nil, pause/2+rand.N(pause/2), min(2*pause, lastPause)
-			s.options.Logger.Warn("replays wait for upload", "bucket", s.options.Bucket, "retry_in", wait, "error", err)
+			s.config.Logger.Warn("replays wait for upload", "bucket", s.config.Bucket, "retry_in", wait, "error", err)
 		}
 		select {
 		case <-wake:

@@ -1,11 +1,15 @@
 // Package c holds the header of the C library, which docs/c.md explains.
-// Importing it also makes Go's build cache and `go mod vendor` see that file.
-// It imports nothing of Evenstep.
+// Importing it makes Go's build cache and `go mod vendor` see that file. It
+// exports nothing.
 package c
 
-import _ "embed"
+import (
+	_ "embed"
 
-// Header is the text of evenstep.h.
-//
+	"github.com/evenstep/evenstep/internal/shipped"
+)
+
 //go:embed evenstep.h
-var Header string
+var header string
+
+func init() { shipped.CHeader = header }

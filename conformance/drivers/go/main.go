@@ -19,7 +19,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/client/battle"
 	"github.com/evenstep/evenstep/client/world"
-	"github.com/evenstep/evenstep/conformance/pb"
+	"github.com/evenstep/evenstep/conformance/internal/pb"
 	"github.com/evenstep/evenstep/examples/demo/fight"
 	"github.com/evenstep/evenstep/wire"
 )

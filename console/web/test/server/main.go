@@ -33,7 +33,7 @@ func main() {
 	srv := evenstep.NewServer(evenstep.Config{
 		Auth: sandbox.Auth, Logger: slog.New(slog.DiscardHandler), HeartbeatInterval: 250 * time.Millisecond, HeartbeatTimeout: time.Minute,
 	})
-	game := sandbox.Host(srv, must(replay.OpenFolder(folder, replay.FolderOptions{})))
+	game := sandbox.Host(srv, must(replay.OpenFolder(folder, replay.FolderConfig{})))
 	admin := must(console.Open(srv, console.Config{Addr: "127.0.0.1:0", Token: os.Getenv("TOKEN"), Announce: sandbox.Announce}))
 	ln := must(net.Listen("tcp", "127.0.0.1:0"))
 	served := make(chan error)

@@ -25,14 +25,14 @@ type fightMatch = clientbattle.Match[fight.Arena, fight.Input]
 // a notice tells the others how the match went for it. The kind "hasty" soon
 // gives up on a player who does not answer its offer.
 func hostPeers(srv *evenstep.Server, address string) error {
-	relay, err := p2p.ListenRelay(srv, p2p.RelayConfig{Addr: "127.0.0.1:0", AllowedPeers: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
+	relay, err := p2p.ListenTURN(srv, p2p.TURNConfig{Addr: "127.0.0.1:0", AllowedPeers: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	if err != nil {
 		return err
 	}
 	kinds := map[string]*p2p.Kind{}
 	for name, patience := range map[string]time.Duration{"brawl": time.Minute, "hasty": 200 * time.Millisecond} {
 		kinds[name] = p2p.Host(srv, fight.Game, p2p.Config{
-			Name: name, Relay: relay, TickRate: 60, OfferTimeout: patience, LoadTimeout: time.Minute, StallTimeout: time.Minute,
+			Name: name, TURN: relay, TickRate: 60, OfferTimeout: patience, LoadTimeout: time.Minute, StallTimeout: time.Minute,
 		})
 	}
 	var mu sync.Mutex

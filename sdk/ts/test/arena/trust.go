@@ -15,8 +15,8 @@ import (
 
 // hostRecorded keeps replays and uploads in folder. GET /desync waits for a report.
 func hostRecorded(srv *evenstep.Server, mux *http.ServeMux, folder string) (*battle.Kind, error) {
-	replays, err := replay.OpenFolder(filepath.Join(folder, "replays"), replay.FolderOptions{})
-	uploads, uploadsErr := replay.OpenFolder(filepath.Join(folder, "uploads"), replay.FolderOptions{})
+	replays, err := replay.OpenFolder(filepath.Join(folder, "replays"), replay.FolderConfig{})
+	uploads, uploadsErr := replay.OpenFolder(filepath.Join(folder, "uploads"), replay.FolderConfig{})
 	if err = errors.Join(err, uploadsErr); err != nil {
 		return nil, err
 	}

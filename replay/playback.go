@@ -13,9 +13,9 @@ const (
 	minSnapshotGap = 120
 )
 
-// A Player plays a replay and seeks in it. It checks nothing; [Verify] does. It
+// A Playback plays a replay and seeks in it. It checks nothing; [Verify] does. It
 // belongs to one goroutine.
-type Player struct {
+type Playback struct {
 	replay  *Replay
 	machine sim.Machine
 	next    uint64
@@ -24,8 +24,8 @@ type Player struct {
 	inputs  sim.Inputs
 }
 
-// NewPlayer opens the match, before its first tick.
-func NewPlayer(r *Replay, program sim.Program) (*Player, error) {
+// NewPlayback opens the match, before its first tick.
+func NewPlayback(r *Replay, program sim.Program) (*Playback, error) {
 	if err := r.madeBy(program); err != nil {
 		return nil, err
 	}
@@ -34,7 +34,7 @@ func NewPlayer(r *Replay, program sim.Program) (*Player, error) {
 		return nil, err
 	}
 	first := r.Header.FirstTick
-	return &Player{replay: r, machine: m, next: first, gap: max((r.played()-first)/snapshots+1, minSnapshotGap)}, nil
+	return &Playback{replay: r, machine: m, next: first, gap: max((r.played()-first)/snapshots+1, minSnapshotGap)}, nil
 }
 
 // madeBy checks that program is the simulation that the replay describes.
@@ -89,14 +89,14 @@ func (r *Replay) restore(m sim.Machine, tick uint64) error {
 }
 
 // Machine returns the match, to read its state from, as with sim.StateOf.
-func (p *Player) Machine() sim.Machine { return p.machine }
+func (p *Playback) Machine() sim.Machine { return p.machine }
 
 // Tick returns the number of the tick that Step will play.
-func (p *Player) Tick() uint64 { return p.next }
+func (p *Playback) Tick() uint64 { return p.next }
 
 // Step plays a tick and returns its events, which are valid until the next
 // call. After the match's last tick it returns io.EOF.
-func (p *Player) Step() ([]sim.Event, error) {
+func (p *Playback) Step() ([]sim.Event, error) {
 	if p.next >= p.replay.played() {
 		return nil, io.EOF
 	}
@@ -114,7 +114,7 @@ func (p *Player) Step() ([]sim.Event, error) {
 // Seek makes tick the next to be played, or the nearest that the replay has.
 // It goes on from the closest of the present state, a key frame, and the
 // snapshots that it took while playing.
-func (p *Player) Seek(tick uint64) error {
+func (p *Playback) Seek(tick uint64) error {
 	r, first := p.replay, p.replay.Header.FirstTick
 	tick = min(max(tick, first), r.played())
 	if tick == p.next {
@@ -150,4 +150,4 @@ func (p *Player) Seek(tick uint64) error {
 }
 
 // Close frees the machine.
-func (p *Player) Close() { p.machine.Close() }
+func (p *Playback) Close() { p.machine.Close() }

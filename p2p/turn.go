@@ -20,17 +20,17 @@ import (
 // maxServers leaves a link room for the embedded one.
 const maxServers = 7
 
-// A Server is an outside STUN or TURN server.
-type Server struct {
+// An ICEServer is an outside STUN or TURN server.
+type ICEServer struct {
 	// URL is such as "stun:example.com:3478" or "turn:example.com:3478".
 	URL string
 	// Secret is a TURN server's static-auth-secret. Clients never see it.
 	Secret string
 }
 
-func checkServers(servers []Server) error {
+func checkServers(servers []ICEServer) error {
 	if len(servers) > maxServers {
-		return fmt.Errorf("it has over %d Servers", maxServers)
+		return fmt.Errorf("it has over %d ICEServers", maxServers)
 	}
 	for _, s := range servers {
 		uri, err := stun.ParseURI(s.URL)
@@ -44,8 +44,8 @@ func checkServers(servers []Server) error {
 	return nil
 }
 
-// RelayConfig describes a [Relay]. Only Addr is required. See docs/nat.md.
-type RelayConfig struct {
+// TURNConfig describes a [TURN] server. Only Addr is required. See docs/nat.md.
+type TURNConfig struct {
 	// Addr is the UDP address to listen on, such as ":3478".
 	Addr string
 	// PublicIP is where players reach this machine, unless Addr names that.
@@ -64,15 +64,15 @@ type RelayConfig struct {
 }
 
 func init() {
-	peernet.Relay = func(config any, net transport.Net) { config.(*RelayConfig).net = net }
+	peernet.Relay = func(config any, net transport.Net) { config.(*TURNConfig).net = net }
 }
 
-// A Relay is an embedded STUN and TURN server. Kinds may share one.
-type Relay struct{ relay *turnrelay.Relay }
+// TURN is an embedded STUN and TURN server. Kinds may share one.
+type TURN struct{ relay *turnrelay.Relay }
 
-// ListenRelay starts a relay for a server that is not yet serving. It counts in
+// ListenTURN starts a relay for a server that is not yet serving. It counts in
 // that server's metrics, and stops when that shuts down.
-func ListenRelay(srv *evenstep.Server, config RelayConfig) (*Relay, error) {
+func ListenTURN(srv *evenstep.Server, config TURNConfig) (*TURN, error) {
 	in := inside.ServerOf(srv)
 	relay, err := turnrelay.Listen(turnrelay.Config{
 		Addr: config.Addr, PublicIP: config.PublicIP, MinPort: config.MinPort, MaxPort: config.MaxPort,
@@ -86,20 +86,20 @@ func ListenRelay(srv *evenstep.Server, config RelayConfig) (*Relay, error) {
 		<-in.Draining().Done()
 		_ = relay.Close() // there is nothing to do about it
 	})
-	return &Relay{relay}, nil
+	return &TURN{relay}, nil
 }
 
 // Addr returns where players reach the relay.
-func (r *Relay) Addr() netip.AddrPort { return r.relay.Addr() }
+func (r *TURN) Addr() netip.AddrPort { return r.relay.Addr() }
 
 // Close stops the relay early, or one whose server never served.
-func (r *Relay) Close() error { return r.relay.Close() }
+func (r *TURN) Close() error { return r.relay.Close() }
 
 // servers returns them with one player's credentials.
 func (c *Config) servers(match string, place int) (servers []*syspb.PeerServer) {
-	all := c.Servers
-	if c.Relay != nil {
-		all = slices.Concat([]Server{{c.Relay.relay.URL(), c.Relay.relay.Secret()}}, all)
+	all := c.ICEServers
+	if c.TURN != nil {
+		all = slices.Concat([]ICEServer{{c.TURN.relay.URL(), c.TURN.relay.Secret()}}, all)
 	}
 	for _, s := range all {
 		server := &syspb.PeerServer{Url: s.URL}

@@ -1,6 +1,7 @@
-package replay
+package recorder
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -8,18 +9,25 @@ import (
 	"io"
 	"time"
 
-	"github.com/evenstep/evenstep/internal/replayfile"
 	"github.com/evenstep/evenstep/internal/shelf"
+	"github.com/evenstep/evenstep/replay"
 )
 
 // run is the recorder's goroutine.
-func (r *Recorder) run(ctx context.Context, store Store, h *Header) {
-	var out io.WriteCloser
-	enc, err := replayfile.NewEncoder(h.file())
-	name, badID := shelf.Name(h.Match, shelf.Replay)
-	if err = errors.Join(err, badID); err == nil {
+func (r *Recorder) run(ctx context.Context, store replay.Store, h *replay.Header) {
+	// A header that is refused must leave no file, so it waits in memory for one.
+	var head bytes.Buffer
+	var file io.WriteCloser
+	out := &struct{ io.Writer }{&head}
+	w, err := replay.NewWriter(out, *h)
+	if err != nil {
+		r.finish(err)
+		return
+	}
+	name, err := shelf.Name(h.Match, shelf.Replay)
+	if err == nil {
 		err = r.timed(func() (err error) {
-			out, err = store.Create(ctx, name)
+			file, err = store.Create(ctx, name)
 			return err
 		})
 	}
@@ -27,18 +35,18 @@ func (r *Recorder) run(ctx context.Context, store Store, h *Header) {
 		r.finish(fmt.Errorf("replay: %w", err))
 		return
 	}
-	w := &Writer{out: out, enc: enc}
+	out.Writer = file
 	var moduleErr error
-	if err = r.timed(w.Flush); err == nil {
+	if err = r.timed(func() error { _, err := head.WriteTo(file); return err }); err == nil {
 		// The header comes first, so that retention sees who needs the module.
 		// Without its module a replay is still worth having.
 		moduleErr = r.timed(func() error { return keepModule(ctx, store, h.Module, r.options.Module) })
-		err = r.copyBatches(w, newBatch(h.file()))
+		err = r.copyBatches(w, newBatch(h))
 	}
-	r.finish(errors.Join(err, moduleErr, r.timed(out.Close)))
+	r.finish(errors.Join(err, moduleErr, r.timed(file.Close)))
 }
 
-func keepModule(ctx context.Context, store Store, hash [32]byte, module []byte) error {
+func keepModule(ctx context.Context, store replay.Store, hash [32]byte, module []byte) error {
 	if module == nil {
 		return nil
 	}
@@ -58,8 +66,8 @@ func (r *Recorder) timed(call func() error) error {
 	return call()
 }
 
-func (r *Recorder) copyBatches(w *Writer, b *batch) error {
-	every, first := time.NewTicker(r.options.FlushEvery), w.enc.Next()
+func (r *Recorder) copyBatches(w *replay.Writer, b *batch) error {
+	every, first := time.NewTicker(r.options.FlushEvery), b.track.First()
 	defer every.Stop()
 	for {
 		select {
@@ -77,8 +85,8 @@ func (r *Recorder) copyBatches(w *Writer, b *batch) error {
 			return err
 		})
 		r.mu.Lock()
-		if !r.finished && w.err == nil {
-			r.stats.Ticks, r.stats.Bytes, r.stats.InputBytes = w.enc.Next()-first, w.enc.Bytes, w.enc.InputBytes
+		if !r.finished && err == nil {
+			r.stats.Ticks = b.track.Next() - first
 		}
 		r.mu.Unlock()
 		if err != nil || b.end != nil {
@@ -100,7 +108,7 @@ func (r *Recorder) swap(spent *batch) *batch {
 	return full
 }
 
-func (b *batch) writeTo(w *Writer) error {
+func (b *batch) writeTo(w *replay.Writer) error {
 	tick, states := b.track.First(), b.states
 	ticksBefore := func(end uint64) error {
 		for ; tick < min(end, b.track.Next()); tick++ {

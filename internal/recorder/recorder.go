@@ -1,4 +1,6 @@
-package replay
+// Package recorder writes a match into a replay store from a tick loop, which it
+// never holds up. It builds on package replay.
+package recorder
 
 import (
 	"bytes"
@@ -12,6 +14,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/replayfile"
+	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
@@ -21,8 +24,8 @@ var (
 	ErrStoreTimeout = errors.New("replay: the store did not answer within Timeout")
 )
 
-// RecorderOptions tune a [Recorder].
-type RecorderOptions struct {
+// Options tune a [Recorder].
+type Options struct {
 	// Module is the module whose hash is Header.Module, to keep beside the
 	// replay. It must not change.
 	Module []byte
@@ -41,8 +44,6 @@ type RecorderOptions struct {
 // Stats count what a [Recorder] has written.
 type Stats struct {
 	Ticks uint64
-	// Bytes is the file's size, and InputBytes the inputs' share, framing included.
-	Bytes, InputBytes int
 	// KeyFramesDropped counts those that did not fit MaxBuffer.
 	KeyFramesDropped int
 }
@@ -51,7 +52,7 @@ type Stats struct {
 // arguments to memory and never wait for the store; after a failure, or after
 // End, they do nothing. So do those of a nil Recorder.
 type Recorder struct {
-	options RecorderOptions
+	options Options
 	wake    chan struct{}
 	done    chan struct{}
 	cancel  context.CancelCauseFunc
@@ -67,12 +68,12 @@ type Recorder struct {
 // A batch is what the tick loop hands over at once.
 type batch struct {
 	track  replayfile.Track
-	hashes []Hash
-	places []Place
+	hashes []replay.Hash
+	places []replay.Place
 	frames []frame
 	states []byte
 	text   int
-	end    *End
+	end    *replay.End
 	err    error // why nothing follows
 }
 
@@ -85,7 +86,7 @@ func (b *batch) memory() int {
 	return b.track.Memory() + 32*(len(b.hashes)+len(b.places)+len(b.frames)) + b.text
 }
 
-// has fails a record that comes before its tick. Left to the Writer, that would
+// has fails a record that comes before its tick. Left to the replay.Writer, that would
 // show only when a flush happened to fall between the two.
 func (b *batch) has(tick uint64) bool {
 	if tick >= b.track.Next() {
@@ -94,15 +95,16 @@ func (b *batch) has(tick uint64) bool {
 	return b.err == nil
 }
 
-func newBatch(h *replayfile.Header) *batch {
-	b := &batch{track: replayfile.NewTrack(h), hashes: make([]Hash, 0, 128)}
+func newBatch(h *replay.Header) *batch {
+	shape := &replayfile.Header{Description: h.Description, Players: h.Players, FirstTick: h.FirstTick}
+	b := &batch{track: replayfile.NewTrack(shape), hashes: make([]replay.Hash, 0, 128)}
 	b.track.Grow(128)
 	return b
 }
 
 // Record starts recording under the id h.Match. It returns at once, and every
 // failure goes to OnDone. The caller must call End.
-func Record(store Store, h Header, options RecorderOptions) *Recorder {
+func Record(store replay.Store, h replay.Header, options Options) *Recorder {
 	options.FlushEvery = cmp.Or(max(options.FlushEvery, 0), 3*time.Second)
 	options.MaxBuffer = cmp.Or(max(options.MaxBuffer, 0), 4<<20)
 	options.Timeout = cmp.Or(max(options.Timeout, 0), 30*time.Second)
@@ -120,7 +122,7 @@ func Record(store Store, h Header, options RecorderOptions) *Recorder {
 		go r.finish(fmt.Errorf("replay: a header needs a Description and 0 to %d Players", sim.MaxPlayers))
 		return r
 	}
-	r.filling = newBatch(h.file())
+	r.filling = newBatch(&h)
 	go r.run(ctx, store, &h)
 	return r
 }
@@ -141,7 +143,7 @@ func (r *Recorder) add(change func(*batch)) {
 		b.err = ErrBehind
 	}
 	r.closed = b.err != nil || b.end != nil
-	if r.closed || len(b.frames) > 0 || b.memory() >= min(chunkSize, r.options.MaxBuffer/2) {
+	if r.closed || len(b.frames) > 0 || b.memory() >= min(replayfile.ChunkSize, r.options.MaxBuffer/2) {
 		r.Flush()
 	}
 }
@@ -159,14 +161,14 @@ func (r *Recorder) Tick(in *sim.Inputs) {
 func (r *Recorder) Hash(tick, hash uint64) {
 	r.add(func(b *batch) {
 		if b.has(tick) {
-			b.hashes = append(b.hashes, Hash{tick, hash})
+			b.hashes = append(b.hashes, replay.Hash{Tick: tick, Hash: hash})
 		}
 	})
 }
 
 // Place notes that a place changed hands.
-func (r *Recorder) Place(p Place) {
-	r.add(func(b *batch) { b.places, b.text = append(b.places, p), b.text+len(p.User) })
+func (r *Recorder) Place(p replay.Place) {
+	r.add(func(b *batch) { b.places, b.text = append(b.places, p), b.text+len(p.UserID) })
 }
 
 // KeyFrame records the encoded state after a tick that is already recorded.
@@ -192,9 +194,9 @@ func (r *Recorder) Flush() {
 }
 
 // End finishes the replay.
-func (r *Recorder) End(e End) {
+func (r *Recorder) End(e replay.End) {
 	if e.Result != nil {
-		e.Result = &Result{e.Result.Kind, bytes.Clone(e.Result.Data)}
+		e.Result = &replay.Result{Kind: e.Result.Kind, Data: bytes.Clone(e.Result.Data)}
 	}
 	r.add(func(b *batch) { b.end = &e })
 }
