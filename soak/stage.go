@@ -53,7 +53,7 @@ func (s *stage) open(o options, log *os.File) error {
 	s.tls.RootCAs.AddCert(cert)
 
 	s.proxy = exec.Command(o.command, "netsim", "--listen", anyPort, "--to", s.Game, "--preset", "subway", "--separate",
-		"--rebind-every", "1m", "--max-clients", "5000", "--max-sockets", "10000", "--stats", "0")
+		"--rebind-every", "1m", "--max-clients", "5000", "--max-sockets", "10000", "--stats-every", "0")
 	if line, err = firstLine(s.proxy, log); err == nil {
 		_, err = fmt.Sscanf(line, "listening on %s", &s.badLink)
 	}

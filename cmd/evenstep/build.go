@@ -40,8 +40,8 @@ same source and version of Go give the same bytes.
 
 With --target c, build the game and the whole client into a C library instead.
 That also needs a C compiler for each platform.`,
-		Example: `  evenstep build ./duel -o web/duel.wasm --ts web/src/duel_evenstep.ts
-  evenstep build ./duel --target c -o lib --c lib/duel.h
+		Example: `  evenstep build ./duel -o web/duel.wasm --ts-out web/src/duel_evenstep.ts
+  evenstep build ./duel --target c -o lib --c-out lib/duel.h
   evenstep build ./duel --target c --unity -o Assets/Plugins/Evenstep --platform android/arm64,ios/arm64`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
@@ -57,9 +57,9 @@ That also needs a C compiler for each platform.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&o.output, "output", "o", "", "the module's `file` (default: the game's name, with .wasm), or the library's folder (default: lib)")
 	flags.StringVar(&o.Variable, "var", "Game", "the `name` of the package's sim.Game")
-	flags.StringVar(&o.typescript, "ts", "", "also write typed TypeScript readers to this `file`")
-	flags.StringVar(&o.c, "c", "", "also write typed C readers to this `file`")
-	flags.StringVar(&o.csharp, "cs", "", "also write typed C# readers to this `file`")
+	flags.StringVar(&o.typescript, "ts-out", "", "also write typed TypeScript readers to this `file`")
+	flags.StringVar(&o.c, "c-out", "", "also write typed C readers to this `file`")
+	flags.StringVar(&o.csharp, "cs-out", "", "also write typed C# readers to this `file`")
 	flags.StringVar(&o.target, "target", "wasm", "what to build: wasm or c")
 	flags.StringSliceVar(&o.library.Platforms, "platform", nil, "for c, a `list` of "+cbuild.Platforms()+" (default: this machine)")
 	flags.BoolVar(&o.library.Static, "static", false, "for c, make a static library, as iOS always gets")
@@ -76,7 +76,7 @@ type readerFile struct {
 }
 
 func (o buildOptions) readerFiles() []readerFile {
-	all := []readerFile{{"--ts", o.typescript, readers.TypeScript}, {"--c", o.c, readers.C}, {"--cs", o.csharp, readers.CSharp}}
+	all := []readerFile{{"--ts-out", o.typescript, readers.TypeScript}, {"--c-out", o.c, readers.C}, {"--cs-out", o.csharp, readers.CSharp}}
 	return slices.DeleteFunc(all, func(f readerFile) bool { return f.name == "" })
 }
 

@@ -14,14 +14,14 @@ func TestBuildRefusesBadArgumentsAndOverwritesNoOnesWork(t *testing.T) {
 		t.Fatal(err)
 	}
 	for want, args := range map[string][]string{
-		"takes the package":      {"build"},
-		`no target "flash"`:      {"build", ".", "--target", "flash"},
-		"cannot be imported":     {"build", "."},
-		"needs --target c":       {"build", ".", "--static"},
-		`no platform "amiga"`:    {"build", ".", "--target", "c", "--platform", "amiga"},
-		"--c and --cs name the":  {"build", ".", "--c", "x", "--cs", "./x"},
-		"--output and --c name":  {"build", ".", "--target", "c", "--cc", os.Args[0], "--c", "lib/evenstep.h"},
-		"not a file that this c": {"build", "../../internal/zoo", "--ts", own},
+		"takes the package":             {"build"},
+		`no target "flash"`:             {"build", ".", "--target", "flash"},
+		"cannot be imported":            {"build", "."},
+		"needs --target c":              {"build", ".", "--static"},
+		`no platform "amiga"`:           {"build", ".", "--target", "c", "--platform", "amiga"},
+		"--c-out and --cs-out name the": {"build", ".", "--c-out", "x", "--cs-out", "./x"},
+		"--output and --c-out name":     {"build", ".", "--target", "c", "--cc", os.Args[0], "--c-out", "lib/evenstep.h"},
+		"not a file that this c":        {"build", "../../internal/zoo", "--ts-out", own},
 	} {
 		if status, _, stderr := runCommand(t, args...); status != 1 || !strings.Contains(stderr, want) {
 			t.Errorf("%v: status %d, %s", args, status, stderr)

@@ -50,6 +50,15 @@ and gives up their seats; call over HTTP to leave those alone.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case o.timeout <= 0:
+				return fmt.Errorf("--timeout is %v; it must be a positive time, such as 10s", o.timeout)
+			case o.wait < 0:
+				return fmt.Errorf("--wait is %v; it must be 0 or more", o.wait)
+			}
+			if err := checkServerAddress(o.addr); err != nil {
+				return err
+			}
 			text, err := readArgument(cmd.InOrStdin(), append(args, "{}")[1])
 			if err != nil {
 				return err
@@ -60,7 +69,7 @@ and gives up their seats; call over HTTP to leave those alone.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.schema, "schema", "", "the `folder` of the game's .proto files")
-	flags.StringVar(&o.addr, "addr", "127.0.0.1:7470", "the server: host:port, or a tls://, ws:// or wss:// `URL`")
+	flags.StringVar(&o.addr, "addr", defaultDemoAddress, "the server's `address`: host:port, or a tcp, tls, ws or wss URL")
 	flags.StringVar(&o.token, "token", "", "the login's `token` (default: $EVENSTEP_TOKEN, or else a new guest)")
 	flags.StringVar(&o.serverKey, "server-key", "", "pin this X25519 public `key`, in base64, as sealed types need")
 	flags.StringVar(&o.ca, "ca", "", "trust the certificates in this PEM `file` instead of the system's")

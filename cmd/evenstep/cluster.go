@@ -35,7 +35,7 @@ serves the demo at one address. A process that dies or is drained is started
 again after 3 seconds. Ctrl-C or SIGTERM stops them all.`,
 		Example: `  evenstep cluster
   evenstep cluster --bots 0 --data /tmp/fleet`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return options.runCluster(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},

@@ -66,7 +66,7 @@ read is a line with "fault" and its offset, and makes the exit status 1.`,
 			case err := <-done:
 				return err
 			case <-cmd.Context().Done():
-				return errors.New("interrupted")
+				return cmd.Context().Err()
 			}
 		},
 	}

@@ -44,7 +44,7 @@ a fleet, whose nodes must share the folder of --data.
   evenstep demo --listen :7470 --bots 30 --admin 127.0.0.1:7471
   evenstep demo --map dungeon.tmx
   evenstep demo --role game --nats nats://127.0.0.1:4222`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			if options.tethered {

@@ -63,7 +63,7 @@ func (o *demoOptions) addNodeFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.role, "role", "both", "its `role` in a fleet: gateway, game or both")
 	flags.StringVar(&o.name, "name", "", "its `name` in a fleet (default: the role and a number)")
 	flags.StringVar(&o.trunk, "trunk", "127.0.0.1:0", "take the other nodes' connections on this `address`")
-	flags.StringVar(&o.advertise, "advertise", "", "the `host` or host:port at which they reach it (default: that of --trunk)")
+	flags.StringVar(&o.advertise, "advertise", "", "the `host` or host:port at which the other nodes reach it (default: that of --trunk)")
 	o.nats.add(cmd)
 	flags.BoolVar(&o.tethered, "tethered", false, "be a member of `evenstep cluster`")
 	flags.Lookup("tethered").Hidden = true

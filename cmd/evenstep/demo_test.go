@@ -206,7 +206,7 @@ func TestDemoAndLoadExplainBadInputInOneLine(t *testing.T) {
 	load := "load --addr " + addr + " "
 	for args, want := range map[string]string{
 		demo + "--bots -1":          "--bots is -1",
-		demo + "extra":              `unknown command "extra"`,
+		demo + "extra":              `demo takes only flags, and "extra" is none`,
 		demo + "--listen 7470":      `--listen is "7470"`,
 		demo + "--listen " + addr:   "choose another address with --listen",
 		demo + "--admin " + addr:    "choose another address with --admin",
@@ -232,7 +232,7 @@ func TestDemoAndLoadExplainBadInputInOneLine(t *testing.T) {
 		"cluster --listen 127.0.0.1:0 --data file/folder": "cannot keep data in file/folder",
 
 		load + "--clients 1 --duration 50ms":     "no client could connect to " + addr,
-		"load --clients 1 --addr http://" + addr: "is not tcp://host:port",
+		"load --clients 1 --addr http://" + addr: "it must be host:port",
 	} {
 		status, stdout, stderr := runCommand(t, strings.Fields(args)...)
 		// A slow machine may get as far as a line of progress.

@@ -34,7 +34,7 @@ Files that gen wrote earlier and that no longer have a source are removed.`,
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			config.Dir = args[0]
-			config.Warn = func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), "warning:", text) }
+			config.Warn = func(text string) { warn(cmd, "%s", text) }
 			changes, err := gen.Plan(cmd.Context(), config)
 			if err != nil {
 				return err

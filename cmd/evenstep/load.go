@@ -38,7 +38,7 @@ Progress goes to standard error. Ctrl-C ends the run early, with a report.
 The command fails only if no bot could connect. Other errors are in the report.`,
 		Example: `  evenstep load --clients 1000 --duration 30s
   evenstep load --addr ws://127.0.0.1:7470 --json`,
-		Args: cobra.NoArgs,
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("ramp") {
 				options.ramp = min(time.Duration(options.clients)*loginSpacing, options.duration/2)
@@ -67,6 +67,9 @@ func (o loadOptions) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return fmt.Errorf("--duration is %v; it must be a positive time, such as 30s", o.duration)
 	case o.ramp < 0 || o.ramp >= o.duration:
 		return fmt.Errorf("--ramp is %v; it must be from 0 to less than the --duration of %v", o.ramp, o.duration)
+	}
+	if err := checkServerAddress(o.addr); err != nil {
+		return err
 	}
 	play := demo.Hurry
 	if o.fight {

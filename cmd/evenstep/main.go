@@ -4,10 +4,12 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -22,28 +24,27 @@ func main() {
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:   "evenstep",
-		Short: "Tools for real-time multiplayer games built on Evenstep",
+		Use: "evenstep",
+		Long: `Tools for real-time multiplayer games built on Evenstep.
+
+Results go to standard output; progress, warnings and errors to standard error.
+The exit status is 0 for success, 1 for bad input, a failure or a check that did
+not pass, and 2 for a bug in this command.`,
+		Version: versionLine(),
 	}
-	root.AddCommand(
-		newCallCommand(),
-		newDecodeCommand(),
-		newDemoCommand(),
-		newClusterCommand(),
-		newNATSServerCommand(),
-		newGenCommand(),
-		newCheckCommand(),
-		newNetsimCommand(),
-		newLoadCommand(),
-		newMapCommand(),
-		newReplayCommand(),
-		newVerifyCommand(),
-		newVetCommand(),
-		newBuildCommand(),
-		newNewCommand(),
-		newDevCommand(),
-		newVersionCommand(),
-	)
+	root.Flags().Bool("version", false, "print the version of Evenstep")
+	root.SetVersionTemplate("{{.Version}}\n")
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("The demo", newDemoCommand(), newClusterCommand(), newLoadCommand())
+	group("Making a game", newNewCommand(), newDevCommand(), newGenCommand(), newCheckCommand(), newVetCommand(), newBuildCommand(), newMapCommand())
+	group("Debugging and replays", newCallCommand(), newDecodeCommand(), newNetsimCommand(), newReplayCommand(), newVerifyCommand())
+	root.AddCommand(newNATSServerCommand(), newVersionCommand())
 	return root
 }
 
@@ -61,12 +62,15 @@ func execute(ctx context.Context, root *cobra.Command, args []string, stdout, st
 	root.SetErr(stderr)
 	root.SilenceErrors = true
 	root.SilenceUsage = true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
-	})
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(stderr, "evenstep:", err)
-		return 1
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return misuse(cmd, "%v", err) })
+	refuseUnknownTopics(root) // after SetOut, since completion keeps the writer that it finds
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "evenstep: interrupted")
+	default:
+		fmt.Fprintln(stderr, "evenstep:", strings.TrimPrefix(err.Error(), "evenstep: "))
 	}
-	return 0
+	return 1
 }

@@ -19,8 +19,7 @@ func newMapCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "map",
 		Short: "Find paths on a Tiled or Moving AI map, and draw it",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:  needsCommand,
 	}
 	flags := cmd.PersistentFlags()
 	flags.StringSliceVar(&options.Layers, "layer", nil, "`names` of the Tiled layers or classes that block (default: collision, walls and the like)")
@@ -32,7 +31,7 @@ func newMapCommand() *cobra.Command {
 
 func oneMap(cmd *cobra.Command, args []string) error {
 	if len(args) != 1 {
-		return fmt.Errorf("map %s takes one .map, .tmx or .tmj file; see `%s --help`", cmd.Name(), cmd.CommandPath())
+		return misuse(cmd, "map %s takes one .map, .tmx or .tmj file", cmd.Name())
 	}
 	return nil
 }
@@ -42,7 +41,7 @@ func loadMap(cmd *cobra.Command, path string, options mapfile.Options) (*mapfile
 	if strings.EqualFold(filepath.Ext(path), ".map") {
 		for _, flag := range []string{"layer", "property", "ignore-tile-shapes"} {
 			if cmd.Flags().Changed(flag) {
-				fmt.Fprintf(cmd.ErrOrStderr(), "evenstep: warning: --%s is for Tiled maps, and has no effect on a Moving AI .map file\n", flag)
+				warn(cmd, "--%s is for Tiled maps, and has no effect on a Moving AI .map file", flag)
 			}
 		}
 	}
@@ -74,7 +73,7 @@ A diagonal step costs √2 and may not cut a corner.`,
 			width, height := level.Grid.Size()
 			for _, q := range queries {
 				if q.Width != width || q.Height != height {
-					fmt.Fprintf(cmd.ErrOrStderr(), "evenstep: warning: %s:%d: the query is for a map of %d by %d, but %s is %d by %d\n",
+					warn(cmd, "%s:%d: the query is for a map of %d by %d, but %s is %d by %d",
 						scenario, q.Line, q.Width, q.Height, args[0], width, height)
 					break
 				}

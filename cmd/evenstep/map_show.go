@@ -41,7 +41,7 @@ the shortest path in blue from its green start to its red goal.`,
 			if out == "" {
 				out = filepath.Base(args[0]) + ".png" // town.png may well be the tileset
 			} else if !strings.EqualFold(filepath.Ext(out), ".png") {
-				return fmt.Errorf("--out is %q; the name must end in .png", out)
+				return fmt.Errorf("--output is %q; the name must end in .png", out)
 			}
 			level, err := loadMap(cmd, args[0], *options)
 			if err != nil {
@@ -79,7 +79,7 @@ the shortest path in blue from its green start to its red goal.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&out, "out", "o", "", "the `file` to write (default: the map's name and .png, in the current folder)")
+	flags.StringVarP(&out, "output", "o", "", "the `file` to write (default: the map's name and .png, in the current folder)")
 	flags.StringVar(&from, "from", "", "the path's start: a `cell` as X,Y or the name of a spawn")
 	flags.StringVar(&to, "to", "", "the path's goal: a `cell` as X,Y or the name of a spawn")
 	flags.IntVar(&scale, "scale", 0, "`pixels` per cell (default: about 1,024 across)")

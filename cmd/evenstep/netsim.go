@@ -24,12 +24,7 @@ The presets are our own estimates, not measurements.`,
 		Example: `  evenstep netsim --to 127.0.0.1:7470 --preset subway
   evenstep netsim --to 127.0.0.1:7470 --rtt 100ms --jitter 20ms --loss 5% --down 2mbit
   evenstep netsim --to 127.0.0.1:7470 --up lte.up --down lte.down --move-every 30s`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 0 {
-				return errors.New("netsim takes only flags, as in `evenstep netsim --to 127.0.0.1:7470`")
-			}
-			return nil
-		},
+		Args: onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if config.profile, err = link.profile(cmd); err != nil {
 				return err
@@ -44,7 +39,7 @@ The presets are our own estimates, not measurements.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&config.listen, "listen", "127.0.0.1:7471", "take TCP and UDP on this `address`")
+	flags.StringVar(&config.listen, "listen", "127.0.0.1:7480", "take TCP and UDP on this `address`")
 	flags.StringVar(&config.to, "to", "", "forward to the server at this `address` (required)")
 	link.register(cmd)
 	flags.DurationVar(&config.rebindEvery, "rebind-every", 0, "change the UDP source port that the server sees, this often")
@@ -54,7 +49,7 @@ The presets are our own estimates, not measurements.`,
 	flags.IntVar(&config.maxClients, "max-clients", 256, "refuse clients beyond this many links")
 	flags.IntVar(&config.maxSockets, "max-sockets", 1000, "refuse clients beyond this many sockets: two a connection, one a UDP source port")
 	flags.DurationVar(&config.idle, "idle", 2*time.Minute, "forget a connection, UDP source port or link that is unused for this long")
-	flags.DurationVar(&config.statsEvery, "stats", 5*time.Second, "print statistics this often; 0 prints them only at exit")
+	flags.DurationVar(&config.statsEvery, "stats-every", 5*time.Second, "print statistics this often; 0 prints them only at exit")
 	return cmd
 }
 
@@ -75,7 +70,7 @@ func (c *proxyConfig) check() error {
 	for _, f := range []struct {
 		name   string
 		period time.Duration
-	}{{"stats", c.statsEvery}, {"rebind-every", c.rebindEvery}, {"move-every", c.moveEvery}} {
+	}{{"stats-every", c.statsEvery}, {"rebind-every", c.rebindEvery}, {"move-every", c.moveEvery}} {
 		if f.period != 0 && f.period < minPeriod {
 			return fmt.Errorf("--%s is %v; use %v or more, or 0 for never", f.name, f.period, minPeriod)
 		}

@@ -33,7 +33,7 @@ func (l *linkFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&l.up, "up", "", "the `capacity` towards the server: a rate such as 500kbit or 2mbit, a Mahimahi trace file, or 0 for no limit")
 	flags.StringVar(&l.down, "down", "", "the `capacity` towards the client, likewise")
 	flags.DurationVar(&p.Queue, "queue", 500*time.Millisecond, "drop packets that would wait longer for that capacity; 0 is no limit")
-	flags.IntVar(&p.SendBuffer, "window", 64<<10, "the `bytes` that a connection may have on their way in each direction")
+	flags.IntVar(&p.SendBuffer, "send-buffer", 64<<10, "the `bytes` that a connection may have on their way in each direction")
 	flags.IntVar(&p.MTU, "mtu", 0, "drop datagrams with more `bytes` of payload")
 	flags.BoolVar(&p.BlockUDP, "block-udp", false, "drop every datagram")
 	flags.DurationVar(&p.Outage, "outage", 0, "go dead for this long at the end of each --outage-every")
@@ -63,7 +63,7 @@ func (l *linkFlags) profile(cmd *cobra.Command) (p netsim.Profile, err error) {
 		}
 	}
 	if p.SendBuffer > maxWindow {
-		return p, fmt.Errorf("--window is %d; use at most %d", p.SendBuffer, maxWindow)
+		return p, fmt.Errorf("--send-buffer is %d; use at most %d", p.SendBuffer, maxWindow)
 	}
 	if err := p.Check(); err != nil {
 		return p, inFlagTerms(err)
@@ -80,7 +80,7 @@ func (l *linkFlags) override(p *netsim.Profile, changed func(flag string) bool) 
 		"duplicate":      func() { p.Duplicate = l.given.Duplicate },
 		"reorder":        func() { p.Reorder = l.given.Reorder },
 		"queue":          func() { p.Queue = l.given.Queue },
-		"window":         func() { p.SendBuffer = l.given.SendBuffer },
+		"send-buffer":    func() { p.SendBuffer = l.given.SendBuffer },
 		"mtu":            func() { p.MTU = l.given.MTU },
 		"block-udp":      func() { p.BlockUDP = l.given.BlockUDP },
 		"outage":         func() { p.Outage = l.given.Outage },
@@ -99,7 +99,7 @@ func inFlagTerms(err error) error {
 		"netsim: ", "", "Link.Silence", "--outage or --block-udp",
 		"Profile.RTT", "--rtt", "Profile.Jitter", "--jitter", "Profile.Loss", "--loss", "Profile.Burst", "--burst",
 		"Profile.Duplicate", "--duplicate", "Profile.Reorder", "--reorder", "Profile.Queue", "--queue",
-		"Profile.SendBuffer", "--window", "Profile.MTU", "--mtu",
+		"Profile.SendBuffer", "--send-buffer", "Profile.MTU", "--mtu",
 		"Profile.OutageEvery", "--outage-every", "Profile.Outage", "--outage",
 	).Replace(err.Error()))
 }

@@ -135,7 +135,7 @@ func TestNetsimDelaysBothProtocolsAndExitsCleanly(t *testing.T) {
 	status := make(chan int, 1)
 	go func() {
 		defer stdout.Close()
-		args := "netsim --listen 127.0.0.1:0 --rtt 40ms --stats 10ms --to " + r.streams.Addr().String()
+		args := "netsim --listen 127.0.0.1:0 --rtt 40ms --stats-every 10ms --to " + r.streams.Addr().String()
 		status <- execute(ctx, newRootCommand(), strings.Fields(args), stdout, stdout)
 	}()
 	lines := bufio.NewScanner(output)
@@ -279,7 +279,7 @@ func TestNetsimFlagsOverrideThePreset(t *testing.T) {
 	if err := os.WriteFile(trace, []byte("5\n10\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	all := "--rtt 1s --jitter 0 --loss 5% --burst 3 --duplicate 0.25 --reorder 50% --queue 4s --window 9 --mtu 7 " +
+	all := "--rtt 1s --jitter 0 --loss 5% --burst 3 --duplicate 0.25 --reorder 50% --queue 4s --send-buffer 9 --mtu 7 " +
 		"--block-udp --outage 2s --outage-every 3s --random-outages=false --up 1.5Mbit/s --down 0"
 	overridden := netsim.Profile{
 		RTT: time.Second, Loss: 0.05, Burst: 3, Duplicate: 0.25, Reorder: 0.5, Queue: 4 * time.Second, SendBuffer: 9, MTU: 7,
@@ -314,27 +314,27 @@ func TestNetsimNamesTheBadFlag(t *testing.T) {
 		t.Fatal(err)
 	}
 	for args, want := range map[string]string{
-		"--to=":              "netsim needs --to",
-		"--to 7470":          "--to: address 7470: missing port",
-		"--to 127.0.0.1:0":   "give a host and a port",
-		"--listen nowhere":   "--listen: address nowhere: missing port",
-		"--listen " + server: "is the proxy itself",
-		"extra":              "netsim takes only flags",
-		"--preset moon":      `there is no preset "moon"; use one of 3g, 4g, lift, subway, wifi`,
-		"--rtt -1s":          "--rtt is -1s",
-		"--loss 5":           "use 0 to 1, or 0% to 100%",
-		"--loss 100%":        "--loss is 1, so nothing would ever arrive; use --outage",
-		"--burst 0.5":        "--burst is 0.5",
-		"--outage 1s":        "--outage is 1s; it must be shorter than --outage-every",
-		"--mtu -1":           "--mtu is -1",
-		"--window 999999999": "--window is 999999999",
-		"--up 2000":          `--up: "2000" is neither a file nor a rate`,
-		"--up -1mbit":        "--up: -1mbit is out of range",
-		"--down bad.down":    `--down: trace bad.down: line 2: "fast" is not a time`,
-		"--max-clients 0":    "--max-clients is 0",
-		"--max-sockets 1":    "--max-sockets is 1",
-		"--idle 0":           "--idle is 0s",
-		"--move-every 1ns":   "--move-every is 1ns",
+		"--to=":                   "netsim needs --to",
+		"--to 7470":               "--to: address 7470: missing port",
+		"--to 127.0.0.1:0":        "give a host and a port",
+		"--listen nowhere":        "--listen: address nowhere: missing port",
+		"--listen " + server:      "is the proxy itself",
+		"extra":                   "netsim takes only flags",
+		"--preset moon":           `there is no preset "moon"; use one of 3g, 4g, lift, subway, wifi`,
+		"--rtt -1s":               "--rtt is -1s",
+		"--loss 5":                "use 0 to 1, or 0% to 100%",
+		"--loss 100%":             "--loss is 1, so nothing would ever arrive; use --outage",
+		"--burst 0.5":             "--burst is 0.5",
+		"--outage 1s":             "--outage is 1s; it must be shorter than --outage-every",
+		"--mtu -1":                "--mtu is -1",
+		"--send-buffer 999999999": "--send-buffer is 999999999",
+		"--up 2000":               `--up: "2000" is neither a file nor a rate`,
+		"--up -1mbit":             "--up: -1mbit is out of range",
+		"--down bad.down":         `--down: trace bad.down: line 2: "fast" is not a time`,
+		"--max-clients 0":         "--max-clients is 0",
+		"--max-sockets 1":         "--max-sockets is 1",
+		"--idle 0":                "--idle is 0s",
+		"--move-every 1ns":        "--move-every is 1ns",
 	} {
 		status, stdout, stderr := runCommand(t, strings.Fields("netsim --listen 127.0.0.1:0 --to "+server+" "+args)...)
 		if status != 1 || stdout != "" || !strings.Contains(stderr, want) || strings.Count(stderr, "\n") != 1 {

@@ -17,8 +17,8 @@ func newNewCommand() *cobra.Command {
 		Use:   "new DIR",
 		Short: "Write a small game to start from",
 		Long: `Write a two-player fight with rollback into DIR: a schema, a server, a
-simulation, a web client and tests. Running it needs only Go. No file is ever
-overwritten.`,
+simulation, a web client and tests. Running it needs only Go. DIR may exist,
+if it holds no Go file and none of the names that the project has.`,
 		Example: `  evenstep new mygame
   evenstep new . --module github.com/me/mygame`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -52,7 +52,7 @@ func newProject(cmd *cobra.Command, dir, modulePath string) error {
 	})
 	switch {
 	case errors.Is(err, wasmbuild.ErrNoGo):
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning: `go` is not on PATH; install it from https://go.dev/dl, and run `go generate` in the project first")
+		warn(cmd, "`go` is not on PATH; install it from https://go.dev/dl, and run `go generate` in the project first")
 	case err != nil:
 		return err
 	default:
@@ -63,10 +63,12 @@ func newProject(cmd *cobra.Command, dir, modulePath string) error {
 	}
 	_, err = fmt.Fprintf(cmd.OutOrStdout(), `Wrote the module %s in %s. In that folder:
 
-  go run .                     serves the game; open it in two tabs
-  go test ./...                plays it on virtual time
-  npm install --prefix web     gets the tools that change the page
-  evenstep dev                 rebuilds and reloads as you edit
+  go run .        serves the game; open it in two tabs
+  go test ./...   plays it on virtual time
+  evenstep dev    rebuilds and reloads as you edit; so does "go tool evenstep dev"
+
+Before you change the page, a message or the fight's state, run "npm install" in
+its folder web.
 `, modulePath, dir)
 	return err
 }

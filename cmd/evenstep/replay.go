@@ -17,8 +17,7 @@ func newReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Inspect, verify, compare and export recorded matches",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		RunE:  needsCommand,
 	}
 	sims := new(simulations)
 	cmd.PersistentFlags().StringVar(&sims.chosenPath, "sim", "", "the WebAssembly `module` to simulate with (default: the demo's game, or the one kept beside the replay)")
@@ -45,12 +44,12 @@ func replayPaths(cmd *cobra.Command, args []string) (paths []string, err error) 
 			if strings.HasSuffix(e.Name(), shelf.Replay) {
 				paths = append(paths, filepath.Join(arg, e.Name()))
 			} else if strings.HasSuffix(e.Name(), shelf.Replay+shelf.Part) {
-				warnOfReplay(cmd, filepath.Join(arg, e.Name()), "left out, as it is unfinished; name it to read it")
+				warn(cmd, "%s: left out, as it is unfinished; name it to read it", filepath.Join(arg, e.Name()))
 			}
 		}
 	}
 	if len(paths) == 0 {
-		return nil, fmt.Errorf("replay %s takes replays, or folders that hold some; see `%s --help`", cmd.Name(), cmd.CommandPath())
+		return nil, misuse(cmd, "replay %s takes replays, or folders that hold some", cmd.Name())
 	}
 	return paths, nil
 }
@@ -79,15 +78,11 @@ func eachReplay(cmd *cobra.Command, args []string, do func(path string) error) e
 	return nil
 }
 
-func warnOfReplay(cmd *cobra.Command, path string, what any) {
-	fmt.Fprintf(cmd.ErrOrStderr(), "evenstep: warning: %s: %v\n", path, what)
-}
-
 // readReplay accepts a replay that is cut short, with a warning.
 func readReplay(cmd *cobra.Command, path string) (*replay.Replay, error) {
 	r, err := replay.ReadFile(path)
 	if r != nil && errors.Is(err, replay.ErrCutShort) {
-		warnOfReplay(cmd, path, err)
+		warn(cmd, "%s: %v", path, err)
 		err = nil
 	}
 	return r, err
@@ -153,7 +148,7 @@ func newReplayExportCommand(sims *simulations) *cobra.Command {
 				}
 				program, _, err := sims.beside(cmd.Context(), path, &r.Header)
 				if errors.Is(err, errNoSimulation) {
-					warnOfReplay(cmd, path, "events are left out: "+err.Error())
+					warn(cmd, "%s: events are left out: %v", path, err)
 				} else if err != nil {
 					return err
 				}

@@ -19,7 +19,7 @@ The exit status is 0 only if there is no difference.`,
 		Example: "  evenstep replay diff server.replay client.replay",
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if len(paths) != 1 && len(paths) != 2 {
-				return fmt.Errorf("replay diff takes one replay or two; see `%s --help`", cmd.CommandPath())
+				return misuse(cmd, "replay diff takes one replay or two")
 			}
 			replays := make([]*replay.Replay, len(paths))
 			for i, path := range paths {
@@ -55,7 +55,7 @@ func diffReplays(cmd *cobra.Command, sims *simulations, paths []string, replays 
 		sims.alsoBeside = paths
 		for i, path := range paths {
 			if _, err := diffWithSimulation(cmd, sims, path, replays[i]); err != nil {
-				fmt.Fprintf(cmd.ErrOrStderr(), "evenstep: warning: not re-simulated: %v\n", err)
+				warn(cmd, "not re-simulated: %v", err)
 			}
 		}
 	}

@@ -22,6 +22,9 @@ import (
 // modulesKept bounds the compiled modules that stay in memory.
 const modulesKept = 8
 
+// maxSimMemoryMiB is the most that package wasmhost takes.
+const maxSimMemoryMiB = 2048
+
 var errNoSimulation = errors.New("its simulation is not at hand")
 
 // simulations finds the program for a replay.
@@ -39,6 +42,17 @@ type simulations struct {
 func (s *simulations) addLimits(cmd *cobra.Command) {
 	cmd.PersistentFlags().Int64Var(&s.memoryMiB, "sim-memory", 0, "the most `MiB` that a module may use (default 256)")
 	cmd.PersistentFlags().DurationVar(&s.limits.CallTimeout, "sim-timeout", 0, "the longest that a module may take over one tick (default 1s)")
+	// At the first module, a worker would take a bad limit for each replay's fault.
+	cmd.PersistentPreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case s.memoryMiB < 0 || s.memoryMiB > maxSimMemoryMiB:
+			return fmt.Errorf("--sim-memory is %d; it must be from 1 to %d", s.memoryMiB, maxSimMemoryMiB)
+		case s.limits.CallTimeout < 0:
+			return fmt.Errorf("--sim-timeout is %v; it must be a positive time, such as 5s", s.limits.CallTimeout)
+		}
+		s.limits.MaxMemory = s.memoryMiB << 20
+		return nil
+	}
 }
 
 func (s *simulations) load(module []byte) (*wasmhost.Module, error) {
@@ -50,7 +64,6 @@ func (s *simulations) load(module []byte) (*wasmhost.Module, error) {
 		s.modules = append(slices.Delete(s.modules, i, i+1), m)
 		return m, nil
 	}
-	s.limits.MaxMemory = min(s.memoryMiB, 1<<20) << 20
 	m, err := wasmhost.Load(module, s.limits)
 	if err != nil {
 		return nil, err

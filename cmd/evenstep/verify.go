@@ -39,7 +39,7 @@ of workers share one store.
 		Example: "  evenstep verify data/replays\n  evenstep verify s3://matches/ranked --endpoint https://s3.example.com --once\n  evenstep verify data/replays --nats nats://nats.example.com:4222",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if len(args) != 1 {
-				return fmt.Errorf("verify takes one folder or s3://BUCKET/PREFIX; see `%s --help`", cmd.CommandPath())
+				return misuse(cmd, "verify takes one folder or s3://BUCKET/PREFIX")
 			}
 			if worker.Interval < 0 || worker.Timeout < 0 || worker.Parallel < 0 {
 				return errors.New("--interval, --timeout and --parallel cannot be negative")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"time"
 
@@ -58,9 +57,9 @@ func (q *verifyQueue) work(ctx context.Context, judge replay.Worker) error {
 	}
 	defer worker.Close()
 	if q.metrics != "" {
-		ln, err := net.Listen("tcp", q.metrics)
+		ln, err := listenForFlag("--metrics", q.metrics)
 		if err != nil {
-			return fmt.Errorf("--metrics: %w", err)
+			return err
 		}
 		web := &http.Server{Handler: worker.Metrics(), ReadHeaderTimeout: 10 * time.Second}
 		defer web.Close()

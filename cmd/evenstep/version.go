@@ -16,14 +16,18 @@ func newVersionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of Evenstep",
-		Args:  cobra.NoArgs,
+		Args:  onlyFlags,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			version := release
-			if info, ok := debug.ReadBuildInfo(); ok {
-				version = cmp.Or(release, info.Main.Version)
-			}
-			_, err := fmt.Fprintf(cmd.OutOrStdout(), "evenstep %s %s %s/%s\n", cmp.Or(version, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), versionLine())
 			return err
 		},
 	}
+}
+
+func versionLine() string {
+	version := release
+	if info, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(release, info.Main.Version)
+	}
+	return fmt.Sprintf("evenstep %s %s %s/%s", cmp.Or(version, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/evenstep/evenstep/sim"
 )
 
-//go:generate go run ../../cmd/evenstep build ../zoo -o ../../.tools/zoo.wasm --ts ../../sdk/ts/test/gen/zoo_evenstep.ts
+//go:generate go run ../../cmd/evenstep build ../zoo -o ../../.tools/zoo.wasm --ts-out ../../sdk/ts/test/gen/zoo_evenstep.ts
 
 // The SDK's tests check that file's types, and run it against the module.
 func TestTheZoosReadersAreFresh(t *testing.T) {

@@ -69,7 +69,7 @@ namespace Evenstep.Battles
         {
             if (layout == Layout) return;
             throw new ArgumentException(
-                $"The readers have the layout {layout:x16}, and \"{Name}\" {Version} has {Layout:x16}. Make both with one `evenstep build --cs`. " +
+                $"The readers have the layout {layout:x16}, and \"{Name}\" {Version} has {Layout:x16}. Make both with one `evenstep build --cs-out`. " +
                 "An editor keeps the library that it loaded first, so restart it, or load the simulation as a module.");
         }
     }
@@ -91,7 +91,7 @@ namespace Evenstep.Battles
 
     public delegate void InputEncoder<TInput>(TInput input, Span<byte> into);
 
-    /// <summary>The members of the class <c>Game</c> that <c>evenstep build --cs</c> writes.</summary>
+    /// <summary>The members of the class <c>Game</c> that <c>evenstep build --cs-out</c> writes.</summary>
     public sealed class Readers<TState, TInput> where TState : class
     {
         public Readers(ulong layout, Func<TState> newState, StateDecoder<TState> decodeState, int inputSize, InputEncoder<TInput> encodeInput) =>
