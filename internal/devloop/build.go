@@ -2,7 +2,6 @@ package devloop
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,11 +11,12 @@ import (
 	"github.com/evenstep/evenstep/internal/wasmbuild"
 )
 
-// errSameFailure stands for an error that has been shown, of inputs that are as they were.
-var errSameFailure = errors.New("nothing has changed since the last error")
-
 // A step remembers the inputs with which it last worked, and last failed.
-type step struct{ good, bad digest }
+type step struct {
+	good, bad digest
+	saved     digest // when the bad ones were written
+	failure   error
+}
 
 // A builder belongs to the loop's goroutine.
 type builder struct {
@@ -37,21 +37,22 @@ func (b *builder) takeDone() (done []string) {
 	return done
 }
 
-// run does a step unless its inputs are as they were. It counts as done if work says what it did.
-func (b *builder) run(s *step, inputs digest, work func() (string, error)) error {
-	switch inputs {
-	case s.bad:
-		return errSameFailure
-	case s.good:
-		if s.bad != (digest{}) {
-			s.bad, b.done = digest{}, append(b.done, "the error is gone")
-		}
+// run does a step unless its files are as they were. It counts as done if work says what it did.
+//
+// After a failure, saving one of them unchanged tries again too: the cause may
+// lie elsewhere, as in a download. Until then it returns the very same error.
+func (b *builder) run(s *step, files []string, work func() (string, error)) error {
+	inputs := hashFiles(files)
+	switch {
+	case inputs == s.good:
 		return nil
+	case inputs == s.bad && hashTimes(files) == s.saved:
+		return s.failure
 	}
 	did, err := work()
 	if err != nil {
-		s.bad = inputs
-		return err
+		s.bad, s.saved, s.failure = inputs, hashTimes(files), fmt.Errorf("%w", err)
+		return s.failure
 	}
 	*s = step{good: inputs}
 	if did != "" && !slices.Contains(b.done, did) {
@@ -65,7 +66,7 @@ func (b *builder) run(s *step, inputs digest, work func() (string, error)) error
 func (b *builder) build(ctx context.Context) error {
 	tools := b.nodeTools()
 	if b.Schema != "" {
-		inputs := hashFiles(append(b.filesUnder(b.path(b.Schema), ".proto"), tools))
+		inputs := append(b.filesUnder(b.path(b.Schema), ".proto"), tools)
 		if err := b.run(&b.generate, inputs, func() (string, error) { return b.generateSchema(ctx, tools != "") }); err != nil {
 			return err
 		}
@@ -75,7 +76,7 @@ func (b *builder) build(ctx context.Context) error {
 		return err
 	}
 	if b.Sim != "" && b.Web != "" {
-		err := b.run(&b.simulate, hashFiles(b.sourceOf(packages, b.Sim)), func() (_ string, err error) {
+		err := b.run(&b.simulate, b.sourceOf(packages, b.Sim), func() (_ string, err error) {
 			module, err := b.BuildSim(ctx, b.Dir, b.Sim, b.path(b.Web, "src", "gen", b.simName()+"_sim.ts"))
 			if err == nil {
 				b.module = module
@@ -87,7 +88,7 @@ func (b *builder) build(ctx context.Context) error {
 		}
 	}
 	if b.output != "" {
-		err := b.run(&b.compile, hashFiles(b.sourceOf(packages, b.Server)), func() (string, error) {
+		err := b.run(&b.compile, b.sourceOf(packages, b.Server), func() (string, error) {
 			_, err := output(ctx, command(b.path(b.Server), "go", "build", "-buildvcs=false", "-o", b.output, "."))
 			return "built the server", explain("the server does not compile", err)
 		})
@@ -98,7 +99,7 @@ func (b *builder) build(ctx context.Context) error {
 	if b.Web == "" {
 		return nil
 	}
-	inputs := hashFiles(append(b.filesUnder(b.path(b.Web), ""), tools))
+	inputs := append(b.filesUnder(b.path(b.Web), ""), tools)
 	if err := b.run(&b.bundle, inputs, func() (string, error) { return b.bundlePage(ctx, tools != "") }); err != nil {
 		return err
 	}
@@ -130,14 +131,14 @@ func (b *builder) generateSchema(ctx context.Context, typescript bool) (string, 
 		return "", err
 	}
 	if !typescript && b.Web != "" {
-		b.say("the page's messages stay as they are until you run `npm install --prefix %s`", b.Web)
+		b.say("the page's messages stay as they are until you run `npm install` in %s", b.Web)
 	}
 	return "generated the messages", changes.Apply()
 }
 
 func (b *builder) bundlePage(ctx context.Context, installed bool) (string, error) {
 	if !installed {
-		b.say("the page's script stays as it is until you run `npm install --prefix %s`", b.Web)
+		b.say("the page's script stays as it is until you run `npm install` in %s", b.Web)
 		return "", nil
 	}
 	_, err := output(ctx, command(b.path(b.Web), "npm", "run", "--silent", "build"))

@@ -49,6 +49,11 @@ func (c Config) checked() (_ Config, err error) {
 			return c, fmt.Errorf("there is no folder %s within %s; run dev in a project from `evenstep new`, or name the folder with --%s", f[1], c.Dir, f[0])
 		}
 	}
+	for _, folder := range c.Ignore {
+		if !filepath.IsLocal(folder) {
+			return c, fmt.Errorf("--ignore is %q; it must be a path within %s, such as assets/raw", folder, c.Dir)
+		}
+	}
 	if c.Web != "" && c.path(c.Web) == c.Dir {
 		return c, errors.New("--web needs a folder of its own")
 	}
@@ -88,6 +93,7 @@ type loop struct {
 	server *process // nil while none runs
 	// What the server was started from, and what the tabs have.
 	started, shown digest
+	failure        error // of the last round
 }
 
 // Run serves the project until ctx ends. It leaves no process behind.
@@ -113,18 +119,21 @@ func Run(ctx context.Context, c Config) error {
 	defer l.tabs.close()
 	defer l.stopServer()
 
+	c.say("building, which takes longest the first time")
 	for {
-		switch err := l.round(ctx); {
+		err := l.round(ctx)
+		switch {
 		case ctx.Err() != nil:
 			return nil
 		case errors.Is(err, wasmbuild.ErrNoGo):
 			return err
-		case err == nil, err == errSameFailure:
+		case err == nil, errors.Is(err, l.failure):
 		case l.server != nil && l.server.running():
 			c.say("%v\ndev: the last good server goes on", err)
 		default:
 			c.say("%v\ndev: waiting for a change", err)
 		}
+		l.failure = err
 		if err := watcher.wait(ctx, l.embedded); err != nil {
 			return err
 		}
@@ -144,6 +153,9 @@ func (l *loop) round(ctx context.Context) error {
 		return err
 	}
 	did := l.takeDone()
+	if l.failure != nil && len(did) == 0 {
+		did = append(did, "the error is gone")
+	}
 	restart := l.started != l.compile.good
 	if restart {
 		if err := l.restart(); err != nil {
@@ -166,7 +178,7 @@ func (l *loop) restart() error {
 	l.stopServer()
 	// The next build must not write to a file that runs.
 	running := filepath.Join(filepath.Dir(l.output), executable("server"))
-	if err := os.Rename(l.output, running); err != nil {
+	if err := wasmbuild.Rename(l.output, running); err != nil {
 		return err
 	}
 	l.started = l.compile.good

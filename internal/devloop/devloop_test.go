@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fsnotify/fsnotify"
 	"github.com/lxzan/gws"
 )
 
@@ -98,7 +99,7 @@ func openTab(t *testing.T, script string) *transcript {
 
 func TestEachChangeGetsTheStepsThatItNeeds(t *testing.T) {
 	t.Parallel()
-	dir := filepath.Join(t.TempDir(), "my game")
+	dir := filepath.Join(t.TempDir(), "my game@2...")
 	save := func(name, text string) { // as editors do
 		name = filepath.Join(dir, name)
 		must(t, os.MkdirAll(filepath.Dir(name), 0o777))
@@ -149,6 +150,14 @@ func TestEachChangeGetsTheStepsThatItNeeds(t *testing.T) {
 		t.Error("the old server serves the new module")
 	}
 
+	// A repair is announced also if it leaves nothing to do.
+	save("duel/duel.go", first)
+	said.expect(t, `dev: built the simulation \(`)
+	save("go.mod", "module")
+	said.expect(t, "Go cannot read the project")
+	save("go.mod", "module game\ngo 1.26")
+	said.expect(t, "dev: the error is gone")
+
 	const second = "package duel\nimport `game/a/b`\nconst Word = b.Word"
 	save("a/b/b.go", "package b\nconst Word = `two`")
 	save("duel/duel.go", second)
@@ -165,10 +174,40 @@ func TestEachChangeGetsTheStepsThatItNeeds(t *testing.T) {
 	said.expect(t, "says three")
 }
 
-func TestAFolderThatIsNoProjectIsRefused(t *testing.T) {
-	err := Run(t.Context(), Config{Dir: t.TempDir(), Schema: "pb", Server: "."})
-	if err == nil || !strings.Contains(err.Error(), "--schema") {
-		t.Errorf("got %v", err)
+func TestAFailedStepIsTriedAgainWhenAFileIsSaved(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "main.go")
+	must(t, os.WriteFile(file, nil, 0o666))
+	var s step
+	run := func(result error) error {
+		return new(builder).run(&s, []string{file}, func() (string, error) { return "", result })
+	}
+	failure := run(errors.New("the network is down"))
+	if again := run(nil); failure == nil || again != failure {
+		t.Errorf("got %v, then without a change %v", failure, again)
+	}
+	must(t, os.Chtimes(file, time.Time{}, time.Now().Add(time.Hour)))
+	must(t, run(nil))
+}
+
+func TestAScanEndsThoughWatchingWaitsForEventsToBeRead(t *testing.T) {
+	events := make(chan fsnotify.Event)
+	w := watcher{Watcher: &fsnotify.Watcher{Events: events}, config: Config{Dir: t.TempDir()}, add: func(string) error {
+		select { // as on Windows
+		case events <- fsnotify.Event{}:
+			return nil
+		case <-time.After(time.Minute):
+			return errors.New("nobody reads the events")
+		}
+	}}
+	must(t, w.scan())
+}
+
+func TestABadLayoutIsRefused(t *testing.T) {
+	for flag, c := range map[string]Config{"--schema": {Schema: "pb"}, "--ignore": {Ignore: []string{"../assets"}}, "--web": {Web: "."}} {
+		c.Dir, c.Server = t.TempDir(), "."
+		if err := Run(t.Context(), c); err == nil || !strings.Contains(err.Error(), flag) {
+			t.Errorf("%s: got %v", flag, err)
+		}
 	}
 }
 

@@ -43,6 +43,16 @@ func hashFiles(names []string) digest {
 	return digest(sum.Sum(nil))
 }
 
+func hashTimes(names []string) digest {
+	sum := sha256.New()
+	for _, name := range names {
+		if info, err := os.Stat(name); err == nil {
+			fmt.Fprintln(sum, info.ModTime().UnixNano())
+		}
+	}
+	return digest(sum.Sum(nil))
+}
+
 func within(dir, name string) bool {
 	rest, err := filepath.Rel(dir, name)
 	return err == nil && filepath.IsLocal(rest)
@@ -88,8 +98,9 @@ type goPackage struct {
 
 // listPackages returns those of the project that the server or the simulation needs.
 func (b *builder) listPackages(ctx context.Context) (local []goPackage, _ error) {
+	// In a whole path, Go would take "@" for a version and "..." for a wildcard.
 	out, err := output(ctx, command(b.Dir, "go", "list", "-e", "-deps", "-buildvcs=false", "-json=ImportPath,Dir,Deps,EmbedFiles",
-		b.path(b.Server), b.path(cmp.Or(b.Sim, b.Server))))
+		"./"+filepath.ToSlash(b.Server), "./"+filepath.ToSlash(cmp.Or(b.Sim, b.Server))))
 	if errors.Is(err, exec.ErrNotFound) {
 		return nil, wasmbuild.ErrNoGo
 	} else if err != nil {

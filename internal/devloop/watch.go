@@ -24,6 +24,7 @@ const (
 // A watcher watches folders, not files, since editors save by replacing a file.
 type watcher struct {
 	*fsnotify.Watcher
+	add     func(folder string) error
 	config  Config
 	folders map[string]bool
 }
@@ -33,7 +34,7 @@ func newWatcher(c Config) (*watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch files: %w", err)
 	}
-	w := &watcher{Watcher: inner, config: c}
+	w := &watcher{Watcher: inner, add: inner.Add, config: c}
 	if err := w.scan(); err != nil {
 		return nil, errors.Join(err, w.Close())
 	}
@@ -43,6 +44,7 @@ func newWatcher(c Config) (*watcher, error) {
 // scan watches every folder that is there now. A file that came before its
 // folder's watch is not missed, since the inputs are read after this.
 func (w *watcher) scan() error {
+	defer w.dropEvents()()
 	w.folders = map[string]bool{}
 	return filepath.WalkDir(w.config.Dir, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
@@ -56,7 +58,7 @@ func (w *watcher) scan() error {
 		if w.folders[name] = true; len(w.folders) > maxFolders {
 			return fmt.Errorf("%s has more than %d folders; leave some out with --ignore", w.config.Dir, maxFolders)
 		}
-		if err := w.Add(name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		if err := w.add(name); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
 			return fmt.Errorf("cannot watch %s: %w; leave large folders out with --ignore", name, err)
 		}
 		if ignored {
@@ -64,6 +66,23 @@ func (w *watcher) scan() error {
 		}
 		return nil
 	})
+}
+
+// dropEvents reads them until stop. On Windows, Add waits for the goroutine that
+// sends events, so a scan during a checkout or an install would never end.
+func (w *watcher) dropEvents() (stop func()) {
+	stopping := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-w.Events:
+			case <-w.Errors:
+			case <-stopping:
+				return
+			}
+		}
+	}()
+	return func() { stopping <- struct{}{} }
 }
 
 // wait returns when ctx ends, or an input may have changed and the files are at rest.

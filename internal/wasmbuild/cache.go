@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 )
@@ -61,5 +62,16 @@ func WriteFile(name string, content []byte) error {
 	if err := errors.Join(err, partial.Chmod(0o644), partial.Close()); err != nil {
 		return err
 	}
-	return os.Rename(partial.Name(), name)
+	return Rename(partial.Name(), name)
+}
+
+// Rename is [os.Rename], but on Windows it tries for 2 s: there it fails while
+// either file is open, as in a server or a virus scanner.
+func Rename(from, to string) error {
+	err := os.Rename(from, to)
+	for tries := 40; err != nil && runtime.GOOS == "windows" && tries > 0; tries-- {
+		time.Sleep(50 * time.Millisecond)
+		err = os.Rename(from, to)
+	}
+	return err
 }

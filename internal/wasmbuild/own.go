@@ -130,7 +130,7 @@ func (in install) source(ctx context.Context) (Source, error) {
 			return Source{Dir: root}, nil
 		}
 	}
-	return Source{}, errors.New("no source of Evenstep to build it from; run the command inside a checkout")
+	return Source{}, errors.New("no source of Evenstep to build it from; keep a release's executable in its folder and link to it, or run the command inside a checkout")
 }
 
 func checkoutAround(dir string) string {
