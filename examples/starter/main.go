@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"log"
+	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -27,7 +28,9 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // Ctrl-C drains; a second one kills
-	log.Printf("open http://%s in two tabs", *addr)
+	if host, port, err := net.SplitHostPort(*addr); err == nil && port != "0" {
+		log.Printf("open http://%s in two tabs", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	}
 	if err := srv.ListenAndServe(ctx, *addr); err != nil {
 		log.Fatal(err)
 	}

@@ -21,6 +21,9 @@ import (
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
+// folders are those at the top of a project.
+var folders = []string{"duel", "pb", "web"}
+
 // ModulePath returns a valid module path for a project in any folder.
 func ModulePath(dir string) string {
 	if whole, err := filepath.Abs(dir); err == nil {
@@ -28,7 +31,7 @@ func ModulePath(dir string) string {
 	}
 	name := cmp.Or(strings.Trim(notInName.ReplaceAllString(strings.ToLower(filepath.Base(dir)), "-"), "-"), "game")
 	// `go build` names the executable after the module, and cannot if a folder has that name.
-	if checkModulePath("example.com/"+name) != nil || slices.Contains([]string{"duel", "pb", "web"}, name) {
+	if checkModulePath("example.com/"+name) != nil || slices.Contains(folders, name) {
 		name += "-game"
 	}
 	return "example.com/" + name
@@ -42,6 +45,14 @@ func checkModulePath(path string) error {
 		return fmt.Errorf("%s cannot be a game's module path", path)
 	}
 	return nil
+}
+
+// ignoreExecutable keeps what `go build` writes out of git.
+func (p Project) ignoreExecutable(modulePath string) {
+	unversioned, _, _ := module.SplitPathVersion(modulePath)
+	if name := unversioned[strings.LastIndex(unversioned, "/")+1:]; !slices.Contains(folders, strings.ToLower(name)) {
+		p[".gitignore"] = fmt.Appendf(p[".gitignore"], "/%s\n/%[1]s.exe\n", name)
+	}
 }
 
 // addGoModule requires all that Evenstep does, so that the project can import

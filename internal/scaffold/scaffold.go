@@ -47,6 +47,7 @@ func Plan(source wasmbuild.Source, modulePath string) (Project, error) {
 			return nil, fmt.Errorf("the template's %s: %w", name, err)
 		}
 	}
+	p.ignoreExecutable(modulePath)
 	return p, errors.Join(p.addGoModule(source, modulePath), p.addClient(source.Dir))
 }
 
@@ -59,7 +60,7 @@ func readTree(dir string) (Project, error) {
 			return err
 		case entry.Name() == "node_modules" && entry.IsDir():
 			return fs.SkipDir
-		case !entry.Type().IsRegular() || slices.Contains([]string{"", ".exe", ".wasm"}, path.Ext(name)):
+		case !entry.Type().IsRegular() || slices.Contains([]string{"", ".DS_Store", ".exe", ".wasm"}, path.Ext(name)):
 			return nil
 		}
 		p[name], err = fs.ReadFile(tree, name)
@@ -68,7 +69,7 @@ func readTree(dir string) (Project, error) {
 }
 
 // CheckFolder returns why dir cannot take the project. It may hold other files,
-// such as a new repository's, but none of the project's and no other Go code.
+// such as .git and a licence, but none of the project's and no other Go code.
 func (p Project) CheckFolder(dir string) error {
 	if strings.TrimSpace(dir) == "" || strings.ContainsFunc(dir, unicode.IsControl) {
 		return fmt.Errorf("%q is no name for a folder that Go can build in", dir)

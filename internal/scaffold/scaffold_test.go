@@ -87,3 +87,12 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 		t.Errorf("got %v, and %v is left", err, left)
 	}
 }
+
+func TestGitIgnoresTheExecutableButNoFolder(t *testing.T) {
+	for modulePath, want := range map[string]string{"example.com/mine/v2": "/mine\n/mine.exe\n", "example.com/Duel": ""} {
+		p := Project{}
+		if p.ignoreExecutable(modulePath); string(p[".gitignore"]) != want {
+			t.Errorf("%s gives %q", modulePath, p[".gitignore"])
+		}
+	}
+}
