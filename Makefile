@@ -9,14 +9,14 @@ golangci := .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 npm := node_modules/.package-lock.json
 npm-bench := bench/colyseus/node_modules/.package-lock.json
 
-.PHONY: dist test-dist test-tutorial tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz fuzz-wire lint lint-go lint-node fresh schemas lock cross sim docs generate
+.PHONY: dist test-dist test-tutorial tools seaweedfs test test-go test-node test-csharp test-c conformance chaos soak alerts fuzz fuzz-wire lint lint-go lint-node fresh schemas api lock cross sim docs generate
 .NOTPARALLEL:
 
 # The steps of `make test`. Tests, some of which wait on real time, run one
 # after another; beside them run the steps that only compute. No step may write
 # a file that a step of the other list reads.
 waiting := test-go test-node test-csharp test-c conformance test-tutorial
-computing := lint-go lint-node fresh schemas docs sim fuzz-wire cross
+computing := lint-go lint-node fresh schemas api docs sim fuzz-wire cross
 
 # Everything. It goes on after a failure, so that one run shows them all.
 test:
@@ -98,8 +98,12 @@ fresh: $(npm)
 schemas:
 	.ci/check-schemas --frozen
 
-lock:
+api: $(npm)
+	.ci/check-api
+
+lock: $(npm)
 	.ci/check-schemas --write-lock
+	.ci/check-api --write-lock
 
 docs:
 	.ci/check-docs
