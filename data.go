@@ -52,10 +52,11 @@ func DefineData[T any](
 }
 
 // Of returns the session's value. The session's own handlers and hooks may use
-// it without a lock, since they run one at a time.
+// it without a lock, since they run one at a time. Other code, such as a room's
+// or a battle's, goes through [CallSession].
 func (d Data[T]) Of(s *Session) *T {
 	if s.far != nil {
-		panic(fmt.Sprintf("evenstep: the session is on another node, and its %T with it; use Data only in the gateways' handlers", new(T)))
+		panic(fmt.Sprintf("evenstep: the session is on another node, and its %T with it; use Data only in the gateways' handlers, and reach those with CallSession", new(T)))
 	}
 	if s.dry && s.data[d.index] == nil {
 		panic(fmt.Sprintf("evenstep: a dual run cannot copy %T; give it a method Clone() %[1]T", new(T)))

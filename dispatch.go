@@ -31,7 +31,7 @@ func (s *Session) dispatchOf(rt *route) *dispatchState {
 
 type dueHooks struct {
 	login, resync bool
-	calls         callQueue // over HTTP
+	calls         callQueue // over HTTP, and from the game
 }
 
 // timedOneIn is how rarely a handler is timed; two clock reads for each

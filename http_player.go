@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"mime"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/frame"
@@ -115,65 +114,15 @@ func (c *httpCall) attempt(ctx context.Context, u *user, who Identity) (reply []
 		u.mu.Unlock()
 		return nil, wire.ErrShutdown, false
 	}
-	queued := &queuedCall{call: c, done: make(chan struct{})}
-	s.due.calls.push(queued)
-	s.startRunner()
+	queued := s.enqueue(func() (reply []byte, refusal *wire.Error) {
+		msg, refusal := c.admit(u)
+		if refusal != nil {
+			return nil, refusal
+		}
+		return c.runIn(s, msg)
+	})
 	u.mu.Unlock()
-
-	select {
-	case <-queued.done:
-	case <-s.saved:
-	case <-ctx.Done():
-	}
-	if !queued.taken.Swap(true) {
-		return nil, wire.ErrTimeout, ctx.Err() == nil
-	}
-	select {
-	case <-queued.done:
-		return queued.reply, queued.refusal, false
-	default:
-		return nil, wire.ErrOutcomeUnknown, false
-	}
-}
-
-// A queuedCall waits for a live session's runner.
-type queuedCall struct {
-	call    *httpCall
-	next    *queuedCall
-	taken   atomic.Bool // by the runner, or by a caller that gives up
-	done    chan struct{}
-	reply   []byte
-	refusal *wire.Error
-}
-
-// A callQueue is one word, since every session has one and few use it.
-type callQueue struct{ first *queuedCall }
-
-// push also forgets the calls that gave up, so a stuck handler collects none.
-func (q *callQueue) push(call *queuedCall) {
-	end := &q.first
-	for *end != nil {
-		if (*end).taken.Load() {
-			*end = (*end).next
-		} else {
-			end = &(*end).next
-		}
-	}
-	*end = call
-}
-
-// run is the runner's part.
-func (q callQueue) run(s *Session) {
-	for queued := q.first; queued != nil && !s.over.Load(); queued = queued.next {
-		if queued.taken.Swap(true) {
-			continue
-		}
-		var msg wire.Message
-		if msg, queued.refusal = queued.call.admit(s.user); queued.refusal == nil {
-			queued.reply, queued.refusal = queued.call.runIn(s, msg)
-		}
-		close(queued.done)
-	}
+	return queued.wait(ctx, s)
 }
 
 // admit applies the user's rates, then decodes. The caller is the user's

@@ -63,6 +63,7 @@ type Server struct {
 	screen     func(ctx context.Context, user string) error // the console's
 	node       *node                                        // nil outside a cluster
 	nodeCalls  map[string]inside.CallHandler
+	ownCalls   map[wire.ID]sessionCall
 
 	started   atomic.Bool
 	startOnce sync.Once

@@ -171,6 +171,12 @@ type RoomCall struct {
 	Args   *syspb.Args
 }
 
+// A SessionCall is a request for a session's server handler.
+type SessionCall struct {
+	User string
+	Args *syspb.Args
+}
+
 // An Eviction asks a gateway to save a user and let go of them.
 type Eviction struct {
 	User     string

@@ -1,0 +1,150 @@
+package evenstep
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/wire"
+)
+
+const (
+	// callSessionMethod is how another node asks a gateway.
+	callSessionMethod = "call session"
+	// callSessionTimeout also frees two sessions that wait for each other.
+	callSessionTimeout = 30 * time.Second
+)
+
+// A sessionCall runs on the session's runner. Like a serverCall it takes and
+// gives bodies, since the caller may be on another machine.
+type sessionCall func(s *Session, body []byte) ([]byte, error)
+
+// HandleServerCall registers the handler of a request that the game itself sends
+// to sessions, with [CallSession]. It runs in turn with the session's other
+// handlers, so it may use [Data], and its errors are treated as those of
+// [Handle]. No client can reach it, and middleware does not wrap it.
+func HandleServerCall[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp]](
+	srv *Server, handler func(context.Context, *Session, PReq) (PRsp, error),
+) {
+	srv.mustBeUnstarted("HandleServerCall")
+	mustPair[Req, Rsp, PReq, PRsp]()
+	typ := PReq(new(Req)).WireType()
+	if srv.ownCalls[typ.ID] != nil {
+		panic(fmt.Sprintf("evenstep: %s already has a server handler in sessions", typ.Name))
+	}
+	if srv.ownCalls == nil {
+		srv.ownCalls = make(map[wire.ID]sessionCall)
+		method := inJSON(func(ctx context.Context, _ *trunkEnd, call *fleet.SessionCall) ([]byte, error) {
+			body, _, err := srv.callSessionHere(ctx, call)
+			return body, err
+		})
+		srv.nodeCalls[callSessionMethod] = func(ctx context.Context, _ fleet.NodeID, body []byte) ([]byte, error) {
+			return method.run(ctx, nil, body)
+		}
+	}
+	srv.ownCalls[typ.ID] = func(s *Session, body []byte) ([]byte, error) {
+		req := PReq(new(Req))
+		if err := wire.CodecOf(req).Decode(body, req); err != nil {
+			return nil, err
+		}
+		rsp, err := orEmpty(handler(s.ctx, s, req))
+		if err != nil {
+			return nil, err
+		}
+		return wire.CodecOf(rsp).Encode(nil, rsp)
+	}
+}
+
+// CallSession sends a request to the [HandleServerCall] handler of a user's
+// session, wherever in a cluster that is, and waits up to 30 s for the response.
+// On a room's loop, call it through [Room.Go]. A session's own handlers and hooks
+// must not call it for their user, as they would wait for themselves.
+//
+// It waits for a login or a save that is under way, and fails with
+// wire.ErrNoSession if the user then has no session. After that, wire.ErrTimeout
+// or wire.ErrUnavailable the handler has not run; after wire.ErrOutcomeUnknown it
+// may have, or still may.
+func CallSession[Rsp wire.Message](ctx context.Context, srv *Server, userID string, req wire.Call[Rsp]) (Rsp, error) {
+	var none Rsp
+	if IsDryRun(ctx) {
+		return none, errDryRun
+	}
+	if err := checkFields(req); err != nil {
+		return none, err
+	}
+	args, err := encodeArgs(srv, req)
+	if err != nil {
+		return none, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callSessionTimeout)
+	defer cancel()
+	call := &fleet.SessionCall{User: userID, Args: args}
+	body, absent, err := srv.callSessionHere(ctx, call)
+	if absent && srv.node != nil {
+		body, err = srv.node.callSession(ctx, call)
+	}
+	if err != nil {
+		return none, err
+	}
+	rsp := req.NewResponse()
+	return rsp, wire.CodecOf(rsp).Decode(body, rsp)
+}
+
+// callSessionHere reaches a session of this process. absent tells its own
+// wire.ErrNoSession from a handler's.
+func (srv *Server) callSessionHere(ctx context.Context, call *fleet.SessionCall) (_ []byte, absent bool, _ error) {
+	id := wire.ID(call.Args.GetId())
+	handler := srv.ownCalls[id]
+	if handler == nil {
+		return nil, false, wire.ErrUnknownMessage.With("id", id)
+	}
+	for u := srv.user(call.User); u != nil; u = srv.user(call.User) {
+		if u.takeTurn(ctx) != nil {
+			return nil, false, wire.ErrTimeout
+		}
+		u.mu.Lock()
+		u.endTurn()
+		s := u.session
+		if s == nil {
+			u.mu.Unlock()
+			break
+		}
+		queued := s.enqueue(func() (body []byte, _ *wire.Error) {
+			err := srv.guard("handler", func() (err error) {
+				body, err = handler(s, call.Args.Body)
+				return err
+			})
+			if err != nil {
+				return nil, srv.reasonFor(err, "id", id, "user", call.User)
+			}
+			return body, nil
+		})
+		u.mu.Unlock()
+		switch body, refusal, again := queued.wait(ctx, s); {
+		case refusal == nil:
+			return body, false, nil
+		case !again:
+			return nil, false, refusal
+		}
+	}
+	return nil, true, wire.ErrNoSession
+}
+
+func (n *node) callSession(ctx context.Context, call *fleet.SessionCall) ([]byte, error) {
+	if call.User == "" || len(call.User) > maxUserID {
+		return nil, wire.ErrNoSession
+	}
+	gateway, err := n.Ledger.Owner(ctx, userName(call.User))
+	switch {
+	case err != nil:
+		return nil, err
+	case gateway == 0 || gateway == n.Self.ID:
+		return nil, wire.ErrNoSession
+	}
+	body, err := ask[[]byte](ctx, n, gateway, callSessionMethod, call)
+	if err != nil && ctx.Err() != nil {
+		return nil, wire.ErrOutcomeUnknown
+	}
+	return body, err
+}
