@@ -61,7 +61,7 @@ func newProject(cmd *cobra.Command, dir, modulePath string) error {
 	if err := project.Write(dir); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), `Wrote the module %s in %s. In that folder:
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), `Wrote the module %s. In its folder, %s:
 
   go run .        serves the game; open it in two tabs
   go test ./...   plays it on virtual time

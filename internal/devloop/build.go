@@ -138,7 +138,7 @@ func (b *builder) generateSchema(ctx context.Context, typescript bool) (string, 
 
 func (b *builder) bundlePage(ctx context.Context, installed bool) (string, error) {
 	if !installed {
-		b.say("the page's script stays as it is until you run `npm install` in %s", b.Web)
+		b.say("until you run `npm install` in %s, the page's script stays as it is, and cannot load a simulation whose types have changed", b.Web)
 		return "", nil
 	}
 	_, err := output(ctx, command(b.path(b.Web), "npm", "run", "--silent", "build"))

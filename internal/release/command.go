@@ -52,6 +52,10 @@ func (r *release) packCommand(ctx context.Context, target string, c contents) (e
 	if err := c.add(name, built); err != nil {
 		return err
 	}
+	bundled, err := bundledPackages()
+	if err != nil {
+		return err
+	}
 	if c[noticesFile], err = r.notices(ctx, env, "./cmd/evenstep", bundled); err != nil {
 		return err
 	}

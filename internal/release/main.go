@@ -98,22 +98,35 @@ func (r *release) run(ctx context.Context, targetList, sdkList string) (err erro
 	return r.writeSums()
 }
 
+// A manifest is a package.json.
+type manifest struct {
+	Version      string
+	Dependencies map[string]string
+}
+
+func readManifest(folder string) (m manifest, _ error) {
+	text, err := os.ReadFile(filepath.Join(folder, "package.json"))
+	if err == nil {
+		err = json.Unmarshal(text, &m)
+	}
+	if err != nil {
+		return m, fmt.Errorf("the manifest of %s: %w", folder, err)
+	}
+	return m, nil
+}
+
 // settleVersion takes it from the SDKs' manifests, which must agree.
 func (r *release) settleVersion() error {
-	for _, name := range []string{"sdk/ts/package.json", "sdk/csharp/Evenstep/package.json"} {
-		var manifest struct{ Version string }
-		text, err := os.ReadFile(name)
-		if err == nil {
-			err = json.Unmarshal(text, &manifest)
-		}
+	for _, name := range []string{"sdk/ts", "sdk/csharp/Evenstep"} {
+		m, err := readManifest(name)
 		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+			return err
 		}
 		if r.version == "" {
-			r.version = "v" + manifest.Version
+			r.version = "v" + m.Version
 		}
-		if r.version != "v"+manifest.Version {
-			return fmt.Errorf("%s has the version %s, not %s", name, manifest.Version, r.version)
+		if r.version != "v"+m.Version {
+			return fmt.Errorf("%s has the version %s, not %s", name, m.Version, r.version)
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,8 +13,19 @@ import (
 
 const noticesFile = "THIRD-PARTY-NOTICES.txt"
 
-// bundled are the npm packages in the scripts of the demo and the starter.
-var bundled = []string{"@bufbuild/protobuf", "@noble/hashes", "fflate"}
+// bundledPackages returns the npm packages that the pages' scripts may include.
+func bundledPackages() (names []string, _ error) {
+	for _, folder := range []string{"sdk/ts", "console/web", "examples/demo/web", "examples/starter/web"} {
+		m, err := readManifest(folder)
+		if err != nil {
+			return nil, err
+		}
+		delete(m.Dependencies, "@evenstep/client")
+		names = slices.AppendSeq(names, maps.Keys(m.Dependencies))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}
 
 var licenceFile = regexp.MustCompile(`(?i)^(licen[cs]e|copying|notice|patents)`)
 
@@ -23,11 +35,12 @@ func (r *release) notices(ctx context.Context, env []string, pkg string, npm []s
 	if err != nil {
 		return nil, err
 	}
-	goroot, err := run(ctx, r.source, env, "go", "env", "GOROOT")
+	// It has the same terms as Go, whose own some installations keep outside GOROOT.
+	likeGo, err := run(ctx, r.source, env, "go", "list", "-f", "{{.Module.Dir}}", "golang.org/x/sys/cpu")
 	if err != nil {
 		return nil, err
 	}
-	parts := append(slices.Compact(slices.Sorted(strings.SplitSeq(list, "\n"))), "Go\t"+goroot)
+	parts := append(slices.Compact(slices.Sorted(strings.SplitSeq(list, "\n"))), "Go\t"+likeGo)
 	for _, name := range npm {
 		parts = append(parts, name+"\t"+filepath.Join("node_modules", name))
 	}
