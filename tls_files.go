@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/evenstep/evenstep/internal/textfile"
 )
 
 const rereadCertificate = 10 * time.Second
@@ -50,8 +51,8 @@ func (f *certificateFiles) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 // read compares contents, since a file's time survives a copy or a swapped link.
 func (f *certificateFiles) read() error {
 	f.readAt = time.Now()
-	chain, chainErr := os.ReadFile(f.certFile)
-	key, keyErr := os.ReadFile(f.keyFile)
+	chain, chainErr := textfile.Read(f.certFile)
+	key, keyErr := textfile.Read(f.keyFile)
 	if err := errors.Join(chainErr, keyErr); err != nil || f.chain != nil && bytes.Equal(chain, f.chain) {
 		return err
 	}

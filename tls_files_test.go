@@ -29,7 +29,7 @@ func TestARenewedCertificateIsServedAndAHalfWrittenOneIsNot(t *testing.T) {
 			must(t, err)
 			chain := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 			roots.AppendCertsFromPEM(chain)
-			must(t, os.WriteFile(certFile, chain, 0o600))
+			must(t, os.WriteFile(certFile, append([]byte("\uFEFF"), chain...), 0o600)) // as Notepad may save it
 			key, err := x509.MarshalPKCS8PrivateKey(private)
 			must(t, err)
 			return func() {

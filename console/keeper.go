@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/shelf"
+	"github.com/evenstep/evenstep/internal/textfile"
 )
 
 // A keeper stores the policy. Its methods are called one at a time.
@@ -37,7 +37,7 @@ func (f file) read(context.Context) ([]byte, error) {
 	if f.path == "" {
 		return nil, nil
 	}
-	data, err := os.ReadFile(f.path)
+	data, err := textfile.Read(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/internal/tap"
+	"github.com/evenstep/evenstep/internal/textfile"
 )
 
 type callOptions struct {
@@ -87,7 +88,7 @@ and gives up their seats; call over HTTP to leave those alone.`,
 func readArgument(stdin io.Reader, arg string) (text []byte, err error) {
 	switch path, isFile := strings.CutPrefix(arg, "@"); {
 	case isFile:
-		text, err = os.ReadFile(path)
+		text, err = textfile.Read(path)
 	case arg == "-":
 		text, err = io.ReadAll(stdin)
 	default:
@@ -108,7 +109,7 @@ func (o *callOptions) clientConfig() (client.Config, error) {
 		}
 	}
 	if o.ca != "" {
-		pem, err := os.ReadFile(o.ca)
+		pem, err := textfile.Read(o.ca)
 		if err != nil {
 			return config, err
 		}

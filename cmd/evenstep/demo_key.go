@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/evenstep/evenstep/internal/textfile"
 )
 
 const (
@@ -28,10 +30,10 @@ type guestKeyFile struct {
 // the first run. It never replaces a key: every guest would become a stranger.
 func loadGuestKey(dir string) ([]byte, error) {
 	path := filepath.Join(dir, guestKeyName)
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = createGuestKey(path); err == nil {
-			data, err = os.ReadFile(path)
+			data, err = textfile.Read(path)
 		}
 	}
 	if err != nil {

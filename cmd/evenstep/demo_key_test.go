@@ -41,6 +41,7 @@ func TestAGuestKeyFileIsReadOrRefusedButNeverReplaced(t *testing.T) {
 		"{}":                 "is damaged",
 		guestKeyFormat1[:40]: "is damaged",
 		strings.Replace(guestKeyFormat1, "MDEy", "MDEz", 1): "is damaged",
+		"\uFEFF" + guestKeyFormat1 + "\r\n":                 "",
 		`{"version":2,"key":[{}]}`:                          "has format 2",
 	} {
 		path := filepath.Join(t.TempDir(), guestKeyName)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/evenstep/evenstep/cluster"
+	"github.com/evenstep/evenstep/internal/textfile"
 )
 
 // natsHelp belongs in the help of each command that has natsFlags.
@@ -43,7 +44,7 @@ func (f *natsFlags) config() (cluster.NATS, error) {
 	case f.ca == "":
 		return config, nil
 	}
-	pem, err := os.ReadFile(f.ca)
+	pem, err := textfile.Read(f.ca)
 	if err != nil {
 		return cluster.NATS{}, fmt.Errorf("--nats-ca: %w", err)
 	}

@@ -86,14 +86,15 @@ func readWallet(path string) (_ *pb.ShopWallet, keys map[string]bool, _ error) {
 		return nil, nil, err
 	}
 	wallet, keys := &pb.ShopWallet{Gold: startingGold}, make(map[string]bool)
-	for text := range bytes.SplitSeq(data, []byte("\n")) {
+	for i, text := range bytes.Split(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte("\n")) {
 		var line walletLine
-		switch err := json.NewDecoder(bytes.NewReader(text)).Decode(&line); {
+		d := json.NewDecoder(bytes.NewReader(text))
+		switch err := d.Decode(&line); {
 		case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF): // blank, or a write that never finished
 		case line.Format > walletFormat:
 			return nil, nil, fmt.Errorf("%s has format %d, and this demo reads %d", path, line.Format, walletFormat)
-		case err != nil, line.Format != walletFormat:
-			return nil, nil, fmt.Errorf("%s is damaged", path)
+		case err != nil, line.Format != walletFormat, len(bytes.TrimSpace(text[d.InputOffset():])) > 0:
+			return nil, nil, errors.Join(fmt.Errorf("%s:%d is damaged; each line is one change, in JSON", path, i+1), err)
 		case !keys[line.Key] && affords(wallet, line.Change):
 			keys[line.Key] = true
 			wallet.Gold, wallet.Roses, wallet.Revision = wallet.Gold+line.Gold, wallet.Roses+line.Roses, wallet.Revision+1

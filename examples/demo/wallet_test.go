@@ -36,9 +36,12 @@ func TestRacingChangesToAWalletCountOnceAndNeverOverdraw(t *testing.T) {
 }
 
 func TestAWalletOutlivesATornWriteAndRefusesWhatItCannotRead(t *testing.T) {
-	for tail, want := range map[string]string{`{"Format":1,"Key":"torn","Gold":-1`: "", `{"Format":2}`: "has format 2", `junk`: "is damaged"} {
+	for tail, want := range map[string]string{
+		`{"Format":1,"Key":"torn","Gold":-1`: "", `{"Format":2}`: "has format 2", `junk`: ":3 is damaged",
+		`{"Format":1,"Key":"one"}` + "\r" + `{"Format":1,"Key":"hidden"}`: ":3 is damaged",
+	} {
 		wallets := WalletFolder(t.TempDir())
-		before := "\n" + `{"Format":1,"Key":"a","Gold":-2,"Roses":1}` + "\n" + tail
+		before := "\uFEFF\n" + `{"Format":1,"Key":"a","Gold":-2,"Roses":1}` + "\r\n" + tail
 		if err := os.WriteFile(wallets.path("ann"), []byte(before), 0o600); err != nil {
 			t.Fatal(err)
 		}
