@@ -88,11 +88,11 @@ func (p *pending) marshal() ([]byte, error) {
 
 func parseResult(data []byte) (*pending, error) {
 	var f resultFile
-	if err := json.Unmarshal(data, &f); err != nil {
-		return nil, err
-	}
-	if f.Format != resultFormat || f.Ending == 0 || f.Ending > Failed || f.Basis > Verified {
-		return nil, fmt.Errorf("it is damaged, or not of format %d", resultFormat)
+	switch err := json.Unmarshal(data, &f); {
+	case f.Format > resultFormat:
+		return nil, fmt.Errorf("it is of format %d, and this server reads %d; upgrade it", f.Format, resultFormat)
+	case err != nil, f.Format != resultFormat, f.Ending == 0, f.Ending > Failed, f.Basis > Verified:
+		return nil, errors.Join(errors.New("it is damaged"), err)
 	}
 	d, err := describe.Parse(f.Description)
 	if err != nil {

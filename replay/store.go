@@ -86,10 +86,17 @@ func LoadVerdict(ctx context.Context, store Store, id string) (v Verdict, err er
 	if err != nil {
 		return v, err
 	}
-	if err = json.Unmarshal(data, &v); err != nil || v.Status == "" {
-		return Verdict{}, fmt.Errorf("the verdict on %q is unreadable; delete it to have it made again", id)
+	var file struct {
+		Format int `json:"format"`
+		Verdict
 	}
-	return v, nil
+	switch err = json.Unmarshal(data, &file); {
+	case file.Format > shelf.VerdictFormat:
+		return v, fmt.Errorf("the verdict on %q is of format %d, and this release reads %d; upgrade it", id, file.Format, shelf.VerdictFormat)
+	case err != nil, file.Format != shelf.VerdictFormat, file.Status == "":
+		return v, fmt.Errorf("the verdict on %q is unreadable; delete it to have it made again", id)
+	}
+	return file.Verdict, nil
 }
 
 // AwaitVerdict is how a server hears from a worker in another process. It tries

@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -177,12 +176,8 @@ func (w *Worker) Judge(ctx context.Context, id string) (Verdict, error) {
 		return v, err
 	}
 	v.ID = id
-	text, err := json.Marshal(v)
-	if err != nil {
-		return v, err
-	}
 	name, _ := shelf.Name(id, shelf.Verdict) // Load accepted the id
-	return v, w.Store.Put(ctx, name, append(text, '\n'))
+	return v, w.Store.Put(ctx, name, shelf.VerdictFile(v))
 }
 
 func (w *Worker) verify(ctx context.Context, data []byte) (Verdict, error) {

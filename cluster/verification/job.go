@@ -162,8 +162,7 @@ func (t *turn) giveUp(ctx context.Context, why error) (outcome string, again boo
 			return "duplicate", false
 		} else if errors.Is(err, fs.ErrNotExist) {
 			name, _ := shelf.Name(t.id, shelf.Verdict) // Load accepted the id
-			text, _ := json.Marshal(v)
-			err = t.judge.Store.Put(ctx, name, append(text, '\n'))
+			err = t.judge.Store.Put(ctx, name, shelf.VerdictFile(v))
 		}
 	}
 	if err != nil {

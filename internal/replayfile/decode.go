@@ -99,6 +99,8 @@ func (d *decoder) chunk(kind byte, f *fields) error {
 		if end := f.end(d.Track.First(), d.Track.Next()); f.err == nil {
 			d.End = end
 		}
+	case 'a' <= kind && kind <= 'z': // a later release's, which a reader can do without
+		return nil
 	default:
 		return errors.New("the kind " + itoa(int(kind)) + " is unknown")
 	}
