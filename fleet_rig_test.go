@@ -36,6 +36,8 @@ type simFleet struct {
 	game  func(*simNode)
 	// acquired runs before Acquire returns a lease.
 	acquired func(*simNode)
+	// tap sees each call by its method, and each record as "record KIND".
+	tap func(name string, body []byte)
 
 	mu      sync.Mutex // of all nodes, leases and trunks
 	nodes   []*simNode

@@ -207,6 +207,9 @@ func (t *simTrunk) Done() <-chan struct{} { return t.done }
 
 func (t *simTrunk) Send(kind byte, head, body []byte) {
 	record := append(bytes.Clone(head), body...)
+	if tap := t.node.fleet.tap; tap != nil {
+		tap(fmt.Sprint("record ", kind), record)
+	}
 	t.put(func() {
 		err := fmt.Errorf("it has %d bytes", len(record))
 		if len(record) <= fleet.MaxRecord {
@@ -222,6 +225,9 @@ func (t *simTrunk) Send(kind byte, head, body []byte) {
 func (t *simTrunk) Call(ctx context.Context, method string, body []byte) ([]byte, error) {
 	if t.life.Err() != nil {
 		return nil, wire.ErrUnavailable
+	}
+	if tap := t.node.fleet.tap; tap != nil {
+		tap(method, body)
 	}
 	theirs, cancel := context.WithCancel(t.life)
 	defer cancel()

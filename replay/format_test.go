@@ -5,23 +5,28 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
-	"flag"
 	"hash/crc32"
 	"io"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/evenstep/evenstep/internal/golden"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
 
-var update = flag.Bool("update", false, "rewrite the golden files")
-
-func golden(t testing.TB) []byte {
-	return must(hex.DecodeString(strings.Join(strings.Fields(string(must(os.ReadFile("testdata/v1.hex")))), "")))
+func firstFormat(t testing.TB) []byte {
+	text := golden.File(t, "v1.hex", func() (text []byte) {
+		for _, part := range split(take{}.bytes(t)) {
+			for line := range slices.Chunk(part, 48) {
+				text = append(hex.AppendEncode(text, line), '\n')
+			}
+		}
+		return text
+	})
+	return must(hex.DecodeString(strings.Join(strings.Fields(string(text)), "")))
 }
 
 // split returns a file's first 8 bytes, and then its chunks.
@@ -49,16 +54,7 @@ func resealed(parts [][]byte) []byte {
 
 func TestTheGoldenFilePinsTheFormat(t *testing.T) {
 	fresh := take{}.bytes(t)
-	if *update {
-		var text []byte
-		for _, part := range split(fresh) {
-			for line := range slices.Chunk(part, 48) {
-				text = append(hex.AppendEncode(text, line), '\n')
-			}
-		}
-		check(t, os.WriteFile("testdata/v1.hex", text, 0o644))
-	}
-	r := must(replay.Parse(golden(t)))
+	r := must(replay.Parse(firstFormat(t)))
 	got, want := r.Header, header("m1")
 	if got.Description.State.String() != want.Description.State.String() {
 		t.Errorf("the state is %v", got.Description.State)
@@ -73,19 +69,19 @@ func TestTheGoldenFilePinsTheFormat(t *testing.T) {
 		}
 	}
 	// DEFLATE may choose other bytes in another Go, and then the checksums differ.
-	old, now := split(golden(t)), split(fresh)
+	old, now := split(firstFormat(t)), split(fresh)
 	if !slices.EqualFunc(old, now, func(a, b []byte) bool {
 		return a[0] == 'K' && b[0] == 'K' || bytes.Equal(a[:len(a)-4], b[:len(b)-4])
 	}) {
 		t.Error("the writer no longer gives the golden file's chunks")
 	}
-	if !bytes.Equal(must(r.KeyFrame(79)), must(must(replay.Parse(fresh)).KeyFrame(79))) || !bytes.Equal(resealed(old), golden(t)) {
+	if !bytes.Equal(must(r.KeyFrame(79)), must(must(replay.Parse(fresh)).KeyFrame(79))) || !bytes.Equal(resealed(old), firstFormat(t)) {
 		t.Error("the key frame or the checksums are not as specified")
 	}
 }
 
 func TestAnyChangedByteIsNamedAsDamage(t *testing.T) {
-	file := golden(t)
+	file := firstFormat(t)
 	for i := range file {
 		changed := bytes.Clone(file)
 		changed[i] ^= 1 << (i % 8)
@@ -99,7 +95,7 @@ func TestAnyChangedByteIsNamedAsDamage(t *testing.T) {
 }
 
 func TestEveryPrefixIsCutShortAndKeepsItsWholeChunks(t *testing.T) {
-	file := golden(t)
+	file := firstFormat(t)
 	var lengths []uint64
 	for n := range file {
 		r, err := replay.Parse(file[:n])
@@ -170,7 +166,7 @@ func TestARefusedRecordChangesNothing(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(golden(f))
+	f.Add(firstFormat(f))
 	f.Add(take{header: func(h *replay.Header) { h.FirstTick = 85 }}.bytes(f))
 	honest := take{}.replay(f)
 	f.Fuzz(func(t *testing.T, data []byte) {

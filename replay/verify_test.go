@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
+	"github.com/evenstep/evenstep/internal/golden"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
 )
@@ -148,10 +148,7 @@ func TestExportKeepsItsSchema(t *testing.T) {
 	r := take{header: func(h *replay.Header) { h.Data = []byte{1} }}.replay(t)
 	var full, plain bytes.Buffer
 	check(t, errors.Join(replay.Export(t.Context(), &full, r, duel), replay.Export(t.Context(), &plain, r, nil)))
-	if *update {
-		check(t, os.WriteFile("testdata/export.jsonl", full.Bytes(), 0o644))
-	}
-	if want := string(must(os.ReadFile("testdata/export.jsonl"))); full.String() != want {
+	if want := string(golden.File(t, "export.jsonl", full.Bytes)); full.String() != want {
 		t.Errorf("got\n%s", &full)
 	}
 	var withoutEvents string

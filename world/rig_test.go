@@ -51,9 +51,12 @@ func field() *grid.Map {
 var gap = grid.Cell{X: 40, Y: 10}
 
 // play runs a test in a town on virtual time. Players start at (10.5, 10.5).
-func play(t *testing.T, c config, test func(*rig)) {
+func play(t *testing.T, c config, test func(*rig)) { playWith(t, evenstep.Config{}, c, test) }
+
+func playWith(t *testing.T, server evenstep.Config, c config, test func(*rig)) {
+	server.Logger = slog.New(slog.DiscardHandler)
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, srv: evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler)})}
+		r := &rig{T: t, srv: evenstep.NewServer(server)}
 		if c.Map == nil && c.Navigator == nil {
 			c.Map = field()
 		}
