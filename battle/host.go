@@ -23,6 +23,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep"
+	"github.com/evenstep/evenstep/internal/handover"
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/sim"
@@ -42,10 +43,10 @@ type Kind struct {
 
 	clients *clients
 	uploads uploads
-	turns   chan struct{} // of re-simulations
-	calls   chan struct{} // of OnResult
-	results sync.Map      // the ids of the stored ones that are this process's own
-	watched sync.Map      // the ids of the marks that awaitRemains has
+	turns   chan struct{}  // of re-simulations
+	calls   handover.Calls // of OnResult
+	results sync.Map       // the ids of the stored ones that are this process's own
+	watched sync.Map       // the ids of the marks that awaitRemains has
 	survey  survey
 
 	mu     sync.Mutex
@@ -65,7 +66,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	}
 	k := &Kind{
 		srv: srv, inside: inside.ServerOf(srv), config: config, builds: []*build{b}, series: newSeries(srv, config.Name),
-		turns: make(chan struct{}, config.Resimulations), calls: make(chan struct{}, maxCalls),
+		turns: make(chan struct{}, config.Resimulations), calls: handover.NewCalls(),
 	}
 	k.clients = clientsOf(k)
 	if config.Replays != nil && config.OnResult != nil {

@@ -3,13 +3,13 @@ package battle
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -23,37 +23,25 @@ const (
 	nodePause = 250 * time.Millisecond
 )
 
-// A method is something that a kind asks of its twin on another node. Bodies are
-// JSON, to which a later version may add.
+// A method is something that a kind asks of its twin on another node.
 type method[Req, Rsp any] string
 
 func (m method[Req, Rsp]) name(k *Kind) string { return "battle.1." + string(m) + "." + k.config.Name }
 
 func (m method[Req, Rsp]) handle(k *Kind, handler func(context.Context, Req) (Rsp, error)) {
-	k.inside.OnCall(m.name(k), func(ctx context.Context, _ fleet.NodeID, body []byte) ([]byte, error) {
-		var req Req
-		if json.Unmarshal(body, &req) != nil {
-			return nil, wire.ErrBadBody
-		}
+	inside.OnJSON(k.inside, m.name(k), func(ctx context.Context, _ fleet.NodeID, req Req) (Rsp, error) {
 		rsp, err := handler(ctx, req)
 		if reason, named := errors.AsType[*wire.Error](err); named {
-			return nil, reason
+			err = reason
 		} else if err != nil {
-			return nil, wire.ErrInternal.With("cause", err)
+			err = wire.ErrInternal.With("cause", err)
 		}
-		return json.Marshal(rsp)
+		return rsp, err
 	})
 }
 
-func (m method[Req, Rsp]) await(ctx context.Context, k *Kind, node fleet.NodeID, req Req) (rsp Rsp, _ error) {
-	body, err := json.Marshal(req)
-	if err == nil {
-		body, err = k.inside.Fleet().Call(ctx, node, m.name(k), body)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &rsp)
-	}
-	return rsp, err
+func (m method[Req, Rsp]) await(ctx context.Context, k *Kind, node fleet.NodeID, req Req) (Rsp, error) {
+	return inside.CallJSON[Rsp](ctx, k.inside, node, m.name(k), req)
 }
 
 // call is await for nodeTimeout at most.

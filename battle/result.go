@@ -9,17 +9,15 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/handover"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/internal/referee"
 	"github.com/evenstep/evenstep/sim"
 )
 
-const (
-	maxCalls    = 16
-	callTimeout = 30 * time.Second
-	longestWait = time.Minute
-)
+// callTimeout bounds a call to the store.
+const callTimeout = 30 * time.Second
 
 // A pending result has not been acknowledged. It belongs to one goroutine.
 type pending struct {
@@ -85,28 +83,17 @@ func (k *Kind) pursue(p *pending) {
 }
 
 // retry tries at least once, and stops at a shutdown.
-func (k *Kind) retry(try func() bool) bool {
-	draining := k.inside.Draining()
-	for pause := time.Second; !try(); pause = min(2*pause, longestWait) {
-		if draining.Err() != nil {
-			return false
-		}
-		select {
-		case <-time.After(pause):
-		case <-draining.Done():
-		}
-	}
-	return true
-}
+func (k *Kind) retry(try func() bool) bool { return handover.Retry(k.inside.Draining(), try) }
 
 func (k *Kind) offer(alive context.Context, p *pending) bool {
-	select {
-	case k.calls <- struct{}{}:
-	case <-alive.Done():
+	called, err := k.calls.Do(alive, func(ctx context.Context) error {
+		result := p.Result
+		result.Players = slices.Clone(result.Players)
+		return k.config.OnResult(ctx, result)
+	})
+	if !called {
 		return false
 	}
-	err := k.callGame(alive, p.Result)
-	<-k.calls
 	if err == nil {
 		k.series.results.WithLabelValues(k.config.Name, "acknowledged").Inc()
 		return true
@@ -115,16 +102,4 @@ func (k *Kind) offer(alive context.Context, p *pending) bool {
 	k.log(slog.LevelWarn, "the game did not take a result, and will get it again", "match", p.Match, "error", err)
 	k.save(alive, p)
 	return false
-}
-
-func (k *Kind) callGame(ctx context.Context, result Result) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("OnResult panicked: %v", v)
-		}
-	}()
-	result.Players = slices.Clone(result.Players)
-	return k.config.OnResult(ctx, result)
 }

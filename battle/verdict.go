@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/evenstep/evenstep/internal/handover"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/replay"
 )
@@ -39,7 +40,7 @@ func (k *Kind) reachVerdict(alive context.Context, p *pending) bool {
 		return k.judgeHistory(alive, p) // the shutdown that interrupted it waits
 	}
 	began := time.Now() // a server that has just started may yet publish the version
-	k.retry(func() bool { return k.buildOf(p.Identity) != nil || time.Since(began) > longestWait })
+	k.retry(func() bool { return k.buildOf(p.Identity) != nil || time.Since(began) > handover.LongestWait })
 	v, err := k.verify(p)
 	switch {
 	case k.inside.Draining().Err() != nil:

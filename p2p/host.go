@@ -23,6 +23,7 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/battle"
+	"github.com/evenstep/evenstep/internal/handover"
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/sim"
@@ -40,10 +41,10 @@ type Kind struct {
 	relayed     *battle.Kind
 	series      *series
 
-	opening sync.Map      // rooms by id, during Create
-	matches sync.Map      // by id, from Start until the outcome
-	turns   chan struct{} // of re-simulations
-	calls   chan struct{} // of OnResult
+	opening sync.Map       // rooms by id, during Create
+	matches sync.Map       // by id, from Start until the outcome
+	turns   chan struct{}  // of re-simulations
+	calls   handover.Calls // of OnResult
 }
 
 // Host defines a kind of battle among peers, before the server serves. Like
@@ -63,7 +64,7 @@ func Host(srv *evenstep.Server, program sim.Program, config Config) *Kind {
 	if own, ok := program.(interface{ Bytes() []byte }); ok {
 		k.config.Module = own.Bytes()
 	}
-	k.series, k.turns, k.calls = newSeries(k), make(chan struct{}, config.Resimulations), make(chan struct{}, maxCalls)
+	k.series, k.turns, k.calls = newSeries(k), make(chan struct{}, config.Resimulations), handover.NewCalls()
 
 	name := config.Name + ".p2p"
 	k.rooms = evenstep.DefineRoom(srv, name, evenstep.RoomConfig[room]{

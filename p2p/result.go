@@ -6,19 +6,13 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"time"
 
 	"github.com/evenstep/evenstep/battle"
+	"github.com/evenstep/evenstep/internal/handover"
 	"github.com/evenstep/evenstep/internal/lockstep"
 	"github.com/evenstep/evenstep/internal/recorder"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
-)
-
-const (
-	maxCalls    = 16
-	callTimeout = 30 * time.Second
-	longestWait = time.Minute
 )
 
 // record stores the ledger as an ordinary replay. That waits for the end, since
@@ -77,43 +71,24 @@ func (r *room) deliver(o battle.Outcome) {
 	result := battle.Result{Match: r.match.id, Kind: k.config.Name, Identity: k.description.Identity, Outcome: o}
 	k.inside.Go(func(alive context.Context) {
 		draining := k.inside.Draining()
-		for pause := time.Second; ; pause = min(2*pause, longestWait) {
-			err := k.callGame(alive, result)
-			if err == nil {
-				k.series.count(k.series.results, "acknowledged")
-				return
+		taken := handover.Retry(draining, func() bool {
+			_, err := k.calls.Do(alive, func(ctx context.Context) error {
+				result.Players = slices.Clone(o.Players)
+				return k.config.OnResult(ctx, result)
+			})
+			if err != nil && draining.Err() == nil {
+				k.series.count(k.series.results, "refused")
+				r.log(slog.LevelWarn, "the game did not take a result, and will get it again", "error", err)
 			}
-			if draining.Err() != nil {
-				k.series.count(k.series.results, "lost")
-				// Not sampled: but for the replay, this line is all that is left of it.
-				k.inside.Log().Error("a result is lost to the shutdown", "kind", result.Kind, "match", result.Match, "ending", o.Ending.String(),
-					"event", o.Result.Kind, "data", fmt.Sprintf("%x", o.Result.Data), "players", fmt.Sprintf("%+v", o.Players))
-				return
-			}
-			k.series.count(k.series.results, "refused")
-			r.log(slog.LevelWarn, "the game did not take a result, and will get it again", "error", err)
-			select {
-			case <-time.After(pause):
-			case <-draining.Done():
-			}
+			return err == nil
+		})
+		if taken {
+			k.series.count(k.series.results, "acknowledged")
+			return
 		}
+		k.series.count(k.series.results, "lost")
+		// Not sampled: but for the replay, this line is all that is left of it.
+		k.inside.Log().Error("a result is lost to the shutdown", "kind", result.Kind, "match", result.Match, "ending", o.Ending.String(),
+			"event", o.Result.Kind, "data", fmt.Sprintf("%x", o.Result.Data), "players", fmt.Sprintf("%+v", o.Players))
 	})
-}
-
-func (k *Kind) callGame(ctx context.Context, result battle.Result) (err error) {
-	select {
-	case k.calls <- struct{}{}:
-		defer func() { <-k.calls }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	defer func() {
-		if v := recover(); v != nil {
-			err = fmt.Errorf("OnResult panicked: %v", v)
-		}
-	}()
-	result.Players = slices.Clone(result.Players)
-	return k.config.OnResult(ctx, result)
 }

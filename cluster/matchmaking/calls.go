@@ -2,12 +2,12 @@ package matchmaking
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -143,29 +143,13 @@ func playersOf(entrants []entrant) (players []Player) {
 func (m method[Req, Rsp]) of(queue string) method[Req, Rsp] { return m + method[Req, Rsp]("."+queue) }
 
 func (m method[Req, Rsp]) handle(d *desk, handler func(context.Context, fleet.NodeID, Req) (Rsp, error)) {
-	d.Inside.OnCall(prefix+string(m), func(ctx context.Context, from fleet.NodeID, body []byte) ([]byte, error) {
-		var req Req
-		if json.Unmarshal(body, &req) != nil {
-			return nil, wire.ErrBadBody
-		}
-		rsp, err := handler(ctx, from, req)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(rsp)
-	})
+	inside.OnJSON(d.Inside, prefix+string(m), handler)
 }
 
 func (m method[Req, Rsp]) call(ctx context.Context, d *desk, to fleet.NodeID, limit time.Duration, req Req) (rsp Rsp, err error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	body, err := json.Marshal(req)
-	if err == nil {
-		body, err = d.Inside.Fleet().Call(ctx, to, prefix+string(m), body)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &rsp)
-	} else if ctx.Err() != nil {
+	if rsp, err = inside.CallJSON[Rsp](ctx, d.Inside, to, prefix+string(m), req); err != nil && ctx.Err() != nil {
 		err = wire.ErrOutcomeUnknown
 	}
 	return rsp, err

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"github.com/evenstep/evenstep/internal/check/lint"
 	"github.com/evenstep/evenstep/internal/check/size"
 	"github.com/evenstep/evenstep/internal/gen"
+	"github.com/evenstep/evenstep/internal/wholefile"
 )
 
 // defaultMembers is the size of the room that is printed if nothing gives one.
@@ -180,13 +180,7 @@ func (r *Report) Print(out, diagnostics io.Writer) {
 // replaceFile leaves the old file whole if it fails: what a lock file has
 // retired is written nowhere else.
 func replaceFile(path string, text []byte) error {
-	temporary := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-	err := os.WriteFile(temporary, text, 0o666)
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary)
+	if err := wholefile.Write(path, text, 0o666); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil

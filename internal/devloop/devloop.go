@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/wasmbuild"
+	"github.com/evenstep/evenstep/internal/wholefile"
 )
 
 // A Config is a project's layout. Its folders are relative to Dir.
@@ -178,7 +179,7 @@ func (l *loop) restart() error {
 	l.stopServer()
 	// The next build must not write to a file that runs.
 	running := filepath.Join(filepath.Dir(l.output), executable("server"))
-	if err := wasmbuild.Rename(l.output, running); err != nil {
+	if err := wholefile.Rename(l.output, running); err != nil {
 		return err
 	}
 	l.started = l.compile.good

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+
+	"github.com/evenstep/evenstep/internal/wholefile"
 )
 
 // The suffixes of a store's files, and the subfolder of its modules.
@@ -15,7 +17,7 @@ const (
 	Verdict = ".verdict.json"
 	Result  = ".result.json"
 	Part    = ".part"
-	Draft   = ".draft"
+	Draft   = wholefile.Draft
 	Modules = "modules"
 )
 

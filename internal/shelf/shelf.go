@@ -4,7 +4,6 @@ package shelf
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/evenstep/evenstep/internal/wholefile"
 )
 
 // A Shelf is safe for concurrent use, also beside other processes.
@@ -117,17 +118,7 @@ func (s *Shelf) Put(ctx context.Context, name string, data []byte) error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
 			return err
 		}
-		draft := filepath.Join(filepath.Dir(path), "."+rand.Text()+Draft)
-		f, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
-		if err != nil {
-			return err
-		}
-		defer os.Remove(draft)
-		_, err = f.Write(data)
-		if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-			return err
-		}
-		return os.Rename(draft, path)
+		return wholefile.Write(path, data, 0o640)
 	})
 }
 

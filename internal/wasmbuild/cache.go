@@ -3,12 +3,12 @@ package wasmbuild
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
+
+	"github.com/evenstep/evenstep/internal/wholefile"
 )
 
 // maxAge is how long a build is kept once a newer one has been made.
@@ -53,25 +53,8 @@ func WriteFile(name string, content []byte) error {
 	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
 		return os.WriteFile(name, content, 0o666) // a rename would replace the link or the device itself
 	}
-	partial, err := os.CreateTemp(filepath.Dir(name), ".evenstep-*")
-	if err != nil {
+	if err := wholefile.Write(name, content, 0o644); err != nil {
 		return err
 	}
-	defer os.Remove(partial.Name())
-	_, err = partial.Write(content)
-	if err := errors.Join(err, partial.Chmod(0o644), partial.Close()); err != nil {
-		return err
-	}
-	return Rename(partial.Name(), name)
-}
-
-// Rename is [os.Rename], but on Windows it tries for 2 s: there it fails while
-// either file is open, as in a server or a virus scanner.
-func Rename(from, to string) error {
-	err := os.Rename(from, to)
-	for tries := 40; err != nil && runtime.GOOS == "windows" && tries > 0; tries-- {
-		time.Sleep(50 * time.Millisecond)
-		err = os.Rename(from, to)
-	}
-	return err
+	return os.Chmod(name, 0o644) // whatever the umask: another user's server may read it
 }
