@@ -82,7 +82,7 @@ func (n *node) reserve(ctx context.Context, w *fleet.Wish) (found spot, err erro
 		w = &fleet.Wish{Kind: found.Overflow, Family: w.RoomID, Users: w.Users}
 	}
 	if n.srv.rooms.kinds[w.Kind] == nil {
-		return found, wire.ErrNoRoom
+		return found, errNoKind
 	}
 	found.Spot, err = n.reserveInKind(ctx, w)
 	return found, err

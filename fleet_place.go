@@ -168,7 +168,7 @@ func (n *node) askForPlaces(ctx context.Context, to fleet.NodeID, method string,
 func (n *node) fill(ctx context.Context, _ *trunkEnd, w *fleet.Wish) (fleet.Spot, error) {
 	k := n.srv.rooms.kinds[w.Kind]
 	if k == nil {
-		return fleet.Spot{}, wire.ErrNoRoom
+		return fleet.Spot{}, errNoKind
 	}
 	n.mu.Lock()
 	st := n.stewards[w.Kind]

@@ -71,6 +71,9 @@ func (r *Room) fits(users []string) bool {
 	return taken <= r.kind.capacity
 }
 
+// errNoKind tells a misspelt kind from one whose rooms are all closed or full.
+var errNoKind = wire.ErrNoRoom.With("cause", "no such kind")
+
 // reserve promises places in the room that w picks. With open, it opens a room if
 // none will do; a cluster has its stewards for that.
 func (d *directory) reserve(w *fleet.Wish, open bool) (spot, error) {
@@ -95,7 +98,7 @@ func (d *directory) reserve(w *fleet.Wish, open bool) (spot, error) {
 	}
 	k := d.kinds[w.Kind]
 	if k == nil {
-		return spot{}, wire.ErrNoRoom
+		return spot{}, errNoKind
 	}
 	if r := d.vacancy(k, w); r != nil {
 		return r.promise(w.Users, false), nil

@@ -97,3 +97,21 @@ func TestAPlaceThatIsNotTakenExpiresAndItsRoomCloses(t *testing.T) {
 		wantRooms(t, kind, "[]")
 	})
 }
+
+func TestMisspeltKindIsNamedAsTheCause(t *testing.T) {
+	try := func(t *testing.T, p *player) {
+		t.Helper()
+		_, joining := p.Join(t.Context(), client.JoinOptions{Kind: "caht"})
+		_, creating := p.CreateRoom(t.Context(), client.RoomOptions{Kind: "caht"})
+		_, listing := p.ListRooms(t.Context(), "caht")
+		for _, err := range []error{joining, creating, listing} {
+			wantError(t, err, wire.ErrNoRoom)
+			wantEqual(t, "the error", err.Error(), wire.ErrNoRoom.With("cause", "no such kind").Error())
+		}
+	}
+	simulate(t, func(t *testing.T) { try(t, newRig(t, evenstep.Config{}).login("ann")) })
+	simulateFleet(t, func(t *testing.T, f *simFleet) {
+		f.start("game", asGame)
+		try(t, f.login("ann", f.start("gateway", asGateway)))
+	})
+}

@@ -27,7 +27,10 @@ func joinRoom(ctx context.Context, s *Session, req *syspb.RoomJoinReq) (*syspb.R
 }
 
 func createRoom(ctx context.Context, s *Session, req *syspb.RoomCreateReq) (*syspb.RoomCreateRsp, error) {
-	if k := s.srv.rooms.kinds[req.Kind]; k == nil || k.serverOnly {
+	switch k := s.srv.rooms.kinds[req.Kind]; {
+	case k == nil:
+		return nil, errNoKind
+	case k.serverOnly:
 		return nil, wire.ErrNoRoom
 	}
 	if err := checkArgs(req.RoomArgs); err != nil {
@@ -42,7 +45,7 @@ func createRoom(ctx context.Context, s *Session, req *syspb.RoomCreateReq) (*sys
 
 func listRooms(ctx context.Context, s *Session, req *syspb.RoomListReq) (*syspb.RoomListRsp, error) {
 	if s.srv.rooms.kinds[req.Kind] == nil {
-		return nil, wire.ErrNoRoom
+		return nil, errNoKind
 	}
 	const largestEntry = 2*maxName + maxLabel + 40
 	limit := min(listPage, s.srv.limits.MaxMessage/largestEntry)
