@@ -31,7 +31,7 @@ const sessionColumns: Column<Session>[] = [
   { title: "Age", className: "number", cell: (s) => span(s.age_seconds) },
   { title: "Address", cell: (s) => s.address },
   { title: "Node", cell: (s) => text(s.node_name) },
-  { title: "Rooms", cell: (s) => some(s.rooms.map((room) => link(text(room), "rooms", { search: room })), 2) },
+  { title: "Rooms", className: "several", cell: (s) => some(s.rooms.map((room) => link(text(room), "rooms", { search: room })), 2) },
   { title: "Actions", className: "actions", cell: (s) => [button("Kick", () => kick(s.user)), button("Ban", () => ban(s.user))] },
 ];
 
@@ -80,7 +80,7 @@ export function rooms(params: URLSearchParams): View {
       { title: "Kind", cell: (r) => text(r.kind) },
       { title: "Label", cell: (r) => text(r.label) },
       { title: "Members", className: "number", cell: (r) => link(count(r.members), "sessions", { room: r.id }) },
-      { title: "Seats", className: "number", cell: (r) => count(r.capacity) },
+      { title: "Capacity", className: "number", cell: (r) => count(r.capacity) },
       {
         title: "State",
         cell: (r) => [r.members >= r.capacity && tag("full", "warn"), r.private && tag("private"), r.locked && tag("locked"), r.closing && tag("closing", "warn")],
@@ -120,7 +120,7 @@ export function battles(params: URLSearchParams): View {
         ],
       },
       { title: "Length", className: "number", cell: (b) => span(b.length_seconds) },
-      { title: "Players", cell: (b) => some(b.players.map(userLink), 2) },
+      { title: "Players", className: "several", cell: (b) => some(b.players.map(userLink), 2) },
       { title: "Node", cell: (b) => text(b.node_name) },
       { title: "Actions", className: "actions", cell: (b) => b.recorded && b.ending !== "" && replayButton(b.kind, b.id) },
     ],

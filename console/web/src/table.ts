@@ -3,7 +3,7 @@ import { fill, h, type Child } from "./dom.js";
 export interface Column<T> {
   title: string;
   cell: (item: T) => Child | Child[];
-  className?: "number" | "actions" | "wide";
+  className?: "number" | "actions" | "wide" | "several";
 }
 
 /** A table that keeps its rows' elements, so that focus and selections outlast a refresh. */

@@ -79,6 +79,8 @@ test("an operator watches and acts in Chromium", { skip, timeout: 600_000 }, asy
     await page.getByRole("searchbox").fill("ONERROR");
     await sees("1–1 of 1");
     await showsAsText();
+    const ban = await rows.getByRole("button", { name: "Ban" }).boundingBox();
+    assert.ok(ban && ban.x + ban.width <= (page.viewportSize()?.width ?? 0), "a long id has pushed the buttons out of sight");
     await keyboard.press("Escape");
   });
 

@@ -61,7 +61,7 @@ export class Guest {
         // A duplicated tab copies the credential and takes its player; a server with a new key refuses it.
         if (reason?.code === Codes.replaced || reason?.code === Codes.auth_failed) this.client.forgetCredential();
         if (reason?.code === Codes.replaced) this.storage.removeItem(NAME_KEY);
-        setTimeout(connect, RETRY_MS);
+        if (reason?.code !== Codes.banned) setTimeout(connect, RETRY_MS);
       }
       await this.sit();
     });

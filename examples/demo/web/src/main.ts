@@ -1,4 +1,5 @@
 import { Client } from "@evenstep/client";
+import { showBarring } from "./barred.js";
 import { showChat } from "./chat.js";
 import { Connection } from "./connection.js";
 import { bindControls } from "./controls.js";
@@ -30,6 +31,7 @@ townScene.onPick = offerFights(town, theatre, new Challenges(client, town, theat
 const notice = showChat(client, guest, town);
 showName(guest, town, notice);
 showStatus(client, connection, notice);
+showBarring(client);
 showOverlay(client, connection, town, stage);
 showBoard(client, town, theatre);
 showPurse(client, town);

@@ -147,6 +147,28 @@ suite("the demo in Chromium", { skip }, () => {
     noErrors();
   });
 
+  test("a tab says why an operator keeps it out", async (t) => {
+    assert.ok(browser);
+    const context = await browser.newContext({ viewport: VIEWPORT });
+    t.after(() => context.close());
+    const { port, admin } = await command.demo(t);
+    const ann = await Tab.open(context, port, "Ann");
+    const order = async (action: string, data: object) => assert.ok((await context.request.post(`${admin}/api/${action}`, { data })).ok());
+    const { items } = (await (await context.request.get(`${admin}/api/sessions`)).json()) as { items: { user: string }[] };
+
+    await order("maintenance", { on: true, reason: "<b>new maps</b>", end_sessions: true });
+    await ann.shows("#barred:visible p", ["Closed for maintenance", "<b>new maps</b>", "You will be let in when it is over."]);
+    await order("maintenance", { on: false });
+    await ann.shows("#barred:visible", []);
+
+    await order("ban", { user: items[0]?.user, reason: "speed" });
+    const banned = ["You are banned", "speed", "The ban has no end."];
+    await ann.shows("#barred:visible p", banned);
+    await ann.page.reload();
+    await ann.shows("#barred:visible p", banned);
+    assert.deepEqual(ann.errors, []);
+  });
+
   test("markup in names and chat stays text", async (t) => {
     const { ann, bob, proxy, noErrors } = await annAndBob(t);
     const name = "<img src=x><b>Eve";

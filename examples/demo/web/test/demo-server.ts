@@ -49,8 +49,8 @@ export class Command {
   }
 
   /** Runs a demo without bots until it is stopped or the test ends. */
-  async demo(t: TestContext, ...flags: string[]): Promise<{ port: number; stop: () => Promise<void> }> {
-    const args = ["demo", "--listen", "127.0.0.1:0", "--data", this.folder, "--bots", "0", ...flags];
+  async demo(t: TestContext, ...flags: string[]): Promise<{ port: number; admin: string; stop: () => Promise<void> }> {
+    const args = ["demo", "--listen", "127.0.0.1:0", "--data", this.folder, "--bots", "0", "--admin", "127.0.0.1:0", ...flags];
     const child = spawn(this.path, args, { stdio: ["ignore", "pipe", "inherit"] });
     const exited = once(child, "exit");
     const stop = async () => {
@@ -58,7 +58,12 @@ export class Command {
       await exited;
     };
     t.after(stop);
-    for await (const line of createInterface(child.stdout)) return { port: Number(/:(\d+)\//.exec(line)?.[1]), stop };
+    const addresses: URL[] = []; // the game's, then the console's
+    for await (const line of createInterface(child.stdout)) {
+      addresses.push(new URL(/http:\S+/.exec(line)?.[0] ?? line));
+      const [game, admin] = addresses;
+      if (game && admin) return { port: Number(game.port), admin: admin.origin, stop };
+    }
     throw new Error("the demo did not start");
   }
 }
