@@ -44,6 +44,7 @@ func (n *node) coreMethods() map[string]method {
 		"evict":     inJSON(n.evict),
 		"find":      inJSON(n.findHere),
 		"join":      inJSON(n.joinHere),
+		"session":   inJSON(n.callSessionHere),
 		"http":      inJSON(n.httpHere),
 		"transfer":  inJSON(n.transferHere),
 		"pull":      {run: n.pull},

@@ -21,7 +21,7 @@ func TestCallsAndRecordsOfEarlierNodesAreReadWhole(t *testing.T) {
 		"fill": typesOf(n.fill), "open": typesOf(n.openHere), "list": typesOf(n.listHere), "call room": typesOf(n.callRoomHere),
 		"adopt": typesOf(n.adopted), "sit": typesOf(n.sit), "leave": typesOf(n.leaveSeat), "request": typesOf(n.request),
 		"evict": typesOf(n.evict), "find": typesOf(n.findHere), "join": typesOf(n.joinHere), "http": typesOf(n.httpHere),
-		"transfer": typesOf(n.transferHere),
+		"transfer": typesOf(n.transferHere), "session": typesOf(n.callSessionHere),
 		// The answer of the one is bare bytes, and the other is binary both ways.
 		"pull":  func(types golden.Types, name string) { types[name+" request"] = reflect.TypeFor[fleet.Pull]() },
 		"input": func(golden.Types, string) {},

@@ -9,12 +9,8 @@ import (
 	"github.com/evenstep/evenstep/wire"
 )
 
-const (
-	// callSessionMethod is how another node asks a gateway.
-	callSessionMethod = "call session"
-	// callSessionTimeout also frees two sessions that wait for each other.
-	callSessionTimeout = 30 * time.Second
-)
+// callSessionTimeout also frees two sessions that wait for each other.
+const callSessionTimeout = 30 * time.Second
 
 // A sessionCall runs on the session's runner. Like a serverCall it takes and
 // gives bodies, since the caller may be on another machine.
@@ -35,13 +31,6 @@ func HandleServerCall[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rs
 	}
 	if srv.ownCalls == nil {
 		srv.ownCalls = make(map[wire.ID]sessionCall)
-		method := inJSON(func(ctx context.Context, _ *trunkEnd, call *fleet.SessionCall) ([]byte, error) {
-			body, _, err := srv.callSessionHere(ctx, call)
-			return body, err
-		})
-		srv.nodeCalls[callSessionMethod] = func(ctx context.Context, _ fleet.NodeID, body []byte) ([]byte, error) {
-			return method.run(ctx, nil, body)
-		}
 	}
 	srv.ownCalls[typ.ID] = func(s *Session, body []byte) ([]byte, error) {
 		req := PReq(new(Req))
@@ -142,9 +131,14 @@ func (n *node) callSession(ctx context.Context, call *fleet.SessionCall) ([]byte
 	case gateway == 0 || gateway == n.Self.ID:
 		return nil, wire.ErrNoSession
 	}
-	body, err := ask[[]byte](ctx, n, gateway, callSessionMethod, call)
+	body, err := ask[[]byte](ctx, n, gateway, "session", call)
 	if err != nil && ctx.Err() != nil {
 		return nil, wire.ErrOutcomeUnknown
 	}
+	return body, err
+}
+
+func (n *node) callSessionHere(ctx context.Context, _ *trunkEnd, call *fleet.SessionCall) ([]byte, error) {
+	body, _, err := n.srv.callSessionHere(ctx, call)
 	return body, err
 }
