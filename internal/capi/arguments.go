@@ -42,15 +42,15 @@ func result[T ~uint64 | ~uint32](a *arguments, name string, p *T) {
 	}
 }
 
-// sized returns the memory of a struct that starts with its size. Each has had
-// one size so far; one that grows must go on taking its first.
+// sized returns the memory of a struct that starts with its size, which is that
+// of the caller's header.
 func sized[T any](a *arguments, name string, p *T) []byte {
 	if need(a, name, p); p == nil {
 		return nil
 	}
-	size, least := *(*uint32)(unsafe.Pointer(p)), uint32(unsafe.Sizeof(*p))
-	if size < least || size > maxStruct {
-		a.refuse("the size field of %s is %d; set it to the struct's sizeof, which is %d here", name, size, least)
+	size := *(*uint32)(unsafe.Pointer(p))
+	if uintptr(size) < firstSize(p) || size > maxStruct {
+		a.refuse("the size field of %s is %d; set it to the struct's sizeof, which is %d here", name, size, unsafe.Sizeof(*p))
 		return nil
 	}
 	return unsafe.Slice((*byte)(unsafe.Pointer(p)), size)

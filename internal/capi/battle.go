@@ -90,6 +90,7 @@ func evenstep_battle_listen(handle C.evenstep_session, game C.evenstep_program, 
 		if o.flags&C.EVENSTEP_HOT_UPDATE != 0 {
 			options.Load = func(module []byte) (sim.Program, error) { return loadModule(module, o.flags) }
 		}
+		a.tuning(options)
 		listening := a.withPeers(options, o.flags)
 		if a.err != nil {
 			return a.err
@@ -104,6 +105,19 @@ func evenstep_battle_listen(handle C.evenstep_session, game C.evenstep_program, 
 			return nil
 		})
 	})
+}
+
+// tuning refuses now what would otherwise cost the player their first match.
+func (a *arguments) tuning(o battle.Options) {
+	const maxPrediction, maxSteps, maxDelay = 64, 1024, 60
+	switch {
+	case o.MaxPrediction < 0 || o.MaxPrediction > maxPrediction:
+		a.refuse("max_prediction is %d; use up to %d, or 0", o.MaxPrediction, maxPrediction)
+	case o.MaxSteps < 0 || o.MaxSteps > maxSteps:
+		a.refuse("max_steps is %d; use up to %d, or 0", o.MaxSteps, maxSteps)
+	case o.MaxDelay < 0 || o.MaxDelay > maxDelay || o.MinDelay > cmp.Or(o.MaxDelay, maxDelay):
+		a.refuse("min_delay is %d and max_delay %d; neither may be over %d, nor the first over the second", o.MinDelay, o.MaxDelay, maxDelay)
+	}
 }
 
 func (s *session) seated(opened any, err error) {

@@ -30,7 +30,7 @@ func (a *arguments) config(c *C.evenstep_config) client.Config {
 	}
 	config := client.Config{
 		URL: a.text("url", c.url), Fallbacks: strings.Fields(a.text("fallbacks", c.fallbacks)),
-		Token: a.text("token", c.token), Version: uint32(c.schema_version), TLS: a.tls(c),
+		Token: a.text("token", c.token), Version: uint32(c.version), TLS: a.tls(c),
 		Compression: strings.Fields(a.text("compression", c.compression)), NoLane: c.flags&C.EVENSTEP_NO_LANE != 0,
 		Dialers: map[string]wire.Dialer{"kcp": kcp.Dial, "kcps": kcp.Dial, "quic": quic.Dial, "https": quic.Dial},
 	}

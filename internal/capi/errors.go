@@ -41,14 +41,14 @@ var statuses = []struct {
 	{errLimit, C.EVENSTEP_E_LIMIT, "limit"},
 	{errNotFound, C.EVENSTEP_E_NOT_FOUND, "not_found"},
 	{errPanic, C.EVENSTEP_E_PANIC, "panic"},
-	{wire.ErrOutcomeUnknown, C.EVENSTEP_E_UNKNOWN, ""},
+	{wire.ErrOutcomeUnknown, C.EVENSTEP_E_OUTCOME_UNKNOWN, ""},
 	{context.Canceled, C.EVENSTEP_E_CANCELLED, "cancelled"},
 	{context.DeadlineExceeded, C.EVENSTEP_E_TIMEOUT, "timeout"},
 	{world.ErrNoWay, C.EVENSTEP_E_NOT_FOUND, "no_way"},
 	{world.ErrNoWorld, C.EVENSTEP_E_STATE, "no_world"},
 	{battle.ErrNotPlaying, C.EVENSTEP_E_STATE, "not_playing"},
 	{battle.ErrExcluded, C.EVENSTEP_E_STATE, "excluded"},
-	{battle.ErrTooMany, C.EVENSTEP_E_LIMIT, "too_many_commands"},
+	{battle.ErrTooMany, C.EVENSTEP_E_LIMIT, "too_many"},
 	{player.ErrHeldSize, C.EVENSTEP_E_ARGUMENT, "argument"},
 }
 

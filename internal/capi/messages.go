@@ -42,7 +42,7 @@ func (a *arguments) message(given C.in_type, kinds ...wire.Kind) *message {
 	a.flags("type", t.flags, 2*C.EVENSTEP_OWN_MODULE-1)
 	m := newMessage(wire.ID(t.id))
 	typ := &m.typ
-	typ.Class, m.responseSealed = wire.Class(t.delivery), has(C.EVENSTEP_RESPONSE_SEALED)
+	typ.Class, m.responseSealed = wire.Class(t.message_class), has(C.EVENSTEP_RESPONSE_SEALED)
 	typ.Sealed, typ.Keyless, typ.Idempotent = has(C.EVENSTEP_SEALED), has(C.EVENSTEP_KEYLESS), has(C.EVENSTEP_IDEMPOTENT)
 	if has(C.EVENSTEP_COMPRESS_NEVER) {
 		typ.Compression = wire.CompressNever
@@ -61,8 +61,8 @@ func (a *arguments) message(given C.in_type, kinds ...wire.Kind) *message {
 		a.refuse("the id %v is of module 0 or 240 to 255, which are Evenstep's", typ.ID)
 	case !slices.Contains(kinds, typ.ID.Kind()):
 		a.refuse("the id %v ends in the kind %d, and this function takes %d", typ.ID, typ.ID.Kind(), slices.Clone(kinds))
-	case t.delivery > C.EVENSTEP_BULK:
-		a.refuse("there is no delivery %d", t.delivery)
+	case t.message_class > C.EVENSTEP_BULK:
+		a.refuse("there is no message_class %d", t.message_class)
 	case err != nil:
 		a.refuse("%v", err)
 	}

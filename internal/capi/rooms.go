@@ -86,6 +86,8 @@ func evenstep_join(handle C.evenstep_session, given C.in_join_options, out *C.ev
 		}
 		create, existing := o.flags&C.EVENSTEP_CREATE != 0, join.InviteCode != "" || join.RoomID != ""
 		switch {
+		case o.reserved != 0:
+			a.refuse("options sets a field that is newer than this library")
 		case !existing && join.Kind == "":
 			a.refuse("options needs an invite_code, a room_id or a kind")
 		case create && existing:

@@ -128,13 +128,13 @@ func csInfo(m *message) string {
 	compression, direction := csCompressions[m.compression], csDirections[m.direction]
 	return list(
 		m.id.String(), csString(m.name()),
-		when(m.class != wire.Control, "delivery: "+csSDK+"Delivery."+classNames[m.class]),
+		when(m.class != wire.Control, "messageClass: "+csSDK+"MessageClass."+classNames[m.class]),
 		when(m.keyless(), "keyless: true"),
-		when(compression != "", "compress: "+csSDK+"Compress."+compression),
+		when(compression != "", "compression: "+csSDK+"MessageCompression."+compression),
 		when(m.sealed, "isSealed: true"),
 		when(m.response != nil && m.response.sealed, "responseSealed: true"),
 		when(m.since != 0, fmt.Sprint("since: ", m.since)),
-		when(direction != "" && m.id.Kind() == wire.Notify, "travels: "+csSDK+"Travels."+direction),
+		when(direction != "" && m.id.Kind() == wire.Notify, "direction: "+csSDK+"MessageDirection."+direction),
 		when(m.idempotent, "idempotent: true"),
 	)
 }

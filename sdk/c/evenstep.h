@@ -16,8 +16,10 @@
  *   size, and fails with EVENSTEP_E_BUFFER if that is over capacity.
  * Growth.  Set a struct's `size` to its sizeof and the rest to zero, which is
  *   always a good default: `evenstep_event e = EVENSTEP_INIT(evenstep_event);`.
- *   Such structs gain fields at their end. Those without `size` never change.
- *   Ignore event kinds and flags that you do not know.
+ *   Such structs gain fields at their end, and a library goes on taking their
+ *   older sizes. Those without `size` never change, unless they say so. Ignore
+ *   event kinds and flags that you do not know, and expect new statuses,
+ *   causes, fates, endings and paths. States and phases are complete.
  * Bindings.  Every type is blittable: no bool, enum, union or bit field, and
  *   no struct passed by value. The calling convention is cdecl.
  */
@@ -47,7 +49,7 @@ extern "C" {
 
 /* major << 16 | minor. A library serves a header of the same major and of no
  * higher minor. */
-#define EVENSTEP_ABI_VERSION 0x00010001u
+#define EVENSTEP_ABI_VERSION 0x00010000u
 EVENSTEP_API uint32_t evenstep_abi_version(void);
 
 typedef int32_t evenstep_status;
@@ -60,7 +62,7 @@ enum {
   EVENSTEP_E_LIMIT = -5,     /* too many at once; poll or release some */
   EVENSTEP_E_NOT_FOUND = -6, /* no such view, entity, map or way */
   EVENSTEP_E_REFUSED = -7,   /* by either end: see the error's code and key */
-  EVENSTEP_E_UNKNOWN = -8,   /* the server may or may not have run it */
+  EVENSTEP_E_OUTCOME_UNKNOWN = -8, /* the server may or may not have run it */
   EVENSTEP_E_CANCELLED = -9,
   EVENSTEP_E_TIMEOUT = -10,
   EVENSTEP_E_FAILED = -11,   /* the network, a module or the simulation */
@@ -117,7 +119,7 @@ typedef struct evenstep_config {
   const char *tls_server_name;
   const char *tls_certificate; /* PEM, with tls_key: the client's own */
   const char *tls_key;
-  uint32_t schema_version;
+  uint32_t version; /* of the schema, which the client states */
   /* How many bytes of events may wait: 1 MiB by default, 4 KiB to 1 GiB.
    * Beyond that they wait at the server, whose own limit ends in a resync. */
   uint32_t queue_bytes;
@@ -201,6 +203,7 @@ enum { /* evenstep_event.kind, and the fields that it sets */
   EVENSTEP_EVENT_BATTLE = 20
 };
 
+/* It may gain fields at its end. */
 typedef struct evenstep_room {
   evenstep_bytes id, kind, label;
   uint32_t members, capacity, locked, reserved;
@@ -231,7 +234,7 @@ EVENSTEP_API evenstep_status evenstep_task_cancel(evenstep_task task);
 
 /* ---- Messages ---- */
 
-enum { /* evenstep_type.delivery: the class */
+enum { /* evenstep_type.message_class */
   EVENSTEP_CONTROL = 0,
   EVENSTEP_REALTIME = 1,
   EVENSTEP_SOFT = 2,
@@ -258,7 +261,7 @@ enum { /* evenstep_type.flags */
 typedef struct evenstep_type {
   uint32_t size;
   uint32_t id; /* module << 24 | action << 8 | kind */
-  uint32_t delivery;
+  uint32_t message_class;
   uint32_t flags;
 } evenstep_type;
 
@@ -307,7 +310,8 @@ typedef struct evenstep_seat_info {
 
 /* Takes a seat. DONE has it, after EVENSTEP_EVENT_JOINED if it is new. */
 EVENSTEP_API evenstep_status evenstep_join(evenstep_session session, const evenstep_join_options *options, evenstep_task *task);
-/* Gives an EVENSTEP_EVENT_ROOM for each public room of a kind, and then DONE. */
+/* Gives an EVENSTEP_EVENT_ROOM for each of the oldest 1,000 public rooms of a
+ * kind, and then DONE. */
 EVENSTEP_API evenstep_status evenstep_list_rooms(evenstep_session session, const char *kind, evenstep_task *task);
 EVENSTEP_API evenstep_status evenstep_seat_leave(evenstep_seat seat, evenstep_task *task);
 EVENSTEP_API evenstep_status evenstep_seat_get_info(evenstep_seat seat, evenstep_seat_info *info);
@@ -418,7 +422,7 @@ enum { /* evenstep_battle_options.flags, beside EVENSTEP_INTERPRET */
   EVENSTEP_HOT_UPDATE = 2,
   EVENSTEP_NO_UPLOAD = 4, /* keep the replay of a match that went out of step */
   /* Send inputs straight to the other players when the server offers that; see
-   * docs/p2p.md. Other matches come as ever. The next two need it. Since 1.1. */
+   * docs/p2p.md. Other matches come as ever. The next two need it. */
   EVENSTEP_PEERS = 8,
   EVENSTEP_RELAY_ONLY = 16, /* keep this player's addresses from the others */
   EVENSTEP_LOOPBACK = 32    /* look for peers only on this machine */
@@ -428,7 +432,10 @@ enum { /* evenstep_battle_options.flags, beside EVENSTEP_INTERPRET */
 typedef struct evenstep_battle_options {
   uint32_t size;
   uint32_t flags;
-  int32_t max_prediction, max_steps, min_delay, max_delay;
+  int32_t max_prediction; /* up to 64 */
+  int32_t max_steps;      /* up to 1,024 */
+  int32_t min_delay;      /* negative for none */
+  int32_t max_delay;      /* from min_delay to 60 */
   const char *kind; /* NULL takes the battles of the program's name */
 } evenstep_battle_options;
 
@@ -514,7 +521,7 @@ typedef struct evenstep_battle_stats {
   uint64_t resyncs;
 } evenstep_battle_stats;
 
-enum { EVENSTEP_MAX_PEERS = 3 };
+enum { EVENSTEP_MAX_PEERS = 3 }; /* a later library may have more */
 
 enum { /* evenstep_peer.path; a greater one is better */
   EVENSTEP_PATH_SERVER = 0, /* the two players' own connections */
@@ -571,7 +578,7 @@ EVENSTEP_API evenstep_status evenstep_battle_command(evenstep_battle battle, uin
 EVENSTEP_API evenstep_status evenstep_battle_frame(evenstep_battle battle, evenstep_frame *frame);
 EVENSTEP_API evenstep_status evenstep_battle_get_stats(evenstep_battle battle, evenstep_battle_stats *stats);
 /* Copies the other players, by place; capacity and *count are in peers. Set the
- * size of the first. There are none unless the match is among peers. Since 1.1. */
+ * size of the first. There are none unless the match is among peers. */
 EVENSTEP_API evenstep_status evenstep_battle_peers(evenstep_battle battle, evenstep_peer *peers, size_t capacity, size_t *count);
 /* Once a frame was EVENSTEP_OVER. It fails if the simulation did, or if the seat
  * ended before the server's word came. */

@@ -1,7 +1,7 @@
 /* Joins a world, walks up to whoever is nearest, fights them and prints the
  * final hash. It speaks the demo's protocol.
  *
- *   evenstep build ./examples/demo/fight --target c -o lib --c lib/fight.h
+ *   evenstep build ./examples/demo/fight --target c -o lib --c-out lib/fight.h
  *   cc sdk/c/examples/brawler.c -Ilib -Llib -levenstep -lm -o brawler
  *   LD_LIBRARY_PATH=lib ./brawler 127.0.0.1:7470 town
  */
@@ -158,7 +158,7 @@ int main(int argc, char **argv) {
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
   evenstep_config config = EVENSTEP_INIT(evenstep_config);
   config.url = argv[1];
-  config.schema_version = argc > 3 ? (uint32_t)atoi(argv[3]) : 0;
+  config.version = argc > 3 ? (uint32_t)atoi(argv[3]) : 0;
   evenstep_program program;
   must(evenstep_session_new(&config, &session));
   must(evenstep_program_builtin(&program));

@@ -100,6 +100,11 @@ static void bad_arguments_are_errors(void) {
 #define FLAGS(set) &(evenstep_battle_options){.size = sizeof(evenstep_battle_options), .flags = set}
   BAD(battle_listen(s, p, FLAGS(EVENSTEP_PEERS | 64))), BAD(battle_listen(s, p, FLAGS(EVENSTEP_LOOPBACK)));
   BAD(battle_listen(s, p, FLAGS(EVENSTEP_RELAY_ONLY))), CHECK(strstr(last_error().message.data, "need EVENSTEP_PEERS"));
+#define TUNED(...) &(evenstep_battle_options){.size = sizeof(evenstep_battle_options), __VA_ARGS__}
+  BAD(battle_listen(s, p, TUNED(.max_prediction = 65))), BAD(battle_listen(s, p, TUNED(.max_steps = -1)));
+  BAD(battle_listen(s, p, TUNED(.max_delay = 61))), BAD(battle_listen(s, p, TUNED(.min_delay = 5, .max_delay = 4)));
+  OK(evenstep_battle_listen(s, p, TUNED(.max_prediction = 64, .max_steps = 1024, .min_delay = 60)));
+  BAD(join(s, &(evenstep_join_options){.size = sizeof(evenstep_join_options), .kind = "hall", .reserved = 1}, &out));
   FAILS(FAILED, evenstep_program_load("no module", 9, 0, &out));
   FAILS(STATE, evenstep_battle_outcome(b, NEW(outcome)));
   FAILS(STATE, evenstep_world_stop(s));
@@ -126,7 +131,7 @@ static void structs_can_grow(void) {
   OK(evenstep_session_new(&in.config, &session));
   OK(evenstep_poll(session, 0, &out.event));
   CHECK(out.event.size == sizeof out.event + 8 && out.newer == 0 && out.beyond == 1 && is(out.event.body, ""));
-  out.event.size = 0;
+  out.event.size = offsetof(evenstep_event, room); /* less than it ever had */
   BAD(poll(session, 0, &out.event));
   OK(evenstep_session_close(session));
 }

@@ -36,7 +36,7 @@ static void every_transport_carries_a_call(void) {
   for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
     evenstep_config config = EVENSTEP_INIT(evenstep_config);
     snprintf(url, sizeof url, "%s://%s", ways[i][0], getenv(ways[i][1]));
-    config.url = url, config.compression = ways[i][2], config.tls_roots = getenv("ROOTS"), config.schema_version = 5;
+    config.url = url, config.compression = ways[i][2], config.tls_roots = getenv("ROOTS"), config.version = 5;
     evenstep_session s = connected(create(config));
     evenstep_event done = call(s, ECHO, text);
     CHECK(done.id == ECHO + 1 && is(done.body, text) && is(call(s, ECHO, "version").body, "5"));
@@ -106,9 +106,9 @@ static void calls_fail_with_reasons(void) {
   OK(evenstep_send(s, &unknown, 0, NULL, 0));
   CHECK(await(s, EVENSTEP_EVENT_REFUSED).id == unknown.id);
   OK(evenstep_task_cancel(start_call(s, ECHO, "hang", 0)));
-  CHECK(await(s, EVENSTEP_EVENT_DONE).error.status == EVENSTEP_E_UNKNOWN);
+  CHECK(await(s, EVENSTEP_EVENT_DONE).error.status == EVENSTEP_E_OUTCOME_UNKNOWN);
   evenstep_task task = start_call(s, ECHO, "behind it", 1);
-  CHECK(await(s, EVENSTEP_EVENT_DONE).error.status == EVENSTEP_E_UNKNOWN);
+  CHECK(await(s, EVENSTEP_EVENT_DONE).error.status == EVENSTEP_E_OUTCOME_UNKNOWN);
   for (int i = 0; i < 1024; i++) task = start_call(s, ECHO, "", 0);
   evenstep_task none;
   FAILS(LIMIT, evenstep_call(s, &echo, NULL, 0, 0, &none));

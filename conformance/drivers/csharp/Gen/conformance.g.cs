@@ -124,7 +124,7 @@ namespace Conformance
 
     public sealed partial class Pose : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Conformance.Pose>
     {
-        public static readonly global::Evenstep.NotifyType<global::Conformance.Pose> WireType = new(new global::Evenstep.MessageInfo(0x09000303, "Pose", delivery: global::Evenstep.Delivery.Realtime), new global::Evenstep.Proto.ProtoCodec<global::Conformance.Pose>(() => new global::Conformance.Pose()), m => m.Key);
+        public static readonly global::Evenstep.NotifyType<global::Conformance.Pose> WireType = new(new global::Evenstep.MessageInfo(0x09000303, "Pose", messageClass: global::Evenstep.MessageClass.Realtime), new global::Evenstep.Proto.ProtoCodec<global::Conformance.Pose>(() => new global::Conformance.Pose()), m => m.Key);
         global::Evenstep.NotifyType<global::Conformance.Pose> global::Evenstep.INotify<global::Conformance.Pose>.WireType => WireType;
 
         public uint Key { get; set; }
@@ -164,7 +164,7 @@ namespace Conformance
 
     public sealed partial class Flag : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Conformance.Flag>
     {
-        public static readonly global::Evenstep.NotifyType<global::Conformance.Flag> WireType = new(new global::Evenstep.MessageInfo(0x09000403, "Flag", delivery: global::Evenstep.Delivery.Soft), new global::Evenstep.Proto.ProtoCodec<global::Conformance.Flag>(() => new global::Conformance.Flag()), m => m.Key);
+        public static readonly global::Evenstep.NotifyType<global::Conformance.Flag> WireType = new(new global::Evenstep.MessageInfo(0x09000403, "Flag", messageClass: global::Evenstep.MessageClass.Soft), new global::Evenstep.Proto.ProtoCodec<global::Conformance.Flag>(() => new global::Conformance.Flag()), m => m.Key);
         global::Evenstep.NotifyType<global::Conformance.Flag> global::Evenstep.INotify<global::Conformance.Flag>.WireType => WireType;
 
         public uint Key { get; set; }
@@ -204,7 +204,7 @@ namespace Conformance
 
     public sealed partial class News : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Conformance.News>
     {
-        public static readonly global::Evenstep.NotifyType<global::Conformance.News> WireType = new(new global::Evenstep.MessageInfo(0x09000503, "News", delivery: global::Evenstep.Delivery.Notice), new global::Evenstep.Proto.ProtoCodec<global::Conformance.News>(() => new global::Conformance.News()));
+        public static readonly global::Evenstep.NotifyType<global::Conformance.News> WireType = new(new global::Evenstep.MessageInfo(0x09000503, "News", messageClass: global::Evenstep.MessageClass.Notice), new global::Evenstep.Proto.ProtoCodec<global::Conformance.News>(() => new global::Conformance.News()));
         global::Evenstep.NotifyType<global::Conformance.News> global::Evenstep.INotify<global::Conformance.News>.WireType => WireType;
 
         public uint Key { get; set; }
@@ -283,7 +283,7 @@ namespace Conformance
 
     public sealed partial class Parcel : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Conformance.Parcel>
     {
-        public static readonly global::Evenstep.NotifyType<global::Conformance.Parcel> WireType = new(new global::Evenstep.MessageInfo(0x09000703, "Parcel", delivery: global::Evenstep.Delivery.Bulk), new global::Evenstep.Proto.ProtoCodec<global::Conformance.Parcel>(() => new global::Conformance.Parcel()));
+        public static readonly global::Evenstep.NotifyType<global::Conformance.Parcel> WireType = new(new global::Evenstep.MessageInfo(0x09000703, "Parcel", messageClass: global::Evenstep.MessageClass.Bulk), new global::Evenstep.Proto.ProtoCodec<global::Conformance.Parcel>(() => new global::Conformance.Parcel()));
         global::Evenstep.NotifyType<global::Conformance.Parcel> global::Evenstep.INotify<global::Conformance.Parcel>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares3;

@@ -31,7 +31,7 @@ namespace Evenstep.Tests
         {
             using Simulation simulation = Simulation.BuiltIn();
             var stale = new Readers<Arena, Input>(1, Game.NewState, Game.DecodeState, Game.InputSize, Game.EncodeInput);
-            True(Throws<ArgumentException>(() => simulation.Offline(stale, new Setup(1, 1))).Message.Contains("evenstep build --cs"), "it names the remedy");
+            True(Throws<ArgumentException>(() => simulation.Offline(stale, new Setup(1, 1))).Message.Contains("evenstep build --cs-out"), "it names the remedy");
             Throws<ArgumentException>(() => simulation.Offline(Fight, default));
             Throws<FormatException>(() => Simulation.Load(new byte[] { 1, 2, 3 }));
             Throws<InvalidOperationException>(() => new Stage().Connected().ListenForBattles(simulation, Fight));
@@ -39,6 +39,33 @@ namespace Evenstep.Tests
             Throws<InvalidOperationException>(() => match.Outcome());
             match.Dispose();
             Throws<ObjectDisposedException>(() => match.Frame());
+        }
+
+        public static void AMatchThatLosesItsSessionCancelsItsPredictionsAndEndsItsCommands()
+        {
+            using Simulation simulation = Simulation.BuiltIn();
+            using Duel match = simulation.Offline(Fight, new Setup(5, 1), tickRate: 120);
+            BattleEvent Told(ulong tick, EventStatus status, Proto.ByteBuffer into)
+            {
+                using var pins = new Native.Pins();
+                var data = new Native.Abi.Bytes { Data = pins.Of(new[] { (byte)tick }), Size = 1 };
+                return new BattleEvent(new Native.Abi.SimEvent { Tick = tick, Status = (byte)status, Data = data }, into);
+            }
+            while (match.Frame().Phase != BattlePhase.Playing) System.Threading.Thread.Sleep(4);
+            ulong ran = match.Command(Attack).Id;
+            while (!match.Frame().Notices.Any(notice => notice.Id == ran)) System.Threading.Thread.Sleep(4);
+            // Offline nothing stays predicted, so these stand in for two frames of a network's.
+            var (unsettled, bytes) = (match.Frame().Unsettled, new Proto.ByteBuffer());
+            unsettled.Hear(new[] { Told(7, EventStatus.Predicted, bytes), Told(8, EventStatus.Predicted, bytes) }, Array.Empty<Notice>());
+            bytes.Clear();
+            unsettled.Hear(new[] { Told(7, EventStatus.Confirmed, bytes), Told(9, EventStatus.Predicted, bytes) }, Array.Empty<Notice>());
+            ulong waiting = match.Command(Dodge).Id;
+
+            match.Orphan(Errors.Kicked.New());
+            Frame<Arena> last = match.Frame();
+            Equal("8 Cancelled 08, 9 Cancelled 09", string.Join(", ", last.Events.Select(e => $"{e.Id.Tick} {e.Status} {Hex(e.Data)}")));
+            Equal((waiting, Dodge, Fate.Ended), last.Notices.Select(notice => (notice.Id, notice.Kind, notice.Fate)).Single());
+            Equal((0, 0), (match.Frame().Events.Count, match.Frame().Notices.Count));
         }
 
         public static void OfflineACompiledModulePlaysAsTheBuiltInGameDoes()

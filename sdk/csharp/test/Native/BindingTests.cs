@@ -33,7 +33,7 @@ namespace Evenstep.Tests
             }
             var groups = new[]
             {
-                (typeof(Abi), ""), (typeof(Abi.Status), ""), (typeof(Abi.EventKind), "Event"), (typeof(Delivery), ""),
+                (typeof(Abi), ""), (typeof(Abi.Status), ""), (typeof(Abi.EventKind), "Event"), (typeof(MessageClass), ""),
                 (typeof(BattlePhase), ""), (typeof(EventStatus), ""), (typeof(Fate), "Fate"), (typeof(Ending), "Ending"), (typeof(PeerPath), "Path"),
             };
             foreach (var (type, prefix) in groups)
@@ -64,7 +64,7 @@ namespace Evenstep.Tests
         public static void AnotherInterfaceIsRefused()
         {
             Library.Require(Abi.Version + 1);
-            True(Throws<NotSupportedException>(() => Library.Require(0x00020000)).Message.Contains("2.0, and this package needs 1.1"), "it names both");
+            True(Throws<NotSupportedException>(() => Library.Require(0x00020000)).Message.Contains("2.0, and this package needs 1.0"), "it names both");
             Throws<NotSupportedException>(() => Library.Require(Abi.Version - 1));
         }
 

@@ -91,7 +91,7 @@ namespace Evenstep.Tests
                 for (int i = 0; all && i < peers.Count; i++)
                 {
                     True(peers[i].Path <= wanted[i], "a relay-only player has no direct path");
-                    all = peers[i].Path == wanted[i] && peers[i].RoundTrip > TimeSpan.Zero && peers[i].ConnectTime > TimeSpan.Zero;
+                    all = peers[i].Path == wanted[i] && peers[i].Rtt > TimeSpan.Zero && peers[i].ConnectTime > TimeSpan.Zero;
                 }
                 return all;
             }

@@ -35,7 +35,7 @@ namespace Evenstep.Tests
             Fails(Errors.TooLarge, () => client.Send(Raw.Realtime, new Raw(new string('a', 100_000))));
             uint refused = 0;
             client.Refused += (error, id, _) => refused = error.Is(Errors.UnknownMessage) ? id : 1;
-            client.Send(Raw.Notify(0x09007703, Delivery.Control), new Raw());
+            client.Send(Raw.Notify(0x09007703, MessageClass.Control), new Raw());
             stage.Until(() => refused == 0x09007703);
 
             client.Call(Raw.Echo, new Raw("kick"));
@@ -55,7 +55,7 @@ namespace Evenstep.Tests
         {
             var stage = new Stage();
             int asked = 0;
-            Client client = stage.Connected(options => options.TokenProvider = () => Task.FromResult(++asked == 1 ? null! : "ann"));
+            Client client = stage.Connected(options => options.RefreshToken = () => Task.FromResult(++asked == 1 ? null! : "ann"));
             Equal(("ann", 2), (client.UserId, asked));
         }
 

@@ -21,16 +21,16 @@ namespace Evenstep.Tests
         public static readonly RequestType<Raw, Raw> Echo = new(new MessageInfo(0x09000101, "echo"), Codec, Codec),
             Secret = new(new MessageInfo(0x09000201, "secret", isSealed: true, responseSealed: true), Codec, Codec),
             Start = new(new MessageInfo(0x03000101, "start"), Codec, Codec);
-        public static readonly NotifyType<Raw> Control = Notify(0x09000303, Delivery.Control), Realtime = Notify(0x09000403, Delivery.Realtime),
-            Soft = Notify(0x09000503, Delivery.Soft), Notice = Notify(0x09000603, Delivery.Notice), File = Notify(0x09000703, Delivery.Bulk),
-            Lobby = Notify(0x09000903, Delivery.Control);
+        public static readonly NotifyType<Raw> Control = Notify(0x09000303, MessageClass.Control), Realtime = Notify(0x09000403, MessageClass.Realtime),
+            Soft = Notify(0x09000503, MessageClass.Soft), Notice = Notify(0x09000603, MessageClass.Notice), File = Notify(0x09000703, MessageClass.Bulk),
+            Lobby = Notify(0x09000903, MessageClass.Control);
         public static readonly ViewType<Raw> Board = new(new MessageInfo(0x09000804, "board"), Codec);
 
         public readonly ByteBuffer Bytes = new ByteBuffer();
 
         public Raw(string text = "") => Bytes.Write(Encoding.UTF8.GetBytes(text));
 
-        public static NotifyType<Raw> Notify(uint id, Delivery delivery) => new(new MessageInfo(id, $"{delivery}", delivery), Codec);
+        public static NotifyType<Raw> Notify(uint id, MessageClass delivery) => new(new MessageInfo(id, $"{delivery}", delivery), Codec);
 
         public override string ToString() => Encoding.UTF8.GetString(Bytes.Span);
 

@@ -61,7 +61,7 @@ namespace Evenstep.Tests
         public static void ATokenThatComesDuringAPauseIsUsed()
         {
             var (prompt, asked) = (new TaskCompletionSource<string>(), 0);
-            var rig = new Rig(configure: options => options.TokenProvider = () =>
+            var rig = new Rig(configure: options => options.RefreshToken = () =>
             {
                 asked++;
                 return prompt.Task;

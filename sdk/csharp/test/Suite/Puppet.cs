@@ -80,7 +80,7 @@ namespace Evenstep.Tests
         }
 
         /// <summary>Starts an update that has heard every move or, with a place, begins an epoch there.</summary>
-        public Puppet Begin(long age = 0, WorldPoint? own = null, Displacement cause = 0)
+        public Puppet Begin(long age = 0, WorldPoint? own = null, Cause cause = 0)
         {
             if (own != null) (Epoch, Moves) = (Epoch + 1, 0);
             packed.Clear();

@@ -18,6 +18,15 @@ namespace Evenstep.Tests
             script.Barrier();
         }
 
+        public static void ARefusalsPauseIsJitteredAndBounded()
+        {
+            var random = new Random(1);
+            long[] Pauses(string hint) => Enumerable.Range(0, 20).Select(_ => Backoff.Asked(Errors.ServerFull.With("retry_ms", hint), random) / 1000).Distinct().ToArray();
+            True(Pauses("8000").Length > 10 && Pauses("8000").All(ms => ms >= 8000 && ms <= 10_000), "it is up to a quarter more than asked");
+            True(Pauses("999999999999").All(ms => ms >= 60_000 && ms <= 75_000), "a minute is the most that is asked");
+            Equal((0L, 0L), (Pauses("-5").Single(), Pauses("soon").Single()));
+        }
+
         public static void ADeadlineOrACancellationLeavesTheOutcomeUnknown()
         {
             var script = new Script();
@@ -57,12 +66,12 @@ namespace Evenstep.Tests
             script.Client.On(Numbered.WireType, (message, _) => numbers.Add(message.Number));
             for (uint step = 1; step <= 1000; step++)
             {
-                script.Send(new Packet { Id = Pose.WireType.Info.Id, Class = Delivery.Realtime, Keyed = true, Stamp = step }, new Pose { Step = step, Padding = new byte[1000] }.ToByteArray());
+                script.Send(new Packet { Id = Pose.WireType.Info.Id, Class = MessageClass.Realtime, Keyed = true, Stamp = step }, new Pose { Step = step, Padding = new byte[1000] }.ToByteArray());
             }
             script.Barrier();
             script.Client.Poll();
             True(steps.Count < 300 && steps.Last() == 1000, $"the newest {steps.Count} are kept");
-            Equal(1000, steps.Count + script.Client.Dropped(DropReason.Overflow));
+            Equal(1000, steps.Count + script.Client.Dropped(DropReason.Backlog));
 
             Rig.Background(() =>
             {
@@ -83,7 +92,7 @@ namespace Evenstep.Tests
             var script = new Script();
             var heard = new List<uint>();
             script.Client.On(Ready.WireType, (ready, _) => heard.Add(ready.Step));
-            var soft = new Packet { Id = Ready.WireType.Info.Id, Class = Delivery.Soft, Keyed = true };
+            var soft = new Packet { Id = Ready.WireType.Info.Id, Class = MessageClass.Soft, Keyed = true };
             script.Send(0x7F03, new Say());
             script.Send(0x63000103, new Say());
             script.Send(new Packet { Id = 0x63000104, Seat = 1 }, new byte[] { 0 });
@@ -135,7 +144,7 @@ namespace Evenstep.Tests
 
         public static void ACancelledConnectCloses()
         {
-            var rig = new Rig(configure: options => options.TokenProvider = () => new System.Threading.Tasks.TaskCompletionSource<string>().Task);
+            var rig = new Rig(configure: options => options.RefreshToken = () => new System.Threading.Tasks.TaskCompletionSource<string>().Task);
             var cancel = new CancellationTokenSource();
             var connecting = rig.Client.Connect(cancel.Token);
             cancel.Cancel();

@@ -88,7 +88,7 @@ namespace Evenstep.Tests
             True(first.Client.Reason!.Is(Errors.Replaced), "the first was replaced");
 
             int asked = 0;
-            Rig third = new Rig(configure: options => options.TokenProvider = () => ++asked == 1 ? throw new TimeoutException() : Task.FromResult(store.Load()!)).Connect();
+            Rig third = new Rig(configure: options => options.RefreshToken = () => ++asked == 1 ? throw new TimeoutException() : Task.FromResult(store.Load()!)).Connect();
             Equal((first.Client.UserId, 2, 1), (third.Client.UserId, asked, third.Failures.RemoveAll(error => error is TimeoutException)));
             third.Client.Close();
 

@@ -26,7 +26,7 @@ namespace Evenstep.Tests
                     var want = new Packet
                     {
                         Id = (uint)message["id"].Number, Call = message["call"].Number, Error = message["error"].Bool, Seat = message["seat"].Number,
-                        Flags = message["fragment"].Bool ? Packet.FragmentFlag : 0, Class = (Delivery)message["class"].Number,
+                        Flags = message["fragment"].Bool ? Packet.FragmentFlag : 0, Class = (MessageClass)message["class"].Number,
                         Keyed = message["keyed"].Bool, Key = message["key"].Number, Stamp = message["stamp"].Number,
                     };
                     Packet got = frame;
@@ -91,7 +91,7 @@ namespace Evenstep.Tests
                 var random = new Random(seed);
                 byte[] body = Enumerable.Range(0, random.Next(1000, 5000)).Select(i => (byte)(random.Next(20) == 0 ? random.Next(256) : i % (1 + seed % 40))).ToArray();
                 var packet = new Packet { Id = 0x01000103 };
-                byte[] packed = bodies.Compress(ref packet, body, Compress.Above256Bytes, seed % 2 == 0 ? Bodies.Lz4Flag : Bodies.ZlibFlag).ToArray();
+                byte[] packed = bodies.Compress(ref packet, body, MessageCompression.Above256Bytes, seed % 2 == 0 ? Bodies.Lz4Flag : Bodies.ZlibFlag).ToArray();
                 True(packed.Length < body.Length, $"seed {seed} shrinks");
                 Equal(Hex(body), Hex(bodies.Inflate(packet, packed, body.Length)), $"seed {seed}");
                 Fails(Errors.TooLarge, () => bodies.Inflate(packet, packed, body.Length - 1));
@@ -123,7 +123,7 @@ namespace Evenstep.Tests
                 sender.Write(output, 1 << 20, now, roundTrip: 50_000, weak: false);
                 return output.Bytes.Length == 0 ? "" : Hex(output.Bytes.Span.Slice(output.Bytes.Length - 2));
             }
-            var packet = new Packet { Id = 0x01000103, Class = Delivery.Soft, Keyed = true };
+            var packet = new Packet { Id = 0x01000103, Class = MessageClass.Soft, Keyed = true };
             sender.Add(packet, new byte[] { 0xAA }, 1);
             sender.Add(packet, new byte[] { 0xBB }, 1);
             Equal("02bb,,02bb,,02bb", string.Join(",", new long[] { 1, 300_000, 300_001, 900_000, 900_001 }.Select(Written)));

@@ -17,7 +17,7 @@ namespace Evenstep.Tests
             public readonly Rig Rig;
             public readonly World<Creature> World;
             public readonly List<string> Log = new List<string>();
-            public readonly List<Displacement> Causes = new List<Displacement>();
+            public readonly List<Cause> Causes = new List<Cause>();
 
             /// <summary>Enters a new meadow, or that of another player.</summary>
             public Player(Player? beside = null, string scheme = "tcp", int port = 0)
@@ -148,7 +148,7 @@ namespace Evenstep.Tests
             var ann = new Player();
             ann.Displace("teleport", new WorldPoint(9.5, 6.5));
             ann.World.Place(new WorldPose(new WorldPoint(11.5, 6.5)));
-            ann.Rig.Until(() => ann.Causes.Contains(Displacement.Corrected) && Near(ann.Self, new WorldPoint(9.5, 6.5)));
+            ann.Rig.Until(() => ann.Causes.Contains(Cause.Corrected) && Near(ann.Self, new WorldPoint(9.5, 6.5)));
             Equal("in_wall", string.Join(" ", ann.Meddle("").Signals));
         }
 

@@ -129,10 +129,10 @@ namespace Evenstep.Tests
             var server = new Puppet().Arrive();
             server.World.Walk(new[] { new WorldPoint(0.5, 6.5) });
             for (int frame = 0; frame < 50; frame++) server.Frame(20);
-            server.Begin(own: Start, cause: Displacement.Corrected).Deliver();
+            server.Begin(own: Start, cause: Cause.Corrected).Deliver();
             server.Frame();
             Equal((1000u, 320u), (server.Reports.Single().StallMs.Single(), server.Reports[0].PullBack.Single()));
-            server.Begin(own: new WorldPoint(2.5, 6.5), cause: Displacement.Corrected).Deliver();
+            server.Begin(own: new WorldPoint(2.5, 6.5), cause: Cause.Corrected).Deliver();
             server.Frame(999);
             Equal(1, server.Reports.Count);
             server.Frame(1);
@@ -159,7 +159,7 @@ namespace Evenstep.Tests
                 for (int frame = 0; frame < frames; frame++)
                 {
                     int phase = frame % 600;
-                    if (phase == 599) server.Begin(own: Start, cause: Displacement.Teleported).Deliver();
+                    if (phase == 599) server.Begin(own: Start, cause: Cause.Teleported).Deliver();
                     else if (frame % 4 == 0)
                     {
                         wound.Health++;

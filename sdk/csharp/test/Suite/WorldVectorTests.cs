@@ -114,7 +114,7 @@ namespace Evenstep.Tests
             view.Receive(packed);
             var events = view.News.Select(news => news.Kind == NewsKind.Left ? $"leave {news.Replica.Id}" :
                 $"{(news.Kind == NewsKind.Entered ? "enter" : "change")} {news.Replica.Id} {news.Replica.Busy} {news.Replica.Distant} {Hex(news.Replica.State.Span)}");
-            return string.Join("|", view.Displaced is Displacement cause ? events.Append($"displaced {(int)cause}") : events).ToLowerInvariant();
+            return string.Join("|", view.Displaced is Cause cause ? events.Append($"displaced {(int)cause}") : events).ToLowerInvariant();
         }
 
         private static bool Order(Walker walker, GridMap map, string what, double[] with, double now)

@@ -49,7 +49,15 @@ namespace Evenstep.Battles
         /// <summary>What became of commands.</summary>
         public ArraySegment<Notice> Notices => new ArraySegment<Notice>(notices, 0, noticeCount);
 
-        internal void End() => (Phase, rolledBack, eventCount, noticeCount) = (BattlePhase.Over, false, 0, 0);
+        internal Unsettled Unsettled { get; } = new Unsettled();
+
+        /// <summary>The last frame of a match that the library no longer has.</summary>
+        internal void End()
+        {
+            (Phase, rolledBack) = (BattlePhase.Over, false);
+            (events, notices) = Unsettled.End();
+            (eventCount, noticeCount) = (events.Length, notices.Length);
+        }
 
         internal void Fill(in Abi.Frame frame)
         {
@@ -69,6 +77,7 @@ namespace Evenstep.Battles
             eventData.Clear();
             for (int i = 0; i < eventCount; i++) events[i] = new BattleEvent(scratch.Element<Abi.SimEvent>(frame.Events, i), eventData);
             for (int i = 0; i < noticeCount; i++) notices[i] = new Notice(scratch.Element<Abi.Notice>(frame.Notices, i));
+            Unsettled.Hear(Events, Notices);
         }
 
         /// <summary>A state that is decoded only when its bytes change, since a game draws several frames of each tick.</summary>

@@ -16,8 +16,8 @@ namespace Evenstep.Battles
         private readonly ByteBuffer scratch = new ByteBuffer();
         private readonly byte[] held;
         private readonly long[] arguments = new long[4];
-        private readonly Abi.Peer[] links = new Abi.Peer[Abi.MaxPeers];
-        private readonly Peer[] peers = new Peer[Abi.MaxPeers];
+        private Abi.Peer[] links = new Abi.Peer[Abi.MaxPeers];
+        private Peer[] peers = new Peer[Abi.MaxPeers];
         private int peerCount;
         /// <summary>0 once the match is disposed or its session has closed.</summary>
         private ulong handle;
@@ -33,7 +33,6 @@ namespace Evenstep.Battles
             (encodeInput, held) = (readers.EncodeInput, new byte[readers.InputSize]);
             frame = new Frame<TState>(readers.NewState, readers.DecodeState);
             scratch.Reserve(1);
-            links[0].Size = Interop.SizeOf<Abi.Peer>();
         }
 
         /// <summary>Its room's id is the match's. Null offline.</summary>
@@ -87,6 +86,7 @@ namespace Evenstep.Battles
             if (status == Abi.Status.ELimit) return new Receipt(0, Refusal.TooMany);
             if (status == Abi.Status.EState) return new Receipt(0, scratch.Load(Faults.Last().Key).SequenceEqual(ExcludedKey) ? Refusal.Excluded : Refusal.NotPlaying);
             status.Check();
+            frame.Unsettled.Gave(id, kind);
             return new Receipt(id, Refusal.None);
         }
 
@@ -140,7 +140,15 @@ namespace Evenstep.Battles
 
         private void ReadPeers()
         {
-            if (handle == 0 || Abi.evenstep_battle_peers(handle, ref links[0], links.Length, out nint count) != Abi.Status.Ok) return;
+            if (handle == 0) return;
+            links[0].Size = Interop.SizeOf<Abi.Peer>();
+            Abi.Status status = Abi.evenstep_battle_peers(handle, ref links[0], links.Length, out nint count);
+            if (status == Abi.Status.EBuffer)
+            {
+                (links, peers) = (new Abi.Peer[count], new Peer[count]); // a later library has more
+                ReadPeers();
+            }
+            if (status != Abi.Status.Ok) return;
             for (peerCount = 0; peerCount < count; peerCount++) peers[peerCount] = new Peer(links[peerCount]);
         }
 

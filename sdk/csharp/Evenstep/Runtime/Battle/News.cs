@@ -60,6 +60,14 @@ namespace Evenstep.Battles
             buffer.Write(e.Data);
         }
 
+        /// <summary>A copy whose data is appended to <paramref name="buffer"/>.</summary>
+        internal BattleEvent(in BattleEvent other, EventStatus status, ByteBuffer buffer)
+        {
+            (Id, Kind, Status, IsFinal) = (other.Id, other.Kind, status, other.IsFinal);
+            (this.buffer, start, length) = (buffer, buffer.Length, other.length);
+            buffer.Write(other.Data);
+        }
+
         public EventId Id { get; }
         public ushort Kind { get; }
         public EventStatus Status { get; }
@@ -97,6 +105,8 @@ namespace Evenstep.Battles
     public readonly struct Notice
     {
         internal Notice(in Abi.Notice notice) => (Id, Tick, Kind, Fate) = (notice.Id, notice.Tick, (ushort)notice.Kind, (Fate)notice.Fate);
+
+        internal Notice(ulong id, ushort kind, Fate fate) => (Id, Tick, Kind, Fate) = (id, 0, kind, fate);
 
         public ulong Id { get; }
         public ulong Tick { get; }

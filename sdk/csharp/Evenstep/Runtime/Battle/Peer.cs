@@ -25,7 +25,7 @@ namespace Evenstep.Battles
         public int Place => peer.Place;
         public PeerPath Path => (PeerPath)peer.Path;
         /// <summary>On that path, or zero until it is measured.</summary>
-        public TimeSpan RoundTrip => new TimeSpan(peer.RttUs * TicksPerMicrosecond);
+        public TimeSpan Rtt => new TimeSpan(peer.RttUs * TicksPerMicrosecond);
         /// <summary>How long it took until that path first worked.</summary>
         public TimeSpan ConnectTime => new TimeSpan(peer.ConnectUs * TicksPerMicrosecond);
         /// <summary>The bytes of inputs that have gone to them, on all paths.</summary>

@@ -29,11 +29,11 @@ namespace Evenstep
         /// <summary>The hook for localisation: an argument or logic error of a call, of a notify, or as the reason for closing.</summary>
         public event Action<EvenstepException> ShowError { add => showError.Add(value); remove => showError.Remove(value); }
 
-        /// <summary>A callback, a codec, the credential store or the token provider threw. Unheard, it is logged.</summary>
+        /// <summary>A callback, a codec, the credential store or RefreshToken threw. Unheard, it is logged.</summary>
         public event Action<Exception> Failed { add => failed.Add(value); remove => failed.Remove(value); }
 
         /// <summary>Runs at the end of every <see cref="Poll"/>.</summary>
-        public event Action Polled { add => polled.Add(value); remove => polled.Remove(value); }
+        internal event Action Polled { add => polled.Add(value); remove => polled.Remove(value); }
 
         internal void Report(Exception error)
         {

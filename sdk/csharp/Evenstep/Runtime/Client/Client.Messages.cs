@@ -9,7 +9,7 @@ using Evenstep.Proto;
 namespace Evenstep
 {
     /// <summary>Gets a body that is borrowed until it returns. The seat is null unless a room sent it.</summary>
-    public delegate void BodyHandler(ReadOnlySpan<byte> body, Seat? seat);
+    internal delegate void BodyHandler(ReadOnlySpan<byte> body, Seat? seat);
 
     public sealed partial class Client
     {
@@ -56,7 +56,7 @@ namespace Evenstep
         });
 
         /// <summary>Listens for the undecoded bodies of a notify, or of a whole view.</summary>
-        public IDisposable OnBody(MessageInfo info, BodyHandler handler)
+        internal IDisposable OnBody(MessageInfo info, BodyHandler handler)
         {
             RequireBulk(info, false);
             (Backend as Native.NativeBackend)?.Subscribe(info);
@@ -96,7 +96,7 @@ namespace Evenstep
             (Backend as Native.NativeBackend)?.Subscribe(type.Info);
             return transfers.Handle(type.Info.Id, (body, download) =>
             {
-                if (type.Info.Travels == Travels.ToServer) throw Errors.WrongDirection.With("message", type.Info.Name);
+                if (type.Info.Direction == MessageDirection.ToServer) throw Errors.WrongDirection.With("message", type.Info.Name);
                 return handler(Decode(type.Info, type.Codec, body, null), download);
             });
         }
@@ -125,7 +125,7 @@ namespace Evenstep
         private ReadOnlySpan<byte> Encode<T>(Seat? seat, WireType<T> type, T message) where T : class
         {
             if (type.Info.Id >> 24 == 0) throw new ArgumentException($"{type.Info} is in module 0, which is Evenstep's own.");
-            if (type.Info.Travels == Travels.ToClient) throw Errors.WrongDirection.With("message", type.Info.Name);
+            if (type.Info.Direction == MessageDirection.ToClient) throw Errors.WrongDirection.With("message", type.Info.Name);
             if (seat != null && seat.Ended) throw Errors.NoSeat.New();
             if (!HasSession) throw Errors.NoSession.New();
             encoded.Clear();
@@ -135,7 +135,7 @@ namespace Evenstep
 
         private static void RequireBulk(MessageInfo info, bool bulk)
         {
-            if (info.Delivery == Delivery.Bulk == bulk) return;
+            if (info.Class == MessageClass.Bulk == bulk) return;
             throw new ArgumentException(bulk ? $"{info} is not BULK; use Send and On." : $"{info} is BULK; use Transfer and OnBulk.");
         }
 
@@ -163,7 +163,7 @@ namespace Evenstep
                 if (era != then) return;
                 try
                 {
-                    if (subscriber.Info.Travels == Travels.ToServer) throw Errors.WrongDirection.With("message", subscriber.Info.Name);
+                    if (subscriber.Info.Direction == MessageDirection.ToServer) throw Errors.WrongDirection.With("message", subscriber.Info.Name);
                     if (subscriber.Info.IsSealed && !isSealed) throw Errors.SealingRequired.With("message", subscriber.Info.Name);
                     subscriber.Handler?.Invoke(body, seat);
                 }

@@ -35,17 +35,18 @@ namespace Evenstep
             Call(new Sys.RoomCreateReq { Kind = kind, Private = isPrivate, RoomArgs = roomArgs?.Wire, JoinArgs = joinArgs?.Wire }, cancel)
                 .Then(call => Held(call.GetAwaiter().GetResult().Seat));
 
-        /// <summary>Lists every public room of a kind, oldest first.</summary>
+        /// <summary>Lists the oldest 1,000 public rooms of a kind, oldest first.</summary>
         public Task<IReadOnlyList<RoomInfo>> ListRooms(string kind, CancellationToken cancel = default)
         {
+            const int MaxPages = 10; // the server's rate limit allows twice as many at once
             var rooms = new List<RoomInfo>();
-            Task<IReadOnlyList<RoomInfo>> From(ulong after) => Call(new Sys.RoomListReq { Kind = kind, After = after }, cancel).Then(call =>
+            Task<IReadOnlyList<RoomInfo>> From(ulong after, int pages) => Call(new Sys.RoomListReq { Kind = kind, After = after }, cancel).Then(call =>
             {
                 var page = call.GetAwaiter().GetResult();
                 foreach (var room in page.Rooms) rooms.Add(new RoomInfo(room));
-                return page.Next > after ? From(page.Next) : Task.FromResult<IReadOnlyList<RoomInfo>>(rooms);
+                return page.Next > after && pages < MaxPages ? From(page.Next, pages + 1) : Task.FromResult<IReadOnlyList<RoomInfo>>(rooms);
             }).Unwrap();
-            return From(0);
+            return From(0, 1);
         }
 
         private Task<Seat> Join(Sys.RoomJoinReq request, CancellationToken cancel) =>

@@ -24,16 +24,19 @@ namespace Evenstep
         Stale,
         /// <summary>It was for a seat that the player does not hold.</summary>
         NoSeat,
-        /// <summary>Too many waited, to leave or for <see cref="Client.Poll"/>, or had keys of their own.</summary>
-        Overflow,
+        /// <summary>Too many waited, to leave or for <see cref="Client.Poll"/>.</summary>
+        Backlog,
+        /// <summary>It was a soft one with one key too many.</summary>
+        TooManyKeys,
     }
 
     /// <summary>How the link is doing.</summary>
     public readonly struct Quality
     {
-        internal Quality(TimeSpan roundTrip, double loss, bool lane, bool weak) => (RoundTrip, Loss, Lane, Weak) = (roundTrip, loss, lane, weak);
+        internal Quality(TimeSpan rtt, double loss, bool lane, bool weak) => (Rtt, Loss, Lane, Weak) = (rtt, loss, lane, weak);
 
-        public TimeSpan RoundTrip { get; }
+        /// <summary>The lane's smoothed round trip, or else the newest heartbeat's.</summary>
+        public TimeSpan Rtt { get; }
         /// <summary>The share of the lane's datagrams that are lost, from 0 to 1.</summary>
         public double Loss { get; }
         public bool Lane { get; }
@@ -66,11 +69,11 @@ namespace Evenstep
 
         public uint Version { get; }
 
-        /// <summary>What to log in with. Without it or a provider, the stored credential is used, or else a guest is made.</summary>
+        /// <summary>What to log in with. Without it or <see cref="RefreshToken"/>, the stored credential is used, or else a guest is made.</summary>
         public string? Token { get; set; }
 
         /// <summary>Asked inside <see cref="Client.Poll"/> whenever a login needs a token.</summary>
-        public Func<Task<string>>? TokenProvider { get; set; }
+        public Func<Task<string>>? RefreshToken { get; set; }
 
         public ICredentialStore? Credentials { get; set; }
 

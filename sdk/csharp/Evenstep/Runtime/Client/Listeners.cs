@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Diagnostics;
+using System.Globalization;
 
 namespace Evenstep
 {
@@ -69,5 +70,11 @@ namespace Evenstep
         /// <summary>The pause in microseconds after so many retries. Most cuts heal at once; jitter spreads out the rest.</summary>
         public static long Micros(int retries, Random random) =>
             retries == 0 ? 0 : (long)(Math.Min(5e6, 1e5 * Math.Pow(2, retries)) * (1 + random.NextDouble()) / 2);
+
+        /// <summary>The pause in microseconds that a refusal asks for, up to a minute, with up to a quarter more as jitter; or 0.</summary>
+        public static long Asked(EvenstepException reason, Random random) =>
+            reason.Args.TryGetValue("retry_ms", out var text) && ulong.TryParse(text, NumberStyles.None, CultureInfo.InvariantCulture, out ulong ms)
+                ? (long)(Math.Min(ms, 60_000) * 1000.0 * (1 + random.NextDouble() / 4))
+                : 0;
     }
 }

@@ -15,7 +15,7 @@ namespace Evenstep
         private Task<string>? asking;
 
         public Login(ClientOptions options, Action<Exception> report) =>
-            (token, provider, store, this.report) = (options.Token, options.TokenProvider, options.Credentials, report);
+            (token, provider, store, this.report) = (options.Token, options.RefreshToken, options.Credentials, report);
 
         /// <summary>The token for a new session, or null if the provider must be asked.</summary>
         public string? Begin()

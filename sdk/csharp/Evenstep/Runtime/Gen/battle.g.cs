@@ -8,7 +8,7 @@ namespace Evenstep.Sys
     /// <summary>To a client, before anything else of the battle, and again after a resync or a new login. It starts the seat&#39;s player core, or goes to the one that exists.</summary>
     internal sealed partial class BattleStart : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleStart>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleStart> WireType = new(new global::Evenstep.MessageInfo(0xF3000103, "BattleStart", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleStart>(() => new global::Evenstep.Sys.BattleStart()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleStart> WireType = new(new global::Evenstep.MessageInfo(0xF3000103, "BattleStart", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleStart>(() => new global::Evenstep.Sys.BattleStart()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleStart> global::Evenstep.INotify<global::Evenstep.Sys.BattleStart>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -46,7 +46,7 @@ namespace Evenstep.Sys
     /// <summary>To a client, once a tick: the ticks that it has not acknowledged.</summary>
     internal sealed partial class BattleTicks : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleTicks>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleTicks> WireType = new(new global::Evenstep.MessageInfo(0xF3000203, "BattleTicks", delivery: global::Evenstep.Delivery.Realtime, compress: global::Evenstep.Compress.Never, travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleTicks>(() => new global::Evenstep.Sys.BattleTicks()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleTicks> WireType = new(new global::Evenstep.MessageInfo(0xF3000203, "BattleTicks", messageClass: global::Evenstep.MessageClass.Realtime, compression: global::Evenstep.MessageCompression.Never, direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleTicks>(() => new global::Evenstep.Sys.BattleTicks()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleTicks> global::Evenstep.INotify<global::Evenstep.Sys.BattleTicks>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -77,7 +77,7 @@ namespace Evenstep.Sys
     /// <summary>To a client: history, a piece of a snapshot, or the end.</summary>
     internal sealed partial class BattleFeed : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleFeed>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleFeed> WireType = new(new global::Evenstep.MessageInfo(0xF3000303, "BattleFeed", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleFeed>(() => new global::Evenstep.Sys.BattleFeed()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleFeed> WireType = new(new global::Evenstep.MessageInfo(0xF3000303, "BattleFeed", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleFeed>(() => new global::Evenstep.Sys.BattleFeed()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleFeed> global::Evenstep.INotify<global::Evenstep.Sys.BattleFeed>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -108,7 +108,7 @@ namespace Evenstep.Sys
     /// <summary>From a client, once a tick: its unconfirmed inputs and its acknowledgement.</summary>
     internal sealed partial class BattleInput : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleInput>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleInput> WireType = new(new global::Evenstep.MessageInfo(0xF3000403, "BattleInput", delivery: global::Evenstep.Delivery.Realtime, compress: global::Evenstep.Compress.Never, travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleInput>(() => new global::Evenstep.Sys.BattleInput()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleInput> WireType = new(new global::Evenstep.MessageInfo(0xF3000403, "BattleInput", messageClass: global::Evenstep.MessageClass.Realtime, compression: global::Evenstep.MessageCompression.Never, direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleInput>(() => new global::Evenstep.Sys.BattleInput()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleInput> global::Evenstep.INotify<global::Evenstep.Sys.BattleInput>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -140,7 +140,7 @@ namespace Evenstep.Sys
     /// <summary>From a client: that it has loaded, its hashes, or its result.</summary>
     internal sealed partial class BattleReport : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleReport>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleReport> WireType = new(new global::Evenstep.MessageInfo(0xF3000503, "BattleReport", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleReport>(() => new global::Evenstep.Sys.BattleReport()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleReport> WireType = new(new global::Evenstep.MessageInfo(0xF3000503, "BattleReport", direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleReport>(() => new global::Evenstep.Sys.BattleReport()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleReport> global::Evenstep.INotify<global::Evenstep.Sys.BattleReport>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -171,7 +171,7 @@ namespace Evenstep.Sys
     /// <summary>From a client, through no seat, first thing on each connection: a simulation that it has. It replaces an earlier one of that kind and name.</summary>
     internal sealed partial class BattleBuild : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleBuild>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleBuild> WireType = new(new global::Evenstep.MessageInfo(0xF3000603, "BattleBuild", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleBuild>(() => new global::Evenstep.Sys.BattleBuild()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleBuild> WireType = new(new global::Evenstep.MessageInfo(0xF3000603, "BattleBuild", direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleBuild>(() => new global::Evenstep.Sys.BattleBuild()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleBuild> global::Evenstep.INotify<global::Evenstep.Sys.BattleBuild>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;
@@ -282,7 +282,7 @@ namespace Evenstep.Sys
     /// <summary>To a client: a WebAssembly module.</summary>
     internal sealed partial class BattleModule : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleModule>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleModule> WireType = new(new global::Evenstep.MessageInfo(0xF3000803, "BattleModule", delivery: global::Evenstep.Delivery.Bulk, travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleModule>(() => new global::Evenstep.Sys.BattleModule()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleModule> WireType = new(new global::Evenstep.MessageInfo(0xF3000803, "BattleModule", messageClass: global::Evenstep.MessageClass.Bulk, direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleModule>(() => new global::Evenstep.Sys.BattleModule()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleModule> global::Evenstep.INotify<global::Evenstep.Sys.BattleModule>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -313,7 +313,7 @@ namespace Evenstep.Sys
     /// <summary>From a client: its replay of a match in which it was out of step.</summary>
     internal sealed partial class BattleRecording : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.BattleRecording>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleRecording> WireType = new(new global::Evenstep.MessageInfo(0xF3000903, "BattleRecording", delivery: global::Evenstep.Delivery.Bulk, travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleRecording>(() => new global::Evenstep.Sys.BattleRecording()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.BattleRecording> WireType = new(new global::Evenstep.MessageInfo(0xF3000903, "BattleRecording", messageClass: global::Evenstep.MessageClass.Bulk, direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.BattleRecording>(() => new global::Evenstep.Sys.BattleRecording()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.BattleRecording> global::Evenstep.INotify<global::Evenstep.Sys.BattleRecording>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;

@@ -8,7 +8,7 @@ namespace Evenstep.Sys
     /// <summary>To a client when it is seated, and again after a resync or a new login.</summary>
     internal sealed partial class PeerOffer : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.PeerOffer>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerOffer> WireType = new(new global::Evenstep.MessageInfo(0xF6000103, "PeerOffer", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerOffer>(() => new global::Evenstep.Sys.PeerOffer()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerOffer> WireType = new(new global::Evenstep.MessageInfo(0xF6000103, "PeerOffer", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerOffer>(() => new global::Evenstep.Sys.PeerOffer()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.PeerOffer> global::Evenstep.INotify<global::Evenstep.Sys.PeerOffer>.WireType => WireType;
 
         public uint Version { get; set; }
@@ -52,7 +52,7 @@ namespace Evenstep.Sys
     /// <summary>From a client, at once after each offer.</summary>
     internal sealed partial class PeerHello : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.PeerHello>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerHello> WireType = new(new global::Evenstep.MessageInfo(0xF6000203, "PeerHello", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerHello>(() => new global::Evenstep.Sys.PeerHello()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerHello> WireType = new(new global::Evenstep.MessageInfo(0xF6000203, "PeerHello", direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerHello>(() => new global::Evenstep.Sys.PeerHello()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.PeerHello> global::Evenstep.INotify<global::Evenstep.Sys.PeerHello>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -91,7 +91,7 @@ namespace Evenstep.Sys
     /// <summary>To a client: how to reach one of its peers. It replaces an earlier one.</summary>
     internal sealed partial class PeerLink : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.PeerLink>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerLink> WireType = new(new global::Evenstep.MessageInfo(0xF6000303, "PeerLink", compress: global::Evenstep.Compress.Never, travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerLink>(() => new global::Evenstep.Sys.PeerLink()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerLink> WireType = new(new global::Evenstep.MessageInfo(0xF6000303, "PeerLink", compression: global::Evenstep.MessageCompression.Never, direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerLink>(() => new global::Evenstep.Sys.PeerLink()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.PeerLink> global::Evenstep.INotify<global::Evenstep.Sys.PeerLink>.WireType => WireType;
 
         public uint Peer { get; set; }
@@ -209,7 +209,7 @@ namespace Evenstep.Sys
     /// <summary>A sealed datagram of a link that has no better path, with peer as in a signal.</summary>
     internal sealed partial class PeerDatagram : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.PeerDatagram>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerDatagram> WireType = new(new global::Evenstep.MessageInfo(0xF6000503, "PeerDatagram", delivery: global::Evenstep.Delivery.Realtime, compress: global::Evenstep.Compress.Never), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerDatagram>(() => new global::Evenstep.Sys.PeerDatagram()), m => m.Peer);
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerDatagram> WireType = new(new global::Evenstep.MessageInfo(0xF6000503, "PeerDatagram", messageClass: global::Evenstep.MessageClass.Realtime, compression: global::Evenstep.MessageCompression.Never), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerDatagram>(() => new global::Evenstep.Sys.PeerDatagram()), m => m.Peer);
         global::Evenstep.NotifyType<global::Evenstep.Sys.PeerDatagram> global::Evenstep.INotify<global::Evenstep.Sys.PeerDatagram>.WireType => WireType;
 
         public uint Peer { get; set; }
@@ -245,7 +245,7 @@ namespace Evenstep.Sys
     /// <summary>From a client, from once to five times a second: the next part of its replay.</summary>
     internal sealed partial class PeerReport : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.PeerReport>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerReport> WireType = new(new global::Evenstep.MessageInfo(0xF6000603, "PeerReport", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerReport>(() => new global::Evenstep.Sys.PeerReport()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerReport> WireType = new(new global::Evenstep.MessageInfo(0xF6000603, "PeerReport", direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerReport>(() => new global::Evenstep.Sys.PeerReport()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.PeerReport> global::Evenstep.INotify<global::Evenstep.Sys.PeerReport>.WireType => WireType;
 
         /// <summary>That of the newest state that the client has.</summary>
@@ -448,7 +448,7 @@ namespace Evenstep.Sys
     /// <summary>To a client, after each report and each change of a place.</summary>
     internal sealed partial class PeerState : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.PeerState>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerState> WireType = new(new global::Evenstep.MessageInfo(0xF6000703, "PeerState", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerState>(() => new global::Evenstep.Sys.PeerState()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.PeerState> WireType = new(new global::Evenstep.MessageInfo(0xF6000703, "PeerState", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.PeerState>(() => new global::Evenstep.Sys.PeerState()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.PeerState> global::Evenstep.INotify<global::Evenstep.Sys.PeerState>.WireType => WireType;
 
         /// <summary>Counts the changes of places. It is 0 while the players load.</summary>

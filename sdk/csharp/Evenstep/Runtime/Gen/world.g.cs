@@ -8,7 +8,7 @@ namespace Evenstep.Sys
     /// <summary>Begins a view of a world, and ends any earlier one.</summary>
     internal sealed partial class WorldWelcome : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.WorldWelcome>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldWelcome> WireType = new(new global::Evenstep.MessageInfo(0xF2000103, "WorldWelcome", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldWelcome>(() => new global::Evenstep.Sys.WorldWelcome()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldWelcome> WireType = new(new global::Evenstep.MessageInfo(0xF2000103, "WorldWelcome", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldWelcome>(() => new global::Evenstep.Sys.WorldWelcome()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.WorldWelcome> global::Evenstep.INotify<global::Evenstep.Sys.WorldWelcome>.WireType => WireType;
 
         /// <summary>Marks the packets of this view.</summary>
@@ -100,7 +100,7 @@ namespace Evenstep.Sys
     /// <summary>Cells that have changed, as in WorldWelcome.</summary>
     internal sealed partial class WorldCells : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.WorldCells>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldCells> WireType = new(new global::Evenstep.MessageInfo(0xF2000203, "WorldCells", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldCells>(() => new global::Evenstep.Sys.WorldCells()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldCells> WireType = new(new global::Evenstep.MessageInfo(0xF2000203, "WorldCells", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldCells>(() => new global::Evenstep.Sys.WorldCells()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.WorldCells> global::Evenstep.INotify<global::Evenstep.Sys.WorldCells>.WireType => WireType;
 
         public global::System.Collections.Generic.List<uint> Blocked { get; } = new();
@@ -194,7 +194,7 @@ namespace Evenstep.Sys
     /// <summary>From the server, at most once a tick.</summary>
     internal sealed partial class WorldUpdate : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.WorldUpdate>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldUpdate> WireType = new(new global::Evenstep.MessageInfo(0xF2000403, "WorldUpdate", delivery: global::Evenstep.Delivery.Realtime, compress: global::Evenstep.Compress.Never, travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldUpdate>(() => new global::Evenstep.Sys.WorldUpdate()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldUpdate> WireType = new(new global::Evenstep.MessageInfo(0xF2000403, "WorldUpdate", messageClass: global::Evenstep.MessageClass.Realtime, compression: global::Evenstep.MessageCompression.Never, direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldUpdate>(() => new global::Evenstep.Sys.WorldUpdate()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.WorldUpdate> global::Evenstep.INotify<global::Evenstep.Sys.WorldUpdate>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -225,7 +225,7 @@ namespace Evenstep.Sys
     /// <summary>From the client: acknowledgements and moves.</summary>
     internal sealed partial class WorldInput : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.WorldInput>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldInput> WireType = new(new global::Evenstep.MessageInfo(0xF2000503, "WorldInput", delivery: global::Evenstep.Delivery.Realtime, compress: global::Evenstep.Compress.Never, travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldInput>(() => new global::Evenstep.Sys.WorldInput()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldInput> WireType = new(new global::Evenstep.MessageInfo(0xF2000503, "WorldInput", messageClass: global::Evenstep.MessageClass.Realtime, compression: global::Evenstep.MessageCompression.Never, direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldInput>(() => new global::Evenstep.Sys.WorldInput()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.WorldInput> global::Evenstep.INotify<global::Evenstep.Sys.WorldInput>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<byte[]> _spares1;
@@ -257,7 +257,7 @@ namespace Evenstep.Sys
     /// <summary>What the client saw and the server cannot.</summary>
     internal sealed partial class WorldReport : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Evenstep.Sys.WorldReport>
     {
-        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldReport> WireType = new(new global::Evenstep.MessageInfo(0xF2000603, "WorldReport", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldReport>(() => new global::Evenstep.Sys.WorldReport()));
+        public static readonly global::Evenstep.NotifyType<global::Evenstep.Sys.WorldReport> WireType = new(new global::Evenstep.MessageInfo(0xF2000603, "WorldReport", direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Evenstep.Sys.WorldReport>(() => new global::Evenstep.Sys.WorldReport()));
         global::Evenstep.NotifyType<global::Evenstep.Sys.WorldReport> global::Evenstep.INotify<global::Evenstep.Sys.WorldReport>.WireType => WireType;
 
         public global::System.Collections.Generic.List<uint> StallMs { get; } = new();

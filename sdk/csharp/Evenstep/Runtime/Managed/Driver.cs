@@ -71,7 +71,7 @@ namespace Evenstep.Managed
                 Session.Mailbox.Tell(events => events.Ended(reason));
                 return;
             }
-            long delay = Backoff.Micros(retries++, random);
+            long delay = Math.Max(Backoff.Micros(retries++, random), Backoff.Asked(reason, random));
             retryAt = now + delay;
             TimeSpan pause = paused ? Timeout.InfiniteTimeSpan : TimeSpan.FromTicks(delay * 10);
             Session.Mailbox.Tell(events => events.Retrying(reason, pause));

@@ -36,7 +36,7 @@ namespace Evenstep.Managed
         /// <summary>Takes the next number, and reports whether <paramref name="body"/> is now a whole message.</summary>
         public bool Accept(in Packet packet, ref ReadOnlySpan<byte> body, int maxMessageBytes)
         {
-            int series = packet.Class == Delivery.Notice ? 1 : 0;
+            int series = packet.Class == MessageClass.Notice ? 1 : 0;
             ByteBuffer pieces = joined[series];
             bool begun = joining[series] != 0;
             if (packet.Module == 0 || packet.IsLatest || begun && joining[series] != packet.Id) throw Errors.BadFrame.New();

@@ -44,10 +44,10 @@ namespace Evenstep.Managed
                 return null;
             }
             var slot = new Slot(packet);
-            var slots = packet.Class == Delivery.Soft ? soft : realtime;
+            var slots = packet.Class == MessageClass.Soft ? soft : realtime;
             if (!slots.TryGetValue(slot, out ulong last) && slots.Count >= MaxSlots)
             {
-                if (slots == soft) return DropReason.Overflow;
+                if (slots == soft) return DropReason.TooManyKeys;
                 realtime.Clear();
                 floor = highestRealtime;
             }

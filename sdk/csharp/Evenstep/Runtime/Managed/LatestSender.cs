@@ -45,7 +45,7 @@ namespace Evenstep.Managed
 
         public void Add(Packet packet, ReadOnlySpan<byte> body, long now)
         {
-            bool isSoft = packet.Class == Delivery.Soft;
+            bool isSoft = packet.Class == MessageClass.Soft;
             var slots = isSoft ? soft : realtime;
             var slot = new Slot(packet);
             if (packet.Keyed && slots.TryGetValue(slot, out var entry))
@@ -67,7 +67,7 @@ namespace Evenstep.Managed
             entry.Body.Write(body);
             if (isSoft) (unsettled[stamp], softDue) = (entry, now);
             else waitingBytes += body.Length;
-            for (; waiting.Count > MaxSlots || waitingBytes > MaxWaitingBytes; drops[(int)DropReason.Overflow]++) TakeWaiting();
+            for (; waiting.Count > MaxSlots || waitingBytes > MaxWaitingBytes; drops[(int)DropReason.Backlog]++) TakeWaiting();
         }
 
         public void Write(FrameWriter output, int until, long now, long roundTrip, bool weak)

@@ -35,7 +35,7 @@ namespace Evenstep.Managed
         /// <summary>Returns how many older messages made room.</summary>
         public int Add(in Packet packet, ReadOnlySpan<byte> body)
         {
-            (packet.Class == Delivery.Realtime ? Realtime : Ordered).Add(packet, body);
+            (packet.Class == MessageClass.Realtime ? Realtime : Ordered).Add(packet, body);
             int dropped = 0;
             for (; Weight(Realtime) > MaxRealtimeBytes; dropped++) Realtime.RemoveFirst(1);
             return dropped;

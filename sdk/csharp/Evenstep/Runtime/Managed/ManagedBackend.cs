@@ -88,14 +88,14 @@ namespace Evenstep.Managed
         public void Send(MessageInfo info, ulong seat, ulong call, ulong key, ReadOnlySpan<byte> body)
         {
             if (info.IsSealed || info.ResponseSealed) throw Errors.SealingRequired.With("cause", "a managed session does not seal");
-            var packet = new Packet { Id = info.Id, Seat = seat, Call = call, Class = info.Delivery, Key = key };
+            var packet = new Packet { Id = info.Id, Seat = seat, Call = call, Class = info.Class, Key = key };
             packet.Keyed = packet.IsLatest && !info.Keyless;
             lock (gate)
             {
                 Session session = Live.Session;
                 int limit = Session.BodyLimit(packet, session.MaxMessageBytes);
                 if (body.Length > limit) throw Errors.TooLarge.With("limit", limit);
-                var packed = bodies.Compress(ref packet, body, info.Compress, session.Codec);
+                var packed = bodies.Compress(ref packet, body, info.Compression, session.Codec);
                 session.Send(packet, packed, clock());
                 Live.Current?.Flush();
             }

@@ -37,7 +37,7 @@ namespace Evenstep.Managed
             int pieces = Math.Max(0, body.Length - 1) / PieceBytes;
             long size = (long)pieces * piece.RecordSize(PieceBytes) + packet.RecordSize(body.Length - pieces * PieceBytes);
             if (numbered.Size + notices.Size + size > MaxQueuedBytes) return false;
-            PacketQueue queue = packet.Class == Delivery.Notice ? notices : numbered;
+            PacketQueue queue = packet.Class == MessageClass.Notice ? notices : numbered;
             for (int i = 0; i < pieces; i++) queue.Add(piece, body.Slice(i * PieceBytes, PieceBytes));
             queue.Add(packet, body.Slice(pieces * PieceBytes));
             return true;

@@ -57,7 +57,7 @@ namespace Evenstep.Managed
         /// <summary>Accepts a message for delivery, or throws.</summary>
         public void Send(in Packet packet, ReadOnlySpan<byte> body, long now)
         {
-            if (packet.Class == Delivery.Realtime && !Established) settings.Drops[(int)DropReason.NoPath]++;
+            if (packet.Class == MessageClass.Realtime && !Established) settings.Drops[(int)DropReason.NoPath]++;
             // The game may not have heard yet that the seat has ended, and nothing would settle it.
             else if (packet.IsLatest && packet.Seat != 0 && !seats.Contains(packet.Seat)) settings.Drops[(int)DropReason.NoSeat]++;
             else if (packet.IsLatest) latest.Add(packet, body, now);
@@ -149,7 +149,7 @@ namespace Evenstep.Managed
             if (!packet.IsLatest || packet.IsFragment || packet.Module == 0 || MessageInfo.KindOf(packet.Id) != Kind.Notify) throw Errors.BadFrame.New();
             DropReason? drop = packet.Seat != 0 && !seats.Contains(packet.Seat) ? DropReason.NoSeat : filter.Admit(packet);
             // One that finds no room here is settled when it comes again.
-            if (packet.Class == Delivery.Soft && (drop == null || drop == DropReason.Stale) && settles.Length < MaxSettleBytes) settles.Varint(packet.Stamp);
+            if (packet.Class == MessageClass.Soft && (drop == null || drop == DropReason.Stale) && settles.Length < MaxSettleBytes) settles.Varint(packet.Stamp);
             if (drop == null) Deliver(packet, body);
             else settings.Drops[(int)drop]++;
         }
@@ -160,7 +160,7 @@ namespace Evenstep.Managed
             if ((packet.Flags & Packet.SealedFlag) != 0) TellUnreadable(packet, Errors.BadSeal.New());
             else if (codec != 0 && codec != Codec) TellUnreadable(packet, Errors.BadBody.With("cause", "codec"));
             else if (body.Length > limit) TellUnreadable(packet, Errors.TooLarge.With("limit", limit));
-            else settings.Drops[(int)DropReason.Overflow] += Mailbox.Add(packet, body);
+            else settings.Drops[(int)DropReason.Backlog] += Mailbox.Add(packet, body);
         }
 
         private void TellUnreadable(Packet packet, EvenstepException reason) => Mailbox.Tell(events => Unreadable(events, packet, reason));

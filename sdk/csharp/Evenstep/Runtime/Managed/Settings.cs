@@ -16,7 +16,7 @@ namespace Evenstep.Managed
         public readonly RemoteCertificateValidationCallback? ValidateCertificate;
         public readonly byte[] Instance = new byte[16];
         public readonly ServerClock ServerClock = new ServerClock();
-        public readonly long[] Drops = new long[(int)DropReason.Overflow + 1];
+        public readonly long[] Drops = new long[(int)DropReason.TooManyKeys + 1];
 
         public Settings(ClientOptions options)
         {

@@ -10,7 +10,7 @@ namespace Evenstep.Native
         public enum Status
         {
             Ok = 0, EArgument = -1, EHandle = -2, EState = -3, EBuffer = -4, ELimit = -5, ENotFound = -6,
-            ERefused = -7, EUnknown = -8, ECancelled = -9, ETimeout = -10, EFailed = -11, EPanic = -12,
+            ERefused = -7, EOutcomeUnknown = -8, ECancelled = -9, ETimeout = -10, EFailed = -11, EPanic = -12,
         }
 
         public enum EventKind : uint
@@ -40,7 +40,7 @@ namespace Evenstep.Native
         {
             public uint Size, Flags;
             public IntPtr Url, Fallbacks, Token, Compression, ServerKey, TlsRoots, TlsServerName, TlsCertificate, TlsKey;
-            public uint SchemaVersion, QueueBytes;
+            public uint Version, QueueBytes;
         }
 
         public struct SessionInfo
@@ -62,7 +62,7 @@ namespace Evenstep.Native
             public IntPtr Room;
         }
 
-        public struct Type { public uint Size, Id, Delivery, Flags; }
+        public struct Type { public uint Size, Id, MessageClass, Flags; }
 
         public struct SeatInfo
         {

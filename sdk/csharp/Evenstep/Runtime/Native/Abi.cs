@@ -14,7 +14,7 @@ namespace Evenstep.Native
 #endif
         private const CallingConvention Cdecl = CallingConvention.Cdecl;
 
-        public const uint Version = 0x00010001;
+        public const uint Version = 0x00010000;
 
         [DllImport(Library, CallingConvention = Cdecl)]
         public static extern uint evenstep_abi_version();

@@ -28,11 +28,11 @@ namespace Evenstep.Native
         public static EvenstepException ToException(this in Abi.Error error, ErrorCode unnamed)
         {
             var cause = new IOException(error.Message.Text());
-            if (error.Code == 0 || error.Status == Abi.Status.EUnknown)
+            if (error.Code == 0 || error.Status == Abi.Status.EOutcomeUnknown)
             {
                 return error.Status switch
                 {
-                    Abi.Status.EUnknown => Errors.OutcomeUnknown.New(cause),
+                    Abi.Status.EOutcomeUnknown => Errors.OutcomeUnknown.New(cause),
                     Abi.Status.ELimit => Errors.QueueFull.New(cause),
                     Abi.Status.ETimeout => Errors.Timeout.New(cause),
                     _ => unnamed.With("cause", cause.Message),

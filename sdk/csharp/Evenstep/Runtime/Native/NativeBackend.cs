@@ -172,10 +172,10 @@ namespace Evenstep.Native
         {
             const uint FirstOwnModule = 240;
             uint flags = (info.IsSealed ? Abi.Sealed : 0) | (info.ResponseSealed ? Abi.ResponseSealed : 0) | (info.Keyless ? Abi.Keyless : 0);
-            flags |= info.Compress switch { Compress.From64Bytes => Abi.CompressFrom64, Compress.Never => Abi.CompressNever, _ => 0 };
-            flags |= info.Travels switch { Travels.ToServer => Abi.ToServer, Travels.ToClient => Abi.ToClient, _ => 0 };
+            flags |= info.Compression switch { MessageCompression.From64Bytes => Abi.CompressFrom64, MessageCompression.Never => Abi.CompressNever, _ => 0 };
+            flags |= info.Direction switch { MessageDirection.ToServer => Abi.ToServer, MessageDirection.ToClient => Abi.ToClient, _ => 0 };
             flags |= info.Id >> 24 >= FirstOwnModule ? Abi.OwnModule : 0;
-            return new Abi.Type { Size = Interop.SizeOf<Abi.Type>(), Id = info.Id, Delivery = (uint)info.Delivery, Flags = flags };
+            return new Abi.Type { Size = Interop.SizeOf<Abi.Type>(), Id = info.Id, MessageClass = (uint)info.Class, Flags = flags };
         }
 
         private void Listen(MessageInfo info)

@@ -90,7 +90,7 @@ namespace Evenstep.Native
             using var pins = new Pins();
             var config = new Abi.Config
             {
-                Size = Interop.SizeOf<Abi.Config>(), Flags = flags | (token == null ? Abi.AskToken : 0), SchemaVersion = version, QueueBytes = queueBytes,
+                Size = Interop.SizeOf<Abi.Config>(), Flags = flags | (token == null ? Abi.AskToken : 0), Version = version, QueueBytes = queueBytes,
                 Url = pins.Of(url, "A URL"), Fallbacks = pins.Of(fallbacks, "A URL"), Token = pins.Of(token, "The token"),
                 Compression = pins.Of(compression, "Compression"), ServerKey = pins.Of(serverKey),
                 TlsRoots = pins.Of(roots, "TlsRoots"), TlsServerName = pins.Of(serverName, "TlsServerName"),

@@ -13,9 +13,9 @@ namespace Evenstep.Wire
         private readonly Lz4 lz4 = new Lz4();
 
         /// <summary>Compresses if that is called for and helps, and then sets the packet's flag.</summary>
-        public ReadOnlySpan<byte> Compress(ref Packet packet, ReadOnlySpan<byte> body, Compress when, int codec)
+        public ReadOnlySpan<byte> Compress(ref Packet packet, ReadOnlySpan<byte> body, MessageCompression when, int codec)
         {
-            bool wanted = when == Evenstep.Compress.From64Bytes ? body.Length >= 64 : when == Evenstep.Compress.Above256Bytes && body.Length > 256;
+            bool wanted = when == MessageCompression.From64Bytes ? body.Length >= 64 : when == MessageCompression.Above256Bytes && body.Length > 256;
             if (!wanted || codec == 0 || packet.Module == Ids.RoomModule || packet.Module == Ids.BulkModule) return body;
             packed.Clear();
             packed.Varint((ulong)body.Length);

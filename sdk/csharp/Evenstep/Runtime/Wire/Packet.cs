@@ -23,11 +23,11 @@ namespace Evenstep.Wire
         /// <summary>Never the envelope's.</summary>
         public int Flags;
         public ulong Ack, Call, Seat, Key, Stamp;
-        public Delivery Class;
+        public MessageClass Class;
         public bool Error, Keyed;
 
         public readonly uint Module => Id >> 24;
-        public readonly bool IsLatest => Class == Delivery.Realtime || Class == Delivery.Soft;
+        public readonly bool IsLatest => Class == MessageClass.Realtime || Class == MessageClass.Soft;
         public readonly bool IsFragment => (Flags & FragmentFlag) != 0;
 
         /// <summary>Its length byte included.</summary>
@@ -66,8 +66,8 @@ namespace Evenstep.Wire
             packet.Error = (mask & ErrorBit) != 0;
             if ((mask & SeatBit) != 0) packet.Seat = reader.UInt64();
             ulong delivery = (mask & ClassBit) != 0 ? reader.UInt64() : 0;
-            if (delivery > (ulong)Delivery.Notice) throw new FormatException("The class is unknown.");
-            packet.Class = (Delivery)delivery;
+            if (delivery > (ulong)MessageClass.Notice) throw new FormatException("The class is unknown.");
+            packet.Class = (MessageClass)delivery;
             packet.Keyed = (mask & KeyBit) != 0;
             if (packet.Keyed) packet.Key = reader.UInt64();
             if ((mask & StampBit) != 0) packet.Stamp = reader.UInt64();

@@ -14,14 +14,14 @@ namespace Evenstep.Worlds
             public Seat? Seat;
             public Entity<TState>? Entity;
             public TState? Before;
-            public Displacement Cause;
+            public Cause Cause;
             public Exception? Error;
         }
 
         private readonly Listeners<Action<Seat>> arrived;
         private readonly Listeners<Action<Entity<TState>>> entered, left;
         private readonly Listeners<Action<Entity<TState>, TState>> changed;
-        private readonly Listeners<Action<Displacement>> displaced;
+        private readonly Listeners<Action<Cause>> displaced;
         private readonly Listeners<Action> mapChanged;
         private readonly Listeners<Action<Exception>> failed;
         /// <summary>What is yet to be told. A listener may end the stay, whose news must then come after the rest.</summary>
@@ -44,7 +44,7 @@ namespace Evenstep.Worlds
         public event Action<Entity<TState>> Left { add => left.Add(value); remove => left.Remove(value); }
 
         /// <summary>The server has overruled the player's movement.</summary>
-        public event Action<Displacement> Displaced { add => displaced.Add(value); remove => displaced.Remove(value); }
+        public event Action<Cause> Displaced { add => displaced.Add(value); remove => displaced.Remove(value); }
 
         /// <summary>Cells of <see cref="Map"/> have closed or opened.</summary>
         public event Action MapChanged { add => mapChanged.Add(value); remove => mapChanged.Remove(value); }

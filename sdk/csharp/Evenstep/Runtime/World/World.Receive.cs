@@ -110,7 +110,7 @@ namespace Evenstep.Worlds
             catch (FormatException error) { Fail(new FormatException("An update of the world is malformed.", error)); }
             if (!known && view.Walker.Placed) due.Enqueue(new Notice { Topic = Topic.Arrived, Seat = seat });
             foreach (var (kind, replica) in view.News) Note(kind, replica);
-            if (known && view.Displaced is Displacement cause) due.Enqueue(new Notice { Topic = Topic.Displaced, Cause = cause });
+            if (known && view.Displaced is Cause cause) due.Enqueue(new Notice { Topic = Topic.Displaced, Cause = cause });
             Tell();
         }
 

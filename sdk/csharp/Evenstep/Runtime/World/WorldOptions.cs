@@ -6,7 +6,7 @@ using System.IO;
 namespace Evenstep.Worlds
 {
     /// <summary>Why the server overruled the player's movement.</summary>
-    public enum Displacement
+    public enum Cause
     {
         /// <summary>A request was illegal.</summary>
         Corrected = 1,

@@ -38,7 +38,7 @@ namespace Tsfixture
 
     public sealed partial class SecretMove : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.SecretMove>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.SecretMove> WireType = new(new global::Evenstep.MessageInfo(0x07000203, "SecretMove", delivery: global::Evenstep.Delivery.Realtime, keyless: true, isSealed: true), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.SecretMove>(() => new global::Tsfixture.SecretMove()));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.SecretMove> WireType = new(new global::Evenstep.MessageInfo(0x07000203, "SecretMove", messageClass: global::Evenstep.MessageClass.Realtime, keyless: true, isSealed: true), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.SecretMove>(() => new global::Tsfixture.SecretMove()));
         global::Evenstep.NotifyType<global::Tsfixture.SecretMove> global::Evenstep.INotify<global::Tsfixture.SecretMove>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;
@@ -68,7 +68,7 @@ namespace Tsfixture
 
     public sealed partial class SecretScore : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.SecretScore>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.SecretScore> WireType = new(new global::Evenstep.MessageInfo(0x07000303, "SecretScore", delivery: global::Evenstep.Delivery.Soft, isSealed: true), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.SecretScore>(() => new global::Tsfixture.SecretScore()), m => unchecked((ulong)(long)m.Player));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.SecretScore> WireType = new(new global::Evenstep.MessageInfo(0x07000303, "SecretScore", messageClass: global::Evenstep.MessageClass.Soft, isSealed: true), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.SecretScore>(() => new global::Tsfixture.SecretScore()), m => unchecked((ulong)(long)m.Player));
         global::Evenstep.NotifyType<global::Tsfixture.SecretScore> global::Evenstep.INotify<global::Tsfixture.SecretScore>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;
@@ -103,7 +103,7 @@ namespace Tsfixture
 
     public sealed partial class SecretNews : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.SecretNews>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.SecretNews> WireType = new(new global::Evenstep.MessageInfo(0x07000403, "SecretNews", delivery: global::Evenstep.Delivery.Notice, isSealed: true), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.SecretNews>(() => new global::Tsfixture.SecretNews()));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.SecretNews> WireType = new(new global::Evenstep.MessageInfo(0x07000403, "SecretNews", messageClass: global::Evenstep.MessageClass.Notice, isSealed: true), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.SecretNews>(() => new global::Tsfixture.SecretNews()));
         global::Evenstep.NotifyType<global::Tsfixture.SecretNews> global::Evenstep.INotify<global::Tsfixture.SecretNews>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;
@@ -222,7 +222,7 @@ namespace Tsfixture
     /// <summary>An upload is refused if the name is &#34;fail&#34;.</summary>
     public sealed partial class File : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.File>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.File> WireType = new(new global::Evenstep.MessageInfo(0x08000103, "File", delivery: global::Evenstep.Delivery.Bulk), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.File>(() => new global::Tsfixture.File()));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.File> WireType = new(new global::Evenstep.MessageInfo(0x08000103, "File", messageClass: global::Evenstep.MessageClass.Bulk), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.File>(() => new global::Tsfixture.File()));
         global::Evenstep.NotifyType<global::Tsfixture.File> global::Evenstep.INotify<global::Tsfixture.File>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;

@@ -7,7 +7,7 @@ namespace Tsfixture
 {
     public sealed partial class Pose : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.Pose>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Pose> WireType = new(new global::Evenstep.MessageInfo(0x06000103, "Pose", delivery: global::Evenstep.Delivery.Realtime, compress: global::Evenstep.Compress.Never), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Pose>(() => new global::Tsfixture.Pose()), m => unchecked((ulong)(long)m.UnitId));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Pose> WireType = new(new global::Evenstep.MessageInfo(0x06000103, "Pose", messageClass: global::Evenstep.MessageClass.Realtime, compression: global::Evenstep.MessageCompression.Never), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Pose>(() => new global::Tsfixture.Pose()), m => unchecked((ulong)(long)m.UnitId));
         global::Evenstep.NotifyType<global::Tsfixture.Pose> global::Evenstep.INotify<global::Tsfixture.Pose>.WireType => WireType;
 
         public long UnitId { get; set; }
@@ -47,7 +47,7 @@ namespace Tsfixture
 
     public sealed partial class Ready : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.Ready>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Ready> WireType = new(new global::Evenstep.MessageInfo(0x06000203, "Ready", delivery: global::Evenstep.Delivery.Soft), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Ready>(() => new global::Tsfixture.Ready()), m => m.Team);
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Ready> WireType = new(new global::Evenstep.MessageInfo(0x06000203, "Ready", messageClass: global::Evenstep.MessageClass.Soft), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Ready>(() => new global::Tsfixture.Ready()), m => m.Team);
         global::Evenstep.NotifyType<global::Tsfixture.Ready> global::Evenstep.INotify<global::Tsfixture.Ready>.WireType => WireType;
 
         public uint Team { get; set; }
@@ -81,7 +81,7 @@ namespace Tsfixture
 
     public sealed partial class Badge : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.Badge>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Badge> WireType = new(new global::Evenstep.MessageInfo(0x06000303, "Badge", delivery: global::Evenstep.Delivery.Notice, compress: global::Evenstep.Compress.Never), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Badge>(() => new global::Tsfixture.Badge()));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Badge> WireType = new(new global::Evenstep.MessageInfo(0x06000303, "Badge", messageClass: global::Evenstep.MessageClass.Notice, compression: global::Evenstep.MessageCompression.Never), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Badge>(() => new global::Tsfixture.Badge()));
         global::Evenstep.NotifyType<global::Tsfixture.Badge> global::Evenstep.INotify<global::Tsfixture.Badge>.WireType => WireType;
 
         public uint Number { get; set; }

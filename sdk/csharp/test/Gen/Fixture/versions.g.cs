@@ -81,7 +81,7 @@ namespace Tsfixture
 
     public sealed partial class Rumour : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.Rumour>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Rumour> WireType = new(new global::Evenstep.MessageInfo(0x14000203, "Rumour", since: 3, travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Rumour>(() => new global::Tsfixture.Rumour()));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Rumour> WireType = new(new global::Evenstep.MessageInfo(0x14000203, "Rumour", since: 3, direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Rumour>(() => new global::Tsfixture.Rumour()));
         global::Evenstep.NotifyType<global::Tsfixture.Rumour> global::Evenstep.INotify<global::Tsfixture.Rumour>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;
@@ -151,7 +151,7 @@ namespace Tsfixture
 
     public sealed partial class Receipt : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Tsfixture.Receipt>
     {
-        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Receipt> WireType = new(new global::Evenstep.MessageInfo(0x14000403, "Receipt", delivery: global::Evenstep.Delivery.Bulk), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Receipt>(() => new global::Tsfixture.Receipt()));
+        public static readonly global::Evenstep.NotifyType<global::Tsfixture.Receipt> WireType = new(new global::Evenstep.MessageInfo(0x14000403, "Receipt", messageClass: global::Evenstep.MessageClass.Bulk), new global::Evenstep.Proto.ProtoCodec<global::Tsfixture.Receipt>(() => new global::Tsfixture.Receipt()));
         global::Evenstep.NotifyType<global::Tsfixture.Receipt> global::Evenstep.INotify<global::Tsfixture.Receipt>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;

@@ -72,10 +72,10 @@ namespace Evenstep.Worlds
             if (began) Begin(update);
             Replay();
             blend = default;
-            if (!known || began && update.Cause == Displacement.Teleported) return 0;
+            if (!known || began && update.Cause == Cause.Teleported) return 0;
             WorldPoint truth = Truth(now).Point;
             blend = new Blend(shown, truth, Speed, now);
-            return began && (update.Cause == Displacement.KnockedBack || update.Cause == Displacement.Led) ? 0 : believed.Distance(truth);
+            return began && (update.Cause == Cause.KnockedBack || update.Cause == Cause.Led) ? 0 : believed.Distance(truth);
         }
 
         private bool Held(double t) => t < body.Floor;
@@ -90,7 +90,7 @@ namespace Evenstep.Worlds
             placed = false;
             EndStream();
             // The network's fault does not cost the player their goal.
-            if (update.Cause != Displacement.Late) wish.Clear();
+            if (update.Cause != Cause.Late) wish.Clear();
             else if (granted.IsRoute && !wish.IsSet && !Driven) wish.CopyFrom(granted);
             granted.Clear();
             unfinished = false;

@@ -25,7 +25,7 @@ namespace Evenstep.Worlds
         /// <summary>In milliseconds and in cells. They grow until their reader takes them.</summary>
         public readonly List<double> Stalls = new List<double>(), PullBacks = new List<double>();
         /// <summary>Why the last update began an epoch, if it did.</summary>
-        public Displacement? Displaced;
+        public Cause? Displaced;
         /// <summary>The longest that the game has been too busy to look for an update since the last, which is no stall of the link.</summary>
         public double AwayMs;
 

@@ -55,7 +55,7 @@ namespace Evenstep.Worlds
         /// <summary>Whether it has the player's epoch, cause and body.</summary>
         public bool HasOwn;
         public long Epoch;
-        public Displacement Cause;
+        public Cause Cause;
         public Body Body = new Body();
 
         public int Count { get; private set; }
@@ -82,7 +82,7 @@ namespace Evenstep.Worlds
         private void ReadOwn(ref ProtoReader reader)
         {
             Epoch = reader.UpTo(Numbers.MaxCount);
-            Cause = (Displacement)reader.Byte();
+            Cause = (Cause)reader.Byte();
             Body.Floor = reader.UpTo(Numbers.MaxTime);
             Body.Pace.Clear();
             Body.Track.Clear();

@@ -8,7 +8,7 @@ namespace Chat
     /// <summary>A member says something to its room.</summary>
     public sealed partial class Say : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Chat.Say>
     {
-        public static readonly global::Evenstep.NotifyType<global::Chat.Say> WireType = new(new global::Evenstep.MessageInfo(0x04000103, "Say", travels: global::Evenstep.Travels.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Chat.Say>(() => new global::Chat.Say()));
+        public static readonly global::Evenstep.NotifyType<global::Chat.Say> WireType = new(new global::Evenstep.MessageInfo(0x04000103, "Say", direction: global::Evenstep.MessageDirection.ToServer), new global::Evenstep.Proto.ProtoCodec<global::Chat.Say>(() => new global::Chat.Say()));
         global::Evenstep.NotifyType<global::Chat.Say> global::Evenstep.INotify<global::Chat.Say>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;
@@ -40,7 +40,7 @@ namespace Chat
     /// <summary>The room passes it on to every member, the speaker included.</summary>
     public sealed partial class Said : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Chat.Said>
     {
-        public static readonly global::Evenstep.NotifyType<global::Chat.Said> WireType = new(new global::Evenstep.MessageInfo(0x04000203, "Said", travels: global::Evenstep.Travels.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Chat.Said>(() => new global::Chat.Said()));
+        public static readonly global::Evenstep.NotifyType<global::Chat.Said> WireType = new(new global::Evenstep.MessageInfo(0x04000203, "Said", direction: global::Evenstep.MessageDirection.ToClient), new global::Evenstep.Proto.ProtoCodec<global::Chat.Said>(() => new global::Chat.Said()));
         global::Evenstep.NotifyType<global::Chat.Said> global::Evenstep.INotify<global::Chat.Said>.WireType => WireType;
 
         private global::Evenstep.Proto.Spares<string> _spares1;

@@ -17,7 +17,7 @@ namespace Zoo.Names
     /// <summary>A comment with &lt;tags&gt; &amp; */ in it.</summary>
     public sealed partial class @class : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Zoo.Names.@class>
     {
-        public static readonly global::Evenstep.NotifyType<global::Zoo.Names.@class> WireType = new(new global::Evenstep.MessageInfo(0x01000103, "class", delivery: global::Evenstep.Delivery.Soft), new global::Evenstep.Proto.ProtoCodec<global::Zoo.Names.@class>(() => new global::Zoo.Names.@class()), m => unchecked((ulong)(long)m.Event));
+        public static readonly global::Evenstep.NotifyType<global::Zoo.Names.@class> WireType = new(new global::Evenstep.MessageInfo(0x01000103, "class", messageClass: global::Evenstep.MessageClass.Soft), new global::Evenstep.Proto.ProtoCodec<global::Zoo.Names.@class>(() => new global::Zoo.Names.@class()), m => unchecked((ulong)(long)m.Event));
         global::Evenstep.NotifyType<global::Zoo.Names.@class> global::Evenstep.INotify<global::Zoo.Names.@class>.WireType => WireType;
 
         public enum ChoiceOneofCase
@@ -145,7 +145,7 @@ namespace Zoo.Names
 
     public sealed partial class Schema : global::Evenstep.Proto.ProtoMessage, global::Evenstep.INotify<global::Zoo.Names.Schema>
     {
-        public static readonly global::Evenstep.NotifyType<global::Zoo.Names.Schema> WireType = new(new global::Evenstep.MessageInfo(0x01000203, "Schema", delivery: global::Evenstep.Delivery.Realtime), new global::Evenstep.Proto.ProtoCodec<global::Zoo.Names.Schema>(() => new global::Zoo.Names.Schema()), m => m.Schema_ ? 1UL : 0UL);
+        public static readonly global::Evenstep.NotifyType<global::Zoo.Names.Schema> WireType = new(new global::Evenstep.MessageInfo(0x01000203, "Schema", messageClass: global::Evenstep.MessageClass.Realtime), new global::Evenstep.Proto.ProtoCodec<global::Zoo.Names.Schema>(() => new global::Zoo.Names.Schema()), m => m.Schema_ ? 1UL : 0UL);
         global::Evenstep.NotifyType<global::Zoo.Names.Schema> global::Evenstep.INotify<global::Zoo.Names.Schema>.WireType => WireType;
 
         public bool Schema_ { get; set; }
