@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ const (
 	// The pause between attempts doubles from the first to the longest.
 	firstPause   = 100 * time.Millisecond
 	longestPause = 5 * time.Second
+	// longestAskedMs bounds the pause that a refusal may ask for.
+	longestAskedMs = 60_000
 	// steady is how long a connection must have lasted for the next attempt to
 	// start at once. A server that accepts and then drops us is not hammered.
 	steady = time.Second
@@ -78,9 +81,10 @@ func (c *Client) run(endpoints []endpoint) {
 	var pause time.Duration
 	for next, failures := 0, 0; c.ctx.Err() == nil; {
 		lasted, attached := c.attempt(endpoints[next])
+		asked := c.askedPause()
 		if attached {
 			failures = 0
-		} else if next, failures = (next+1)%len(endpoints), failures+1; failures%len(endpoints) != 0 {
+		} else if next, failures = (next+1)%len(endpoints), failures+1; failures%len(endpoints) != 0 && asked == 0 {
 			continue // each endpoint gets its try before a pause
 		}
 		if lasted >= steady {
@@ -91,11 +95,24 @@ func (c *Client) run(endpoints []endpoint) {
 			pause = min(max(2*pause, firstPause), longestPause)
 		}
 		// Jitter keeps the players of a restarted server from coming back as one.
-		c.sleep(pause/2 + rand.N(pause/2+1))
+		c.sleep(max(pause/2+rand.N(pause/2+1), asked+rand.N(asked/4+1)))
 		for c.isBehind() && c.ctx.Err() == nil {
 			c.sleep(firstPause)
 		}
 	}
+}
+
+// askedPause returns how long the server that ended the last attempt asked to
+// be left alone, or 0.
+func (c *Client) askedPause() time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	refusal, ok := errors.AsType[*wire.Error](c.reason)
+	if !ok || refusal == nil {
+		return 0
+	}
+	ms, _ := strconv.ParseUint(refusal.Args["retry_ms"], 10, 64) // 0 if it is no number
+	return time.Duration(min(ms, longestAskedMs)) * time.Millisecond
 }
 
 func (c *Client) sleep(d time.Duration) {

@@ -89,7 +89,7 @@ func (p *player) login(token string) {
 
 // resumes waits for the player to lose its connection and come back.
 func (p *player) resumes() {
-	p.expect("resuming")
+	p.next("resuming")
 	p.expect("connected", p.user)
 }
 

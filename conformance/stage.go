@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/conformance/internal/pb"
@@ -28,6 +29,7 @@ type stage struct {
 	transcript transcript
 	network    *netsim.Network
 	server     *server
+	refusals   chan error // for the next logins
 	players    int
 	cleanups   []func()
 }
@@ -35,7 +37,7 @@ type stage struct {
 func (s *stage) perform(play func(*stage)) (f *failure) {
 	// The deadline kills a driver that has stopped reading its orders.
 	ctx, cancel := context.WithTimeout(context.Background(), 3*patience)
-	s.ctx, s.network = ctx, netsim.New(1)
+	s.ctx, s.network, s.refusals = ctx, netsim.New(1), make(chan error, 2)
 	defer func() {
 		cancel()
 		for _, cleanup := range slices.Backward(s.cleanups) {
@@ -58,10 +60,16 @@ func (s *stage) perform(play func(*stage)) (f *failure) {
 
 // serve starts a server. It takes the place of an earlier one, as in a restart.
 func (s *stage) serve() {
-	seen := newJournal("the server", &s.transcript)
+	seen, began := newJournal("the server", &s.transcript), time.Now()
 	s.server = newServer(seen, evenstep.Config{
 		Auth: evenstep.AuthFunc(func(ctx context.Context, login evenstep.Login) (evenstep.Identity, error) {
 			seen.record("login", login.Token, login.Version)
+			seen.record("login-time", time.Since(began).Seconds())
+			select {
+			case refusal := <-s.refusals:
+				return evenstep.Identity{}, refusal
+			default:
+			}
 			if login.Token == "ann" || login.Token == "bob" {
 				return evenstep.Identity{UserID: login.Token}, nil
 			}

@@ -114,11 +114,11 @@ static void handle(const evenstep_event *e) {
     if (e->value == EVENSTEP_CONNECTED) {
       must(evenstep_session_user_id(session, scratch, sizeof scratch, &size));
       printf("connected\t%.*s", (int)size, scratch);
-    } else if (e->value == EVENSTEP_CLOSED) {
-      printf("closed");
-      print_error(&e->error);
+    } else if (e->value == EVENSTEP_CONNECTING) {
+      printf("connecting");
     } else {
-      printf(e->value == EVENSTEP_RESUMING ? "resuming" : "connecting");
+      printf(e->value == EVENSTEP_RESUMING ? "resuming" : "closed");
+      print_error(&e->error);
     }
     break;
   case EVENSTEP_EVENT_CREDENTIAL: printf("credential\t%s", e->body.data); break;
@@ -175,7 +175,7 @@ static void open_session(char **a) {
   evenstep_program program;
   config.url = a[0];
   config.token = a[1];
-  config.schema_version = (uint32_t)atol(a[2]);
+  config.version = (uint32_t)atol(a[2]);
   must(evenstep_session_new(&config, &session));
   for (int i = 0; i < TYPES; i++) must(evenstep_subscribe(session, &types[i].type));
   must(evenstep_world_watch(session));

@@ -32,7 +32,7 @@ namespace Conformance
             client.StateChanged += (state, reason) =>
             {
                 if (state == ClientState.Connected) Report("connected", client.UserId);
-                if (state == ClientState.Resuming) Report("resuming");
+                if (state == ClientState.Resuming) Report("resuming", reason);
                 if (state == ClientState.Closed) Report("closed", reason);
             };
             client.Resynced += () => Report("resync");

@@ -182,7 +182,7 @@ func connect(url, token string, version uint32) {
 			case client.Connected:
 				report("connected", session.UserID())
 			case client.Resuming:
-				report("resuming")
+				report("resuming", reason)
 			case client.Closed:
 				report("closed", reason)
 			}

@@ -39,8 +39,7 @@ function connect(url: string, token: string, version: number): (order: string, a
 
   client.on("state", (state, reason) => {
     if (state === "connected") report(state, client.userId);
-    if (state === "resuming") report(state);
-    if (state === "closed") report(state, reason);
+    if (state === "resuming" || state === "closed") report(state, reason);
   });
   client.on("resync", () => report("resync"));
   client.on("refused", (error, id) => report("refused", id, error));

@@ -104,6 +104,19 @@ test("a token function that fails is reported and asked again", async () => {
   assert.deepEqual(script.errors, [offline]);
 });
 
+test("a refusal's retry_ms is waited out, with jitter and within a limit, before any address", async () => {
+  for (const [hint, pauseMs] of [["8000", 9000], ["9".repeat(12), 67_500], ["-5", 0], ["soon", 0]] as const) {
+    const script = new Script({ url: ["https://a", "b"], random: () => 0.5 });
+    const delays: number[] = [];
+    script.client.on("retry", (_, delayMs) => delays.push(delayMs));
+    void script.client.connect();
+    await script.link.hello();
+    script.link.refuse("server_full", false, { retry_ms: hint });
+    await script.clock.advance(pauseMs);
+    assert.deepEqual([delays, script.links.length], [[pauseMs], 2]);
+  }
+});
+
 test("addresses are tried in turn, with growing pauses, and the one that worked is kept", async () => {
   const script = new Script({ url: ["a", "bad", "c"] });
   const delays: number[] = [];

@@ -15,7 +15,7 @@ import type { CountDrop, Quality } from "../quality.js";
 import { Id, isLatest, isNumbered, type Frame, type Packet } from "../wire/frame.js";
 import { resumeProof } from "../wire/proof.js";
 import { Addresses } from "./addresses.js";
-import { backoffMs } from "./backoff.js";
+import { askedMs, backoffMs } from "./backoff.js";
 import { Connection } from "./connection.js";
 import type { Credentials } from "./credentials.js";
 import { Express, MAX_LATEST_BYTES } from "./express.js";
@@ -204,7 +204,7 @@ export class Session {
     const fallback = this.establishedAt === undefined && this.addresses.failed(reason.code === Codes.timeout, now);
     // Getting in is not enough to reset the pause, or a fault that follows every resume would spin.
     if (now - (this.establishedAt ?? now) >= STABLE_MS) this.retries = 0;
-    const delayMs = fallback ? 0 : backoffMs(this.retries++, random());
+    const delayMs = Math.max(fallback ? 0 : backoffMs(this.retries++, random()), askedMs(reason, random));
     this.cancelRetry = platform.clock.after(delayMs, () => {
       this.dial();
     });

@@ -103,8 +103,8 @@ export class Link {
     this.control(Id.resumeRsp, encode(ErrorSchema, reason("no_session")), { error: true });
   }
 
-  refuse(name: keyof typeof Codes, final: boolean): void {
-    this.control(Id.close, encode(CloseSchema, { reason: reason(name), final }));
+  refuse(name: keyof typeof Codes, final: boolean, args: Record<string, string> = {}): void {
+    this.control(Id.close, encode(CloseSchema, { reason: { ...reason(name), args }, final }));
   }
 }
 
