@@ -22,7 +22,8 @@ func newDevCommand() *cobra.Command {
 		Long: `Run the project in the working directory, as "evenstep new" lays it out. On a
 change, do the steps that it needs: generate from the schema, build the
 simulation's module and readers, build the server, bundle the page. Then restart
-the server and reload the open tabs. After an error the last good server goes on.`,
+the server and reload the open tabs. After an error the last good server goes on,
+and saving a file again retries the step that failed.`,
 		Example: `  evenstep dev
   evenstep dev -- -listen :8080
   evenstep dev --once`,
