@@ -18,6 +18,7 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/testpb"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/wire"
@@ -127,15 +128,8 @@ func get(h http.Handler, path string) *httptest.ResponseRecorder {
 }
 
 // metric adds up the series of that name, or the one with those labels.
-func (r *rig) metric(series string) (sum float64) {
-	for line := range strings.Lines(r.admin("/metrics").Body.String()) {
-		if rest, ok := strings.CutPrefix(line, "evenstep_"+series); ok && (rest[0] == ' ' || rest[0] == '{') {
-			value, err := strconv.ParseFloat(strings.TrimSpace(rest[strings.LastIndex(rest, " "):]), 64)
-			must(r.t, err)
-			sum += value
-		}
-	}
-	return sum
+func (r *rig) metric(series string) float64 {
+	return scrape.Of(r.srv.Admin()).Sum(series)
 }
 
 func (r *rig) wantMetric(series string, want float64) {

@@ -1,25 +1,24 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/examples/demo/pb"
 	"github.com/evenstep/evenstep/internal/localfleet"
 	"github.com/evenstep/evenstep/internal/pause"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/wire"
 )
 
 // Series of the nodes' metrics.
 const (
-	rooms  = "evenstep_rooms"
+	rooms  = "rooms"
 	towns  = rooms + `{kind="town"}`
 	fights = rooms + `{kind="fight"}`
 )
@@ -29,7 +28,7 @@ const (
 const zombieAfter = 10 * time.Second
 
 // measure adds up a node's series of one name, or reads the one with those labels.
-func measure(ctx context.Context, p *localfleet.Process, series string) (sum int, _ error) {
+func measure(ctx context.Context, p *localfleet.Process, series string) (int, error) {
 	admin := p.Status().Admin
 	if admin == "" {
 		return 0, fmt.Errorf("%s is down", p.Name)
@@ -48,17 +47,8 @@ func measure(ctx context.Context, p *localfleet.Process, series string) (sum int
 	if rsp.StatusCode != http.StatusOK {
 		return 0, fmt.Errorf("the metrics of %s: %s", p.Name, rsp.Status)
 	}
-	lines := bufio.NewScanner(rsp.Body)
-	for lines.Scan() {
-		if name, value, _ := strings.Cut(lines.Text(), " "); name == series || strings.HasPrefix(name, series+"{") {
-			n, err := strconv.Atoi(value)
-			if err != nil {
-				return 0, err
-			}
-			sum += n
-		}
-	}
-	return sum, lines.Err()
+	page, err := io.ReadAll(rsp.Body)
+	return int(scrape.Parse(string(page)).Sum(series)), err
 }
 
 // has is measure for one who will ask again.

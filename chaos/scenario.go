@@ -31,7 +31,7 @@ func (s *scenario) play(ctx context.Context) error {
 		chosen func(*localfleet.Process) bool
 	}{
 		{"nats", s.fleet.NATS, func(p *localfleet.Process) bool { return p.Status().Leads }},
-		{"gateway", s.fleet.Gateways, func(p *localfleet.Process) bool { return has(ctx, p, "evenstep_sessions") >= fighters/2 }},
+		{"gateway", s.fleet.Gateways, func(p *localfleet.Process) bool { return has(ctx, p, "sessions") >= fighters/2 }},
 		{"game", s.fleet.Games, func(p *localfleet.Process) bool { return has(ctx, p, towns) > 0 }},
 	} {
 		var victim *localfleet.Process

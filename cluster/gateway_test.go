@@ -7,10 +7,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -18,21 +15,14 @@ import (
 	"github.com/evenstep/evenstep/client"
 	"github.com/evenstep/evenstep/cluster"
 	"github.com/evenstep/evenstep/internal/clustertest"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/testpb"
 	"github.com/evenstep/evenstep/wire"
 )
 
 // total adds up a node's series whose line begins with prefix.
-func (n *node) total(prefix string) (sum float64) {
-	page := httptest.NewRecorder()
-	n.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	for line := range strings.Lines(page.Body.String()) {
-		if strings.HasPrefix(line, "evenstep_"+prefix) {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
-			sum += value
-		}
-	}
-	return sum
+func (n *node) total(prefix string) float64 {
+	return scrape.Of(n.srv.Admin()).SumPrefix(prefix)
 }
 
 func TestPlayersAtTwoGatewaysShareARoomOnAThirdNode(t *testing.T) {

@@ -5,11 +5,8 @@ import (
 	"flag"
 	"log/slog"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,6 +15,7 @@ import (
 	"github.com/evenstep/evenstep/client"
 	clientworld "github.com/evenstep/evenstep/client/world"
 	"github.com/evenstep/evenstep/internal/inside"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/testpb"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/world"
@@ -143,14 +141,6 @@ func (s *stage) awaitViews(players []*clientworld.World[costume], entities int) 
 }
 
 // metric sums the server's series whose names begin with prefix.
-func (s *stage) metric(prefix string) (sum float64) {
-	page := httptest.NewRecorder()
-	s.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	for line := range strings.Lines(page.Body.String()) {
-		if strings.HasPrefix(line, "evenstep_"+prefix) {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-			sum += value
-		}
-	}
-	return sum
+func (s *stage) metric(prefix string) float64 {
+	return scrape.Of(s.srv.Admin()).SumPrefix(prefix)
 }

@@ -4,11 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -23,6 +19,7 @@ import (
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/natlab"
 	"github.com/evenstep/evenstep/internal/peernet"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/sumgame"
 	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/p2p"
@@ -224,12 +221,7 @@ func (r *rig) wantSignal(signals []inside.Signal, m *p2p.Match, user, reason str
 
 // metric returns a series' value, or 0.
 func (r *rig) metric(name string) float64 {
-	page := httptest.NewRecorder()
-	r.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	_, rest, _ := strings.Cut(page.Body.String(), "\nevenstep_"+name+" ")
-	text, _, _ := strings.Cut(rest, "\n")
-	value, _ := strconv.ParseFloat(text, 64)
-	return value
+	return scrape.Of(r.srv.Admin()).Sum(name)
 }
 
 func (r *rig) wantMetrics(want map[string]float64) {

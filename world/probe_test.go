@@ -1,16 +1,13 @@
 package world_test
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/evenstep/evenstep/client"
 	clientworld "github.com/evenstep/evenstep/client/world"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/internal/worldpack"
 	"github.com/evenstep/evenstep/netsim"
@@ -97,16 +94,8 @@ func (p *player) overhear() *diary[worldpack.Change] {
 }
 
 // metric sums the series of worlds that begin with prefix and have all the labels.
-func (r *rig) metric(prefix string, labels ...string) (sum float64) {
-	page := httptest.NewRecorder()
-	r.srv.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	for line := range strings.Lines(page.Body.String()) {
-		if strings.HasPrefix(line, "evenstep_world_"+prefix) && !slices.ContainsFunc(labels, func(l string) bool { return !strings.Contains(line, l) }) {
-			value, _ := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
-			sum += value
-		}
-	}
-	return sum
+func (r *rig) metric(prefix string, labels ...string) float64 {
+	return scrape.Of(r.srv.Admin()).SumPrefix("world_"+prefix, labels...)
 }
 
 // frames calls draw at 60 Hz for d.

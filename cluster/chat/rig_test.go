@@ -3,11 +3,8 @@ package chat_test
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -17,6 +14,7 @@ import (
 	"github.com/evenstep/evenstep/cluster"
 	"github.com/evenstep/evenstep/cluster/chat"
 	"github.com/evenstep/evenstep/internal/clustertest"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/testpb"
 	"github.com/evenstep/evenstep/wire"
 )
@@ -82,12 +80,7 @@ func (n *node) announce(channel string, texts ...string) {
 }
 
 func (n *node) metric(name string) float64 {
-	page := httptest.NewRecorder()
-	n.Server.Admin().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	_, rest, _ := strings.Cut(page.Body.String(), "\nevenstep_"+name+" ")
-	text, _, _ := strings.Cut(rest, "\n")
-	value, _ := strconv.ParseFloat(text, 64)
-	return value
+	return scrape.Of(n.Server.Admin()).Sum(name)
 }
 
 func (n *node) awaitMembers(channel string, users ...string) {

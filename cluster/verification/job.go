@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/evenstep/evenstep/internal/broker"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/shelf"
 	"github.com/evenstep/evenstep/replay"
 )
@@ -35,7 +36,7 @@ func (w *Worker) work(ctx context.Context, msg jetstream.Msg) {
 	beating := make(chan struct{})
 	go func() {
 		defer close(beating)
-		for pause(held, w.jobs.Silence/4) {
+		for pause.For(held, w.jobs.Silence/4) {
 			_ = msg.InProgress() // if these keep failing, the job goes to another
 		}
 	}()

@@ -10,6 +10,7 @@ import (
 	"github.com/evenstep/evenstep/internal/broker"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/pause"
 )
 
 const (
@@ -75,21 +76,11 @@ func (j *jobs) add(ctx context.Context, id, result string) error {
 
 // measure keeps the depth up to date until ctx ends.
 func (j *jobs) measure(ctx context.Context) {
-	for ok := true; ok; ok = pause(ctx, measureEvery) {
+	for ok := true; ok; ok = pause.For(ctx, measureEvery) {
 		asking, cancel := context.WithTimeout(ctx, natsTimeout)
 		if s, err := j.broker.JetStream().Stream(asking, j.broker.Name(j.streamName())); err == nil {
 			j.series.depth.WithLabelValues(j.Name).Set(float64(s.CachedInfo().State.Msgs))
 		}
 		cancel()
-	}
-}
-
-// pause reports whether ctx has outlasted d.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

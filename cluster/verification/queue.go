@@ -10,6 +10,7 @@ import (
 	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/inside"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/internal/shelf"
 	"github.com/evenstep/evenstep/replay"
 )
@@ -49,7 +50,7 @@ func Define(node *cluster.Node, store replay.Store, config Config) *Queue {
 func (q *Queue) persist(open func(context.Context) error) bool {
 	for ctx := q.inside.Draining(); ; {
 		err := open(ctx)
-		if err == nil || !pause(ctx, time.Second) {
+		if err == nil || !pause.For(ctx, time.Second) {
 			return err == nil
 		}
 		q.jobs.log.Sample(slog.LevelError, "the queue of replays could not be opened", "queue", q.jobs.Name, "error", err)

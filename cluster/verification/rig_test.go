@@ -7,11 +7,8 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,6 +18,7 @@ import (
 	"github.com/evenstep/evenstep/cluster/verification"
 	"github.com/evenstep/evenstep/internal/clustertest"
 	"github.com/evenstep/evenstep/internal/recorder"
+	"github.com/evenstep/evenstep/internal/scrape"
 	"github.com/evenstep/evenstep/internal/sumgame"
 	"github.com/evenstep/evenstep/replay"
 	"github.com/evenstep/evenstep/sim"
@@ -163,12 +161,7 @@ func (r *rig) awaitOutcomes(outcome string, n float64) {
 const depth = `depth{queue="replays"}`
 
 func metric(h http.Handler, name string) (float64, bool) {
-	page := httptest.NewRecorder()
-	h.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
-	_, rest, found := strings.Cut(page.Body.String(), "\nevenstep_verification_"+name+" ")
-	text, _, _ := strings.Cut(rest, "\n")
-	value, _ := strconv.ParseFloat(text, 64)
-	return value, found
+	return scrape.Of(h).Find("verification_" + name)
 }
 
 func (r *rig) awaitMetric(h http.Handler, name string, want float64) {

@@ -19,6 +19,7 @@ import (
 	"github.com/evenstep/evenstep/internal/clustered"
 	"github.com/evenstep/evenstep/internal/logsample"
 	"github.com/evenstep/evenstep/internal/metrics"
+	"github.com/evenstep/evenstep/internal/pause"
 	"github.com/evenstep/evenstep/replay"
 )
 
@@ -108,7 +109,7 @@ func (w *Worker) run(taking, working context.Context) {
 			}
 		})
 	}
-	for ok := true; ok; ok = pause(taking, w.jobs.SweepEvery/4) {
+	for ok := true; ok; ok = pause.For(taking, w.jobs.SweepEvery/4) {
 		if err := w.sweep(taking); err != nil && taking.Err() == nil {
 			w.report("", err)
 		}
@@ -125,7 +126,7 @@ func (w *Worker) next(ctx context.Context) jetstream.Msg {
 		if w.jobs.broker.Connected() { // the broker logs an outage
 			w.jobs.log.Sample(slog.LevelWarn, "the queue of replays does not answer", "queue", w.jobs.Name, "error", err)
 		}
-		pause(ctx, 500*time.Millisecond)
+		pause.For(ctx, 500*time.Millisecond)
 	}
 	return msg
 }
