@@ -31,7 +31,12 @@ that it ends or stands above, or the declaration or import that it documents.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			config.Patterns = args
+			for _, pattern := range args {
+				if info, err := os.Stat(strings.TrimSuffix(pattern, "/...")); err == nil && info.IsDir() && filepath.IsLocal(pattern) && pattern[0] != '.' {
+					pattern = "./" + pattern // go would take a bare name for an import path
+				}
+				config.Patterns = append(config.Patterns, pattern)
+			}
 			findings, err := vet.Check(cmd.Context(), config)
 			if err != nil || len(findings) == 0 {
 				return err

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 func TestVetNamesFileLineAndRemedyInAnyModule(t *testing.T) {
@@ -10,6 +12,18 @@ func TestVetNamesFileLineAndRemedyInAnyModule(t *testing.T) {
 	status, _, stderr := runCommand(t, "vet", "./...")
 	if status != 1 || !strings.HasPrefix(stderr, "game.go:3:5: Speed (float32) is floating point") || !strings.Contains(stderr, "fixed.Num") {
 		t.Errorf("status %d, stderr %q", status, stderr)
+	}
+}
+
+func TestVetTakesAFolderAsBuildDoes(t *testing.T) {
+	inFolderWith(t, map[string]string{"go.mod": "module game\n\ngo 1.26\n"})
+	if err := os.CopyFS("duel", fstest.MapFS{"duel.go": {Data: []byte("package duel\n\nvar Speed float32\n")}}); err != nil {
+		t.Fatal(err)
+	}
+	for _, pattern := range []string{"duel", "duel/...", "game/duel"} {
+		if status, _, stderr := runCommand(t, "vet", pattern); status != 1 || !strings.Contains(stderr, "Speed (float32) is floating point") {
+			t.Errorf("%s: status %d, stderr %q", pattern, status, stderr)
+		}
 	}
 }
 
