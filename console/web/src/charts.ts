@@ -55,7 +55,13 @@ class Chart {
         cursor: { y: false, drag: { x: false }, sync: { key: "charts" } },
         hooks: { setCursor: [({ cursor }) => this.tell(cursor.idx ?? undefined)] },
         scales: {
-          x: { range: (_, first, last) => [Math.min(first, last - 60), last] },
+          x: {
+            // uPlot stretches a lone point's range to years, so its own end is of no use.
+            range: (plot, first) => {
+              const last = plot.data[0][plot.data[0].length - 1] ?? first;
+              return [Math.min(first, last - 60), last];
+            },
+          },
           y: { range: (_, __, most) => [0, Math.max(most * 1.15 || 0, 4 * (this.newest?.value?.floor ?? 0)) || 1] },
         },
         axes: [

@@ -35,6 +35,12 @@ test("an operator watches and acts in Chromium", { skip, timeout: 600_000 }, asy
   page.on("request", (request) => {
     if (!request.url().includes(origin) || request.url().includes(TOKEN)) faults.push(`it asked for ${request.url()}`);
   });
+  const drawn: string[] = [];
+  await page.exposeFunction("noteDrawn", (text: string) => drawn.push(text));
+  await page.addInitScript(`{
+    const canvas = CanvasRenderingContext2D.prototype, fillText = canvas.fillText;
+    canvas.fillText = function (text, ...at) { noteDrawn(String(text)); fillText.call(this, text, ...at); };
+  }`);
   const { keyboard } = page;
   const dialog = page.getByRole("dialog");
   const rows = page.locator("tbody tr");
@@ -65,6 +71,9 @@ test("an operator watches and acts in Chromium", { skip, timeout: 600_000 }, asy
     await page.getByRole("figure", { name: "Round trip" }).getByText(/\d samples/).waitFor();
     assert.match(await page.getByRole("figure", { name: "Round trip" }).innerText(), /p50\s+.*\d m?s\s+p95\s+.*\d m?s\s+p99\s+.*\d m?s/);
     await page.getByRole("figure", { name: "Fragment drops" }).getByText("No samples").waitFor();
+    const times = () => drawn.filter((text) => /\d:\d\d:\d\d$/.test(text));
+    while (times().length === 0) await page.evaluate("new Promise(requestAnimationFrame)");
+    assert.deepEqual(times().filter((text) => Date.parse(text) > Date.now()), [], "an axis reaches into the future");
   });
 
   await t.test("sessions are paged and searched by keyboard", async () => {
