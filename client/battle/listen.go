@@ -70,7 +70,7 @@ func Listen[State, Input any](
 func listen[State, Input any](
 	c *client.Client, game sim.Program, name string, options Options, fn func(*Match[State, Input], error),
 ) (cancel func()) {
-	l := &listener[State, Input]{client: c, game: game, options: options, loader: loader{client: c, options: options}}
+	l := &listener[State, Input]{client: c, options: options, loader: loader{client: c, options: options}}
 	l.description, l.err = game.Describe()
 	inboxes := make(map[*client.Seat]*inbox) // the callbacks'
 	receive := func(from *client.Seat, data []byte, reliable bool) {
@@ -136,7 +136,6 @@ func (o Options) takes(game string, seat *client.Seat, start []byte) bool {
 // A listener is one call of Listen.
 type listener[State, Input any] struct {
 	client      *client.Client
-	game        sim.Program
 	description *sim.Description
 	err         error // why there is no description
 	options     Options

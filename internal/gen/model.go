@@ -45,13 +45,13 @@ type Message struct {
 	Options map[string]Position
 }
 
-// A Position is a place in a schema. Lines and columns count from 1.
+// A Position is a place in a schema. Lines count from 1.
 type Position struct {
-	File         string // relative to the schema's folder
-	Line, Column int
+	File string // relative to the schema's folder
+	Line int
 }
 
-func (p position) export() Position { return Position{p.file, p.line, p.column} }
+func (p position) export() Position { return Position{p.file, p.line} }
 
 // PositionOf returns where d is declared.
 func PositionOf(d protoreflect.Descriptor) Position { return positionOf(d).export() }
