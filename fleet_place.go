@@ -28,15 +28,24 @@ const placementsLast = 3 * time.Second
 
 // takers returns the nodes that take new work and are wanted, this one as it is
 // now. Those that have just failed to answer count only if there is no other.
-func (n *node) takers(wanted func(*fleet.Node) bool) []fleet.Node {
+func (n *node) takers(wanted func(*fleet.Node) bool) (nodes []fleet.Node) {
+	all := n.Ledger.Nodes()
+	for i := range all {
+		if other := &all[i]; other.ID != n.Self.ID && other.Ready && wanted(other) {
+			nodes = append(nodes, *other)
+		}
+	}
 	self := n.Self
-	self.Status = n.status()
-	nodes := append(slices.DeleteFunc(slices.Clone(n.Ledger.Nodes()), func(other fleet.Node) bool { return other.ID == self.ID }), self)
-	nodes = slices.DeleteFunc(nodes, func(other fleet.Node) bool { return !other.Ready || !wanted(&other) })
+	if self.Status = n.status(); self.Ready && wanted(&self) {
+		nodes = append(nodes, self)
+	}
 	now := n.srv.now()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	maps.DeleteFunc(n.shunned, func(_ fleet.NodeID, until time.Duration) bool { return until < now })
+	if len(n.shunned) == 0 {
+		return nodes
+	}
 	if heard := slices.DeleteFunc(slices.Clone(nodes), func(other fleet.Node) bool { return n.shunned[other.ID] != 0 }); len(heard) > 0 {
 		return heard
 	}

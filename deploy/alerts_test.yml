@@ -4,11 +4,11 @@ evaluation_interval: 1m
 tests:
   - interval: 1m
     input_series:
-      - {series: 'evenstep_tick_seconds_bucket{instance="bad",kind="town",le="0.0128"}', values: 0+90x30}
-      - {series: 'evenstep_tick_seconds_bucket{instance="bad",kind="town",le="0.0512"}', values: 0+100x30}
+      - {series: 'evenstep_tick_seconds_bucket{instance="bad",kind="town",le="0.01664"}', values: 0+90x30}
+      - {series: 'evenstep_tick_seconds_bucket{instance="bad",kind="town",le="0.06656"}', values: 0+100x30}
       - {series: 'evenstep_tick_seconds_bucket{instance="bad",kind="town",le="+Inf"}', values: 0+100x30}
-      - {series: 'evenstep_tick_seconds_bucket{instance="good",kind="town",le="0.0128"}', values: 0+100x30}
-      - {series: 'evenstep_tick_seconds_bucket{instance="good",kind="town",le="0.0512"}', values: 0+100x30}
+      - {series: 'evenstep_tick_seconds_bucket{instance="good",kind="town",le="0.01664"}', values: 0+100x30}
+      - {series: 'evenstep_tick_seconds_bucket{instance="good",kind="town",le="0.06656"}', values: 0+100x30}
       - {series: 'evenstep_tick_seconds_bucket{instance="good",kind="town",le="+Inf"}', values: 0+100x30}
     alert_rule_test:
       - eval_time: 20m

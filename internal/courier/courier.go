@@ -62,7 +62,7 @@ func (c *Courier) arm(wait time.Duration) {
 	case wait == lane.Never:
 		c.Stop()
 	case c.timer == nil:
-		c.timer = time.AfterFunc(wait, c.Run)
+		c.timer = time.AfterFunc(wait, func() { c.Pool.Go(c) }) // whose stacks have grown already
 	default:
 		c.timer.Reset(wait)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/lane"
+	"github.com/evenstep/evenstep/internal/workers"
 )
 
 func TestADeadlineThatKeepsMovingFiresOnlyWhenItIsMet(t *testing.T) {
@@ -17,7 +18,9 @@ func TestADeadlineThatKeepsMovingFiresOnlyWhenItIsMet(t *testing.T) {
 			var mu sync.Mutex
 			var flushes []time.Duration
 			start, due := time.Now(), time.Duration(0)
-			c := Courier{Lock: &mu, Flush: func() time.Duration {
+			var pool workers.Pool
+			defer pool.Close()
+			c := Courier{Lock: &mu, Pool: &pool, Flush: func() time.Duration {
 				now := time.Since(start)
 				if flushes = append(flushes, now); now < due {
 					return Until(due, now)

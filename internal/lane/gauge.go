@@ -31,7 +31,7 @@ const (
 
 // A flight is a packet that was sent.
 type flight struct {
-	at     time.Duration // 0 if it did not ask, or has been judged
+	at     time.Duration // 0 if it is not measured, or has been judged
 	size   uint16
 	missed bool // an acknowledgement has left it out
 }
@@ -66,11 +66,11 @@ func (g *gauge) cost(bytes int) time.Duration {
 }
 
 // noteSent records the packet whose number is sent.
-func (g *gauge) noteSent(size int, asks bool, now time.Duration) {
+func (g *gauge) noteSent(size int, measured bool, now time.Duration) {
 	if len(g.flights) == maxTracked {
 		g.flights = slices.Delete(g.flights, 0, maxTracked/8)
 	}
-	if asks {
+	if measured {
 		g.flights = append(g.flights, flight{at: now, size: uint16(size)})
 	} else if len(g.flights) > 0 {
 		g.flights = append(g.flights, flight{})
@@ -78,7 +78,7 @@ func (g *gauge) noteSent(size int, asks bool, now time.Duration) {
 	g.paidAt = max(g.paidAt, now) + g.cost(size)
 }
 
-// noteAck reports whether a acknowledges for the first time a packet that asked.
+// noteAck reports whether a acknowledges for the first time a measured packet.
 func (g *gauge) noteAck(a ack, now time.Duration) (progress bool) {
 	if a.highest > g.sent {
 		return false

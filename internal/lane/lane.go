@@ -80,6 +80,7 @@ type Lane struct {
 	changedAt    time.Duration // when up last changed
 	waitingSince time.Duration // the first packet that asked since the last progress, or 0
 	heard, asked time.Duration
+	payloadAt    time.Duration // when one last left
 	activeAt     time.Duration // when a payload last passed
 }
 

@@ -273,3 +273,33 @@ func FuzzPackets(f *testing.F) {
 		}
 	})
 }
+
+func TestRepliesSeldomAskAndAreMeasuredAllTheSame(t *testing.T) {
+	p := newPair(40 * ms)
+	p.up.delay = 60 * ms
+	const updates = 40
+	before := p.server.gauge.sent
+	for range updates {
+		update := supply(1)
+		p.server.Flush(&update, time.Second, p.now)
+		p.run(21 * ms)
+		p.supply = 1
+		p.run(379 * ms) // long enough for a lone acknowledgement
+	}
+	wantBetween(t, "lone acknowledgements", p.server.gauge.sent-before-updates, 1, updates/2+1)
+	rtt, _, loss := p.client.Measures()
+	wantBetween(t, "round trip", rtt, 75*ms, 85*ms)
+	wantBetween(t, "loss", loss, 0, 0)
+
+	p.up.loss = 1
+	for range 5 {
+		update := supply(1)
+		p.server.Flush(&update, time.Second, p.now)
+		p.run(21 * ms)
+		p.supply = 1
+		p.run(379 * ms)
+	}
+	if p.client.Check(p.now); p.client.Up() {
+		t.Error("the lane is up after 2 s in which no reply arrived")
+	}
+}

@@ -16,6 +16,10 @@ const (
 	// While payloads pass, silence probably means that a NAT has moved us.
 	activeFor       = 10 * time.Second
 	activeKeepAlive = time.Second
+	// A client's lone payload within replyWithin of a packet from the server is mostly
+	// an acknowledgement itself. Such replies ask for one only every askEvery.
+	replyWithin = 50 * time.Millisecond
+	askEvery    = 500 * time.Millisecond
 )
 
 // A Source has records to send.
@@ -91,8 +95,11 @@ func (l *Lane) Flush(source Source, keepAlive, now time.Duration) (next time.Dur
 }
 
 func (l *Lane) sendPayload(buf *bufpool.Buffer, source Source, now time.Duration) {
-	l.activeAt = now
 	c := contents{flags: flagAsks}
+	if l.client && l.up && now-l.heard < replyWithin && now-l.payloadAt >= replyWithin && now-l.asked < askEvery {
+		c.flags = 0
+	}
+	l.activeAt, l.payloadAt = now, now
 	if !l.cutter.busy() {
 		record := source.Peek(now)
 		if len(record) <= MaxPayload {
@@ -120,7 +127,7 @@ func (l *Lane) send(buf *bufpool.Buffer, c *contents, to Addr, source Source, no
 	l.gauge.sent++
 	b := binary.LittleEndian.AppendUint32(append(buf.B[:0], packetType), l.ID)
 	b = c.appendHead(binary.LittleEndian.AppendUint64(b, l.gauge.sent))
-	full := len(b) + MaxPayload
+	full, payload := len(b)+MaxPayload, source != nil || len(c.payload) > 0
 	b = append(b, c.payload...)
 	for source != nil {
 		record := source.Peek(now)
@@ -135,7 +142,7 @@ func (l *Lane) send(buf *bufpool.Buffer, c *contents, to Addr, source Source, no
 	buf.B = l.out.Seal(b[:headerSize], l.nonce[:], b[headerSize:], l.header[:])
 
 	asks := c.flags&flagAsks != 0
-	l.gauge.noteSent(len(buf.B), asks, now)
+	l.gauge.noteSent(len(buf.B), asks || payload, now)
 	if asks {
 		if l.asked = now; l.waitingSince == 0 {
 			l.waitingSince = now

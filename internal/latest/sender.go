@@ -176,13 +176,7 @@ func (s *Sender) Waiting() bool { return s.queue.Front() != nil || len(s.settles
 // Peek returns the next record to send, or nil. It is valid until Pop.
 func (s *Sender) Peek(now time.Duration) []byte {
 	if len(s.settle) == 0 && len(s.settles) > 0 {
-		var space [stampsPerSettle * binary.MaxVarintLen64]byte
-		body, n := space[:0], min(len(s.settles), stampsPerSettle)
-		for _, stamp := range s.settles[:n] {
-			body = binary.AppendUvarint(body, stamp)
-		}
-		s.settles = slices.Delete(s.settles, 0, n)
-		s.settle = frame.AppendRecord(s.settle, &frame.Message{ID: frame.Settle, Body: body})
+		s.packSettles()
 	}
 	if len(s.settle) > 0 {
 		return s.settle
@@ -195,6 +189,17 @@ func (s *Sender) Peek(now time.Duration) []byte {
 		s.Dropped(drop.Expired)
 	}
 	return nil
+}
+
+// packSettles is apart from Peek, whose every call would need its kilobyte of stack.
+func (s *Sender) packSettles() {
+	var space [stampsPerSettle * binary.MaxVarintLen64]byte
+	body, n := space[:0], min(len(s.settles), stampsPerSettle)
+	for _, stamp := range s.settles[:n] {
+		body = binary.AppendUvarint(body, stamp)
+	}
+	s.settles = slices.Delete(s.settles, 0, n)
+	s.settle = frame.AppendRecord(s.settle, &frame.Message{ID: frame.Settle, Body: body})
 }
 
 // Pop removes the record that Peek returned.

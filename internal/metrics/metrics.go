@@ -139,7 +139,7 @@ func New() *Set {
 
 		Rooms:        gauge("rooms", "Open rooms.", "kind"),
 		Seats:        gauge("seats", "Members of rooms, present or away.", "kind"),
-		Tick:         seconds("tick", "Time to run a room's tick and hand over its messages.", 0.00005, "kind"),
+		Tick:         seconds("tick", "Time to run a room's tick and hand over its messages.", 0.000065, "kind"), // so that the periods of 15, 30, 60 and 120 Hz are bounds
 		SkippedTicks: counter("ticks_skipped", "Ticks left out because a room was too far behind.", "kind"),
 		HeldInputs:   counter("inputs_held", "Messages put off to the next tick by a room's input budget.", "kind"),
 	}
