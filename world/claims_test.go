@@ -29,7 +29,7 @@ func TestOneMistakeIsOneCorrection(t *testing.T) {
 		}
 		expect(r, "signals", r.reasons(), world.TooHigh)
 		expect(r, "displacements", causes.take(), clientworld.Corrected)
-		if r.metric("refusals", `reason="too_high"`) != 1 || r.metric("moves", "stale") == 0 {
+		if r.metric("refused", `reason="too_high"`) != 1 || r.metric("moves", "stale") == 0 {
 			t.Error("the refusal, or the request after it, was not counted")
 		}
 		r.ok(p.WalkTo(xy(20, 20)))

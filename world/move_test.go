@@ -167,7 +167,7 @@ func TestAStallBeyondTheWindowIsOneCorrectionAndKeepsTheGoal(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		expect(r, "displacements", causes.take(), clientworld.Late)
 		r.near("the player", p.truth(), xy(35.5, 11.5), 0)
-		for _, series := range []string{"refusals", "correction_bodies_count", "pull_back_bodies_count", "stall_seconds_count"} {
+		for _, series := range []string{"refused", "correction_bodies_count", "pull_back_bodies_count", "stall_seconds_count"} {
 			if got := r.metric(series); got != 1 {
 				t.Errorf("%s is %v, want 1", series, got)
 			}
