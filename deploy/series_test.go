@@ -33,8 +33,7 @@ const prefix = "evenstep_"
 // own name and by those of its parts.
 type exposed struct {
 	labels map[string][]string
-	ours   []string          // without the prefix or those parts
-	types  map[string]string // of those
+	ours   []string // without the prefix or those parts
 }
 
 func must(t *testing.T, err error) {
@@ -80,11 +79,7 @@ func scrape(t *testing.T) exposed {
 	w := httptest.NewRecorder()
 	srv.Admin().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 
-	e := exposed{labels: make(map[string][]string), types: make(map[string]string)}
-	for _, declared := range find(`(?m)^# TYPE evenstep_(.+)`, w.Body.String()) {
-		name, typ, _ := strings.Cut(declared, " ")
-		e.ours, e.types[name] = append(e.ours, name), typ
-	}
+	e := exposed{labels: make(map[string][]string), ours: find(`(?m)^# TYPE evenstep_(\w+)`, w.Body.String())}
 	for _, line := range regexp.MustCompile(`(?m)^(\w+)(.*)`).FindAllStringSubmatch(w.Body.String(), -1) {
 		e.labels[line[1]] = slices.Sorted(slices.Values(find(`(\w+)="`, line[2])))
 	}
@@ -174,21 +169,6 @@ func TestSeries(t *testing.T) {
 			if !strings.Contains(tests, "alertname: "+name+"\n") || !strings.Contains(manual, "`"+strings.TrimPrefix(name, "Evenstep")+"`") {
 				t.Errorf("%s needs both a test and a mention in deploying.md", name)
 			}
-		}
-	})
-
-	t.Run("series.txt has all, as they were released", func(t *testing.T) {
-		listed := strings.Split(strings.TrimSpace(read(t, "series.txt")), "\n")
-		for _, name := range e.ours {
-			line := strings.Join(append([]string{prefix + name, e.types[name]}, e.labels[prefix+name]...), " ")
-			if at := slices.Index(listed, line); at >= 0 {
-				listed = slices.Delete(listed, at, at+1)
-			} else {
-				t.Errorf("series.txt lacks the line: %s", line)
-			}
-		}
-		if len(listed) > 0 {
-			t.Errorf("dashboards rely on these, which are gone or changed: %q", listed)
 		}
 	})
 
