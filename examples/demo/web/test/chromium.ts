@@ -1,23 +1,9 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { chromium, type Browser } from "playwright-core";
+import type { Browser } from "playwright-core";
+import { launch as launchWith } from "../../../../sdk/ts/test/rig/chromium.js";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+export { skip } from "../../../../sdk/ts/test/rig/chromium.js";
 
-const executablePath =
-  process.env.CHROMIUM === undefined || process.env.CHROMIUM === ""
-    ? (process.env.PATH ?? "")
-        .split(delimiter)
-        .flatMap((folder) => NAMES.map((name) => join(folder, name)))
-        .find((path) => existsSync(path))
-    : process.env.CHROMIUM;
-
-const MISSING = "Chromium is not on PATH; install it, or name it in $CHROMIUM";
-
-/** Why the browser tests do not run, or false if they must. */
-export const skip = !executablePath && process.env.EVENSTEP_NO_SKIP !== "1" && MISSING;
-
+/** A browser for pages that use no WebTransport. */
 export function launch(): Promise<Browser> {
-  if (!executablePath) throw new Error(MISSING);
-  return chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  return launchWith("--disable-quic");
 }

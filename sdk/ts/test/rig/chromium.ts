@@ -17,7 +17,7 @@ const MISSING = "Chromium is not on PATH; install it, or name it in $CHROMIUM";
 /** Why the browser tests do not run, or false if they must. */
 export const skip = !executablePath && process.env.EVENSTEP_NO_SKIP !== "1" && MISSING;
 
-export function launch(): Promise<Browser> {
+export function launch(...flags: string[]): Promise<Browser> {
   if (!executablePath) throw new Error(MISSING);
-  return chromium.launch({ executablePath, args: ["--disable-gpu"] });
+  return chromium.launch({ executablePath, args: ["--disable-gpu", ...flags] });
 }
