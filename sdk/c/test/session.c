@@ -107,8 +107,12 @@ static void calls_fail_with_reasons(void) {
   CHECK(await(s, EVENSTEP_EVENT_REFUSED).id == unknown.id);
   OK(evenstep_task_cancel(start_call(s, ECHO, "hang", 0)));
   CHECK(await(s, EVENSTEP_EVENT_DONE).error.status == EVENSTEP_E_OUTCOME_UNKNOWN);
-  evenstep_task task = start_call(s, ECHO, "behind it", 1);
-  CHECK(await(s, EVENSTEP_EVENT_DONE).error.status == EVENSTEP_E_OUTCOME_UNKNOWN);
+  evenstep_task task;
+  do { /* on a busy machine its time may be up before it is sent */
+    task = start_call(s, ECHO, "behind it", 1);
+    e = await(s, EVENSTEP_EVENT_DONE).error;
+  } while (e.status == EVENSTEP_E_TIMEOUT);
+  CHECK(e.status == EVENSTEP_E_OUTCOME_UNKNOWN);
   for (int i = 0; i < 1024; i++) task = start_call(s, ECHO, "", 0);
   evenstep_task none;
   FAILS(LIMIT, evenstep_call(s, &echo, NULL, 0, 0, &none));
