@@ -56,7 +56,7 @@ func DefineData[T any](
 // or a battle's, goes through [CallSession].
 func (d Data[T]) Of(s *Session) *T {
 	if s.far != nil {
-		panic(fmt.Sprintf("evenstep: the session is on another node, and its %T with it; use Data only in the gateways' handlers, and reach those with CallSession", new(T)))
+		panic(fmt.Sprintf("evenstep: the session is on another node, and its %T with it; use Data only in the gateways' handlers, which rooms reach with CallSession and a routed module's handlers cannot", new(T)))
 	}
 	if s.dry && s.data[d.index] == nil {
 		panic(fmt.Sprintf("evenstep: a dual run cannot copy %T; give it a method Clone() %[1]T", new(T)))

@@ -2,6 +2,7 @@ package evenstep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -48,12 +49,13 @@ func HandleServerCall[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rs
 // CallSession sends a request to the [HandleServerCall] handler of a user's
 // session, wherever in a cluster that is, and waits up to 30 s for the response.
 // On a room's loop, call it through [Room.Go]. A session's own handlers and hooks
-// must not call it for their user, as they would wait for themselves.
+// must not call it for their user, as they would wait for themselves. That goes for
+// the handlers of a routed module too.
 //
 // It waits for a login or a save that is under way, and fails with
-// wire.ErrNoSession if the user then has no session. After that, wire.ErrTimeout
-// or wire.ErrUnavailable the handler has not run; after wire.ErrOutcomeUnknown it
-// may have, or still may.
+// wire.ErrNoSession if the user then has no session. That error, wire.ErrTimeout
+// and wire.ErrUnavailable mean that the handler has not run, so a handler's own
+// such error comes as wire.ErrOutcomeUnknown: it may have run, or still may.
 func CallSession[Rsp wire.Message](ctx context.Context, srv *Server, userID string, req wire.Call[Rsp]) (Rsp, error) {
 	var none Rsp
 	if IsDryRun(ctx) {
@@ -69,8 +71,8 @@ func CallSession[Rsp wire.Message](ctx context.Context, srv *Server, userID stri
 	ctx, cancel := context.WithTimeout(ctx, callSessionTimeout)
 	defer cancel()
 	call := &fleet.SessionCall{User: userID, Args: args}
-	body, absent, err := srv.callSessionHere(ctx, call)
-	if absent && srv.node != nil {
+	body, err := srv.callSessionHere(ctx, call)
+	if errors.Is(err, wire.ErrNoSession) && srv.node != nil {
 		body, err = srv.node.callSession(ctx, call)
 	}
 	if err != nil {
@@ -80,17 +82,16 @@ func CallSession[Rsp wire.Message](ctx context.Context, srv *Server, userID stri
 	return rsp, wire.CodecOf(rsp).Decode(body, rsp)
 }
 
-// callSessionHere reaches a session of this process. absent tells its own
-// wire.ErrNoSession from a handler's.
-func (srv *Server) callSessionHere(ctx context.Context, call *fleet.SessionCall) (_ []byte, absent bool, _ error) {
+// callSessionHere reaches a session of this process.
+func (srv *Server) callSessionHere(ctx context.Context, call *fleet.SessionCall) ([]byte, error) {
 	id := wire.ID(call.Args.GetId())
 	handler := srv.ownCalls[id]
 	if handler == nil {
-		return nil, false, wire.ErrUnknownMessage.With("id", id)
+		return nil, wire.ErrUnknownMessage.With("id", id)
 	}
 	for u := srv.user(call.User); u != nil; u = srv.user(call.User) {
 		if u.takeTurn(ctx) != nil {
-			return nil, false, wire.ErrTimeout
+			return nil, wire.ErrTimeout
 		}
 		u.mu.Lock()
 		u.endTurn()
@@ -104,20 +105,24 @@ func (srv *Server) callSessionHere(ctx context.Context, call *fleet.SessionCall)
 				body, err = handler(s, call.Args.Body)
 				return err
 			})
-			if err != nil {
-				return nil, srv.reasonFor(err, "id", id, "user", call.User)
+			if err == nil {
+				return body, nil
 			}
-			return body, nil
+			reason := srv.reasonFor(err, "id", id, "user", call.User)
+			if reason.Is(wire.ErrNoSession) || reason.Is(wire.ErrTimeout) || reason.Is(wire.ErrUnavailable) {
+				return nil, wire.ErrOutcomeUnknown.With("cause", reason.Key)
+			}
+			return nil, reason
 		})
 		u.mu.Unlock()
 		switch body, refusal, again := queued.wait(ctx, s); {
 		case refusal == nil:
-			return body, false, nil
+			return body, nil
 		case !again:
-			return nil, false, refusal
+			return nil, refusal
 		}
 	}
-	return nil, true, wire.ErrNoSession
+	return nil, wire.ErrNoSession
 }
 
 func (n *node) callSession(ctx context.Context, call *fleet.SessionCall) ([]byte, error) {
@@ -139,6 +144,5 @@ func (n *node) callSession(ctx context.Context, call *fleet.SessionCall) ([]byte
 }
 
 func (n *node) callSessionHere(ctx context.Context, _ *trunkEnd, call *fleet.SessionCall) ([]byte, error) {
-	body, _, err := n.srv.callSessionHere(ctx, call)
-	return body, err
+	return n.srv.callSessionHere(ctx, call)
 }

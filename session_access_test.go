@@ -29,6 +29,10 @@ func keepScroll(r *rig) evenstep.Data[scroll] {
 		switch req.Text {
 		case "refuse":
 			return nil, errNoGold
+		case "unavailable":
+			return nil, wire.ErrUnavailable
+		case "no session":
+			return nil, wire.ErrNoSession
 		case "fail":
 			return nil, errors.New("the disk is full")
 		case "panic":
@@ -99,6 +103,8 @@ func TestServerCallFailsByNameAndIsClosedToClients(t *testing.T) {
 		wantDoError(t, r.login("ann").Client, "win", wire.ErrUnknownMessage)
 		r.wantSessionCall("bob", "win", "", wire.ErrNoSession)
 		r.wantSessionCall("ann", "refuse", "", errNoGold)
+		r.wantSessionCall("ann", "unavailable", "", wire.ErrOutcomeUnknown)
+		r.wantSessionCall("ann", "no session", "", wire.ErrOutcomeUnknown)
 		r.wantSessionCall("ann", "fail", "", wire.ErrInternal)
 		r.wantLog("the disk is full")
 		r.wantSessionCall("ann", "panic", "", wire.ErrInternal)
