@@ -40,7 +40,7 @@ func (f florist) send(ctx context.Context, s *evenstep.Session, req *pb.GiftSend
 	// A key can come again when its answer is lost or forgotten. By then it may name
 	// another recipient, or the mailbox that refused it may have room.
 	given := attempt.Key + " to " + req.To
-	returned := "returned " + given
+	mailed, returned := "mailed "+given, "returned "+given
 	if refused, err := f.wallets.Has(s.UserID(), returned); err != nil || refused {
 		return nil, cmp.Or[error](err, wire.ErrKeyReused)
 	}
@@ -48,8 +48,14 @@ func (f florist) send(ctx context.Context, s *evenstep.Session, req *pb.GiftSend
 	if err != nil {
 		return nil, err
 	}
+	if done, err := f.wallets.Has(s.UserID(), mailed); err != nil || done {
+		return &pb.GiftSendRsp{Wallet: wallet, Id: attempt.Key}, err
+	}
 	id, err := f.gifts.Send(ctx, req.To, &pb.Gift{From: name}, mail.Options{ID: attempt.Key, TTL: wiltAfter})
-	if errors.Is(err, wire.ErrMailboxFull) || errors.Is(err, wire.ErrInvalidField) {
+	switch {
+	case err == nil:
+		wallet, err = f.wallets.Apply(s.UserID(), Change{Key: mailed})
+	case errors.Is(err, wire.ErrMailboxFull), errors.Is(err, wire.ErrInvalidField):
 		if _, err := f.wallets.Apply(s.UserID(), Change{Key: returned, Roses: 1}); err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"testing"
+	"time"
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
@@ -19,7 +20,7 @@ func TestAKeyWhoseAnswerIsForgottenMakesNoRose(t *testing.T) {
 	srv, ln := evenstep.NewServer(evenstep.Config{Logger: slog.New(slog.DiscardHandler)}), freePort(t)
 	node, err := cluster.Join(t.Context(), srv, cluster.Config{NATS: cluster.NATS{Dir: t.TempDir()}})
 	wantError(t, err, nil)
-	office := mail.DefineOffice(node, mail.Config{Letters: 1})
+	office := mail.DefineOffice(node, mail.Config{Letters: 1, Remember: time.Second})
 	f := florist{WalletFolder(t.TempDir()), office, mail.Define(office, func(*pb.Gift, string) {})}
 	evenstep.Handle(srv, func(ctx context.Context, s *evenstep.Session, req *pb.GiftSendReq) (*pb.GiftSendRsp, error) {
 		return f.send(ctx, s, req, once.Attempt{Key: req.Key}) // no answer is kept
@@ -50,4 +51,8 @@ func TestAKeyWhoseAnswerIsForgottenMakesNoRose(t *testing.T) {
 	if letters, err := office.List(t.Context(), "bob"); err != nil || len(letters) > 0 {
 		t.Errorf("a rose that went back was mailed too: %v, %v", letters, err)
 	}
+
+	give("third", "bob", nil, 2)
+	time.Sleep(1100 * time.Millisecond) // the full mailbox forgets the first
+	give("first", "bob", nil, 2)
 }
