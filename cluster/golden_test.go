@@ -150,7 +150,10 @@ func fillNATS(t *testing.T) (dumps twoDumps) {
 			k.chat.Mute(ctx, oddName, "town/1", time.Hour), k.chat.MuteEverywhere(ctx, "bob", time.Hour),
 			k.send("read", 1), k.send("unread", 2), k.office.Ack(ctx, oddName, "read"), replay.Save(ctx, k.replays, "match 1", nil))
 	})
-	rsp := sure(http.Post("http://"+k.console.Addr().String()+"/api/ban", "application/json", strings.NewReader(`{"user":"cy","reason":"speed"}`)))
+	rsp, err := http.Post("http://"+k.console.Addr().String()+"/api/ban", "application/json", strings.NewReader(`{"user":"cy","reason":"speed"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
 	if rsp.Body.Close(); rsp.StatusCode != http.StatusOK {
 		t.Fatal(rsp.Status)
 	}

@@ -62,6 +62,7 @@ namespace Evenstep.Tests
             ulong waiting = match.Command(Dodge).Id;
 
             match.Orphan(Errors.Kicked.New());
+            Native.Library.ReleaseAll(); // as a session that closes takes its battles along
             Frame<Arena> last = match.Frame();
             Equal("8 Cancelled 08, 9 Cancelled 09", string.Join(", ", last.Events.Select(e => $"{e.Id.Tick} {e.Status} {Hex(e.Data)}")));
             Equal((waiting, Dodge, Fate.Ended), last.Notices.Select(notice => (notice.Id, notice.Kind, notice.Fate)).Single());
