@@ -35,7 +35,7 @@ type fighter struct {
 func (f *fighter) subscribe(c *client.Client) {
 	f.matches = make(chan *clientbattle.Match[fight.Arena, fight.Input], 16)
 	var last *client.Seat
-	f.world = clientworld.Watch(c, clientworld.Config[*pb.Being]{OnWorld: func(seat *client.Seat) {
+	f.world = clientworld.Watch(c, clientworld.Options[*pb.Being]{OnWorld: func(seat *client.Seat) {
 		if seat != nil && seat != last {
 			last = seat
 			seat.OnLeft(func(reason error) {

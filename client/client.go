@@ -54,6 +54,10 @@ type Config struct {
 	ShowError func(*wire.Error)
 	// OnState gets each change of state, and why the connection or session ended.
 	OnState func(state State, reason error)
+	// OnRetry gets why a connection or an attempt at one failed, such as
+	// wire.ErrMaintenance, and the pause before the next. While callbacks are held
+	// up, the newest of a run of failures stands for them all.
+	OnRetry func(reason error, pause time.Duration)
 	// OnResync runs when messages may have been lost in either direction.
 	OnResync func()
 	// OnRefused gets the error for a notify that the server refused, or for one
@@ -113,7 +117,8 @@ type Client struct {
 
 	mu       sync.Mutex
 	state    State
-	reason   error // why the last attempt failed, or why the client closed
+	reason   error    // why the last attempt failed, or why the client closed
+	untold   *failure // waits for OnRetry, with no change of state behind it
 	conn     *conn
 	session  *session // nil before a login, and once the server has lost it
 	userID   string
@@ -227,7 +232,7 @@ func (c *Client) stop() {
 
 func (c *Client) setState(state State, reason error) {
 	changed := c.state != state
-	c.state, c.reason = state, reason
+	c.state, c.reason, c.untold = state, reason, nil
 	if onState := c.config.OnState; changed && onState != nil {
 		c.later(func() { onState(state, reason) })
 	}

@@ -53,6 +53,10 @@ func (cn *conn) serve(stream socket.Stream) (lasted time.Duration, attached bool
 		cn.sock.Abort()
 	} else {
 		c.conn = cn
+		select {
+		case <-c.wake: // this connection answers it, so it must not cut a later pause short
+		default:
+		}
 		cn.greet()
 	}
 	c.mu.Unlock()

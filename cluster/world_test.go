@@ -113,7 +113,7 @@ func (f *worldFleet) enter(addr, user string, to client.JoinOptions) *worldBot {
 	f.Helper()
 	b := &worldBot{left: make(chan error, 1)}
 	b.battleBot = f.bot(addr, user, battleVersion("1"), play.Options{}, func(c *client.Client) {
-		b.view = clientworld.Watch(c, clientworld.Config[worldState]{OnError: func(err error) { f.Error(err) }})
+		b.view = clientworld.Watch(c, clientworld.Options[worldState]{OnError: func(err error) { f.Error(err) }})
 	})
 	seat, err := b.Join(f.Context(), to)
 	if err != nil {

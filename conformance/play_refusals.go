@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"time"
 
 	"github.com/evenstep/evenstep/conformance/internal/pb"
@@ -45,9 +46,12 @@ func maintenance(s *stage) {
 // overload asks for a far longer pause than a client's first ones.
 func overload(s *stage) {
 	const asked = time.Second
-	s.refusals <- wire.ErrServerFull.With("limit", "overload").With("retry_ms", asked.Milliseconds())
+	reason := wire.ErrServerFull.With("limit", "overload").With("retry_ms", asked.Milliseconds())
+	s.refusals <- reason
 	p := s.start(s.driver, near)
 	p.do("connect", p.url, "ann", pb.SchemaVersion)
+	told := p.next("retry")
+	check(told.number(3) >= float64(asked.Milliseconds()) && slices.Equal(told[:3], fields(reason)), "the game was told %v", told)
 	p.expect("connected", "ann")
 	refused, admitted := s.server.next("login-time").number(0), s.server.next("login-time").number(0)
 	check(admitted-refused >= asked.Seconds(), "asked to wait for %v, the client came back after %.3f s", asked, admitted-refused)

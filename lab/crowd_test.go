@@ -160,7 +160,7 @@ func (c *crowd) run(t *testing.T, seed uint64) {
 
 func (c *crowd) watch(t *testing.T, viewer int, cl *client.Client) {
 	c.shown[viewer] = make(map[*clientworld.Entity[costume]]float64)
-	c.players = append(c.players, clientworld.Watch(cl, clientworld.Config[costume]{
+	c.players = append(c.players, clientworld.Watch(cl, clientworld.Options[costume]{
 		Navigator: func(*client.Seat) grid.Navigator { return plain{} },
 		OnError:   func(err error) { t.Error(err) },
 		OnDisplaced: func(clientworld.Cause) {

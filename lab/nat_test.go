@@ -156,7 +156,7 @@ func playBehind(t *testing.T, link netsim.Profile, seed, ticks uint64, nats ...n
 	for _, end := range ends {
 		p.finished = p.finished && end.outcome.Ending == play.Finished
 		p.desynced = p.desynced || end.stats.Hash != o.Hash
-		p.path, p.connected, p.frozen = min(p.path, end.peer.Path), max(p.connected, end.peer.Connected), p.frozen+end.stats.Frozen
+		p.path, p.connected, p.frozen = min(p.path, end.peer.Path), max(p.connected, end.peer.ConnectTime), p.frozen+end.stats.Frozen
 	}
 	return p
 }

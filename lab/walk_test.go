@@ -157,7 +157,7 @@ func (w *walk) run(t *testing.T) (got walkReport) {
 	})
 	links, players := s.links(walkers, w.profile), make([]*clientworld.World[costume], walkers)
 	s.enter(links, 0, func(i int, c *client.Client) {
-		players[i] = clientworld.Watch(c, clientworld.Config[costume]{Maps: []*grid.Map{w.cells}, OnError: func(err error) { t.Error(err) }})
+		players[i] = clientworld.Watch(c, clientworld.Options[costume]{Maps: []*grid.Map{w.cells}, OnError: func(err error) { t.Error(err) }})
 	})
 	clean := w.profile
 	clean.UpTrace, clean.DownTrace = nil, nil

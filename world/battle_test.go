@@ -70,7 +70,7 @@ func fightIn(t *testing.T, test func(*ring)) {
 }
 
 func (r *ring) fighter() *player {
-	p := r.join(slow, clientworld.Config[state]{})
+	p := r.join(slow, clientworld.Options[state]{})
 	clientbattle.Listen(p.Client.Client, bouts, clientbattle.Options{}, func(m *clientbattle.Match[bout, noInput], err error) {
 		if err != nil {
 			r.Error(err)
@@ -178,7 +178,7 @@ func TestAnAbortedBattleReturnsEveryone(t *testing.T) {
 
 func TestAWorldThatClosesLeavesItsBattleToGoOn(t *testing.T) {
 	fightIn(t, func(r *ring) {
-		p := r.join(slow, clientworld.Config[state]{}) // who never loads, so the match lasts
+		p := r.join(slow, clientworld.Options[state]{}) // who never loads, so the match lasts
 		if err := r.engage(nil, p.entity, r.monster); err != nil {
 			t.Fatal(err)
 		}
@@ -265,7 +265,7 @@ func TestAReloadInABattleKeepsTheWorld(t *testing.T) {
 
 		var w *clientworld.World[*testpb.TableView]
 		r.net.Connect(evensteptest.ClientOptions{Config: client.Config{Token: token}, Link: lossy, Subscribe: func(c *client.Client) {
-			w = clientworld.Watch(c, clientworld.Config[state]{})
+			w = clientworld.Watch(c, clientworld.Options[state]{})
 		}})
 		r.await("the new client has its entity", func() bool { return w.Self() != nil })
 		if self := w.Self(); !self.Busy() || self.State().Banner != "mine" || w.Map() == nil {

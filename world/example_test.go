@@ -62,7 +62,7 @@ func Example() {
 	c := client.New(client.Config{URL: ln.Addr().String()})
 	defer c.Close()
 	var view *clientworld.World[*pb.TableView]
-	view = clientworld.Watch(c, clientworld.Config[*pb.TableView]{
+	view = clientworld.Watch(c, clientworld.Options[*pb.TableView]{
 		OnWorld: func(*client.Seat) { _ = view.WalkTo(clientworld.Point{X: 17, Y: 16}) },
 	})
 	if err := c.Connect(ctx); err != nil {

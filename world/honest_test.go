@@ -25,7 +25,7 @@ func TestHonestPlayRaisesNoSignalAndConverges(t *testing.T) {
 				m.SetBlocked(grid.Cell{X: random.Int32N(24), Y: random.Int32N(24)}, true)
 			}
 			play(t, config{Map: &m}, func(r *rig) {
-				players := []*player{r.join(lossy, clientworld.Config[state]{}), r.join(lossy, clientworld.Config[state]{})}
+				players := []*player{r.join(lossy, clientworld.Options[state]{}), r.join(lossy, clientworld.Options[state]{})}
 				for range 400 {
 					p := players[random.IntN(len(players))]
 					if random.IntN(6) == 0 {
@@ -101,7 +101,7 @@ func interfere(t *town, e *entity, random *rand.Rand) {
 
 func TestAWalkStartsAtOnceAndIsNeverPulledBack(t *testing.T) {
 	play(t, config{}, func(r *rig) {
-		p := r.join(slow, clientworld.Config[state]{})
+		p := r.join(slow, clientworld.Options[state]{})
 		time.Sleep(time.Second)
 		start := time.Now()
 		if err := p.WalkTo(point{X: 35.5, Y: 10.5}); err != nil {

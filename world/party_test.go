@@ -15,7 +15,7 @@ import (
 func TestAFullWorldOpensACopyUnlessItMustNot(t *testing.T) {
 	for _, noCopies := range []bool{false, true} {
 		play(t, config{Capacity: 1, NoCopies: noCopies}, func(r *rig) {
-			r.join(slow, clientworld.Config[state]{})
+			r.join(slow, clientworld.Options[state]{})
 			seat, err := r.net.Connect(evensteptest.ClientOptions{}).Join(r.Context(), client.JoinOptions{RoomID: "first"})
 			if errors.Is(err, wire.ErrRoomFull) != noCopies || !noCopies && (err != nil || seat.RoomID() == "first") {
 				r.Errorf("with NoCopies %v a join gave %v", noCopies, err)
@@ -32,7 +32,7 @@ func TestOnlyThoseOfAPartyWhoAreRefusedStay(t *testing.T) {
 		}
 		return nil
 	}}, func(r *rig) {
-		goes, stays := r.join(slow, clientworld.Config[state]{}), r.join(slow, clientworld.Config[state]{})
+		goes, stays := r.join(slow, clientworld.Options[state]{}), r.join(slow, clientworld.Options[state]{})
 		barred = stays.UserID()
 		if _, err := r.kind.Create(r.Context(), evenstep.RoomOptions{ID: "second", Permanent: true}); err != nil {
 			r.Fatal(err)

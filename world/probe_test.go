@@ -14,7 +14,7 @@ import (
 )
 
 type (
-	watch = clientworld.Config[state]
+	watch = clientworld.Options[state]
 	seen  = clientworld.Entity[state]
 )
 

@@ -99,7 +99,7 @@ type player struct {
 }
 
 // join returns a player who is in the town.
-func (r *rig) join(link netsim.Profile, c clientworld.Config[state]) *player {
+func (r *rig) join(link netsim.Profile, c clientworld.Options[state]) *player {
 	r.Helper()
 	p := &player{rig: r}
 	if c.OnError == nil {

@@ -33,8 +33,8 @@ type Peer struct {
 	Path  Path
 	// RTT is the round trip on that path, or 0 until it is measured.
 	RTT time.Duration
-	// Connected is how long it took until that path first worked.
-	Connected time.Duration
+	// ConnectTime is how long it took until that path first worked.
+	ConnectTime time.Duration
 	// Sent is the bytes of inputs that have gone to them, sealed, on all paths.
 	Sent uint64
 }
@@ -65,7 +65,7 @@ func (m *match) peers() (peers []Peer) {
 
 func (m *match) paths() (paths []*syspb.PeerPath) {
 	for _, p := range m.peers() {
-		paths = append(paths, &syspb.PeerPath{Peer: uint32(p.Place), Path: uint32(p.Path), ConnectMs: uint32(p.Connected.Milliseconds())})
+		paths = append(paths, &syspb.PeerPath{Peer: uint32(p.Place), Path: uint32(p.Path), ConnectMs: uint32(p.ConnectTime.Milliseconds())})
 	}
 	return paths
 }

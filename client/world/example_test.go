@@ -48,7 +48,7 @@ func Example() {
 	c := client.New(client.Config{URL: addr})
 	defer c.Close()
 	sighted := make(chan *world.Entity[*pb.TableView], 1)
-	meadow := world.Watch(c, world.Config[*pb.TableView]{
+	meadow := world.Watch(c, world.Options[*pb.TableView]{
 		OnEnter: func(e *world.Entity[*pb.TableView]) {
 			if e.State().Banner != "" {
 				sighted <- e

@@ -28,8 +28,8 @@ func (w *World[S]) locked(fn func(*calls)) {
 }
 
 func (w *World[S]) fail(due *calls, err error) {
-	if w.config.OnError != nil && err != nil {
-		*due = append(*due, func() { w.config.OnError(err) })
+	if w.options.OnError != nil && err != nil {
+		*due = append(*due, func() { w.options.OnError(err) })
 	}
 }
 
@@ -51,10 +51,10 @@ func (w *World[S]) takeWelcome(welcome *syspb.WorldWelcome, seat *client.Seat) {
 			w.begin(m, &s.ground)
 		case len(welcome.MapHash) > 0:
 			go w.download(ctx, s)
-		case w.config.Navigator != nil:
-			w.begin(nil, w.config.Navigator(seat))
+		case w.options.Navigator != nil:
+			w.begin(nil, w.options.Navigator(seat))
 		default:
-			w.fail(due, fmt.Errorf("world: %q has no grid, so Config needs a Navigator", seat.Kind()))
+			w.fail(due, fmt.Errorf("world: %q has no grid, so Options need a Navigator", seat.Kind()))
 		}
 	})
 }
@@ -141,7 +141,7 @@ func (w *World[S]) takeUpdate(update *syspb.WorldUpdate, seat *client.Seat) {
 		if !s.view.Receive(update.Packed, w.now) {
 			w.fail(due, errBadUpdate)
 		}
-		if onWorld := w.config.OnWorld; !s.announced && s.view.Placed() && onWorld != nil {
+		if onWorld := w.options.OnWorld; !s.announced && s.view.Placed() && onWorld != nil {
 			*due = append(*due, func() { onWorld(seat) })
 		}
 		w.gather(due)
@@ -152,7 +152,7 @@ func (w *World[S]) takeUpdate(update *syspb.WorldUpdate, seat *client.Seat) {
 
 // gather turns the view's events into callbacks. The caller holds mu.
 func (w *World[S]) gather(due *calls) {
-	c, s := &w.config, w.stay
+	c, s := &w.options, w.stay
 	for _, event := range s.view.Events {
 		e := w.outer(event.Entity)
 		switch event.Kind {

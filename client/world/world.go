@@ -26,10 +26,10 @@ type Point = motion.Point
 // and whether the body is Moving.
 type Pose = motion.Pose
 
-// Config sets up a [World]. Every field is optional.
+// Options set up a [World]. Every field is optional.
 //
 // The callbacks run one at a time, in order with the client's own.
-type Config[S proto.Message] struct {
+type Options[S proto.Message] struct {
 	// OnWorld runs when the player is in a world: the first, another, or the same
 	// after a resync. The entities of the one before have left by then.
 	OnWorld func(seat *client.Seat)
@@ -67,10 +67,10 @@ const (
 // A World is whichever world the player is in, as its client sees it. The states
 // of its entities are of type S. Its methods are safe for concurrent use.
 type World[S proto.Message] struct {
-	client *client.Client
-	config Config[S]
-	born   time.Time
-	atlas  atlas
+	client  *client.Client
+	options Options[S]
+	born    time.Time
+	atlas   atlas
 
 	mu      sync.Mutex
 	stay    *stay // nil outside a world
@@ -95,8 +95,8 @@ type stay struct {
 
 // Watch makes c follow the worlds that it is seated in, by its own Join or by
 // the server. Call it once, before [client.Client.Connect].
-func Watch[S proto.Message](c *client.Client, config Config[S]) *World[S] {
-	w := &World[S]{client: c, config: config, born: time.Now(), atlas: atlas{shipped: config.Maps}}
+func Watch[S proto.Message](c *client.Client, options Options[S]) *World[S] {
+	w := &World[S]{client: c, options: options, born: time.Now(), atlas: atlas{shipped: options.Maps}}
 	client.On(c, w.takeWelcome)
 	client.On(c, w.takeCells)
 	client.On(c, w.takeUpdate)

@@ -61,7 +61,7 @@ func play(
 ) error {
 	talk := listen(bot.Client)
 	placed := make(chan struct{}, 1)
-	w := clientworld.Watch(bot.Client, clientworld.Config[*pb.Being]{Maps: maps, OnWorld: func(*client.Seat) { offer(placed, struct{}{}) }})
+	w := clientworld.Watch(bot.Client, clientworld.Options[*pb.Being]{Maps: maps, OnWorld: func(*client.Seat) { offer(placed, struct{}{}) }})
 	var fists brawler
 	if join.Brawler || join.Role == pb.Role_ROLE_RESIDENT {
 		fists.listen(bot, w)

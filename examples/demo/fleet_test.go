@@ -69,7 +69,7 @@ func TestATownMovesWithItsMonstersItsChatAndItsBots(t *testing.T) {
 	ann := new(visitor)
 	c := client.New(client.Config{URL: gateway})
 	defer c.Close()
-	w := clientworld.Watch(c, clientworld.Config[*pb.Being]{})
+	w := clientworld.Watch(c, clientworld.Options[*pb.Being]{})
 	watch[pb.ChatHistory](c, ann)
 	watch[pb.ChatLine](c, ann)
 	wantError(t, c.Connect(t.Context()), nil)

@@ -89,7 +89,7 @@ func connect(t *testing.T, server *evensteptest.Server, token string) *visitor {
 			OnRefused:    func(_ wire.ID, err *wire.Error) { v.note(err) },
 		},
 		Subscribe: func(c *client.Client) {
-			v.world = clientworld.Watch(c, clientworld.Config[*pb.Being]{OnDisplaced: func(cause clientworld.Cause) { v.note(cause) }})
+			v.world = clientworld.Watch(c, clientworld.Options[*pb.Being]{OnDisplaced: func(cause clientworld.Cause) { v.note(cause) }})
 			watch[pb.ChatHistory](c, v)
 			watch[pb.TownEffect](c, v)
 			watch[pb.ChatLine](c, v)

@@ -19,7 +19,7 @@ func (m *match) peers() (all []C.evenstep_peer) {
 	for _, p := range p2p.Peers(m.match) {
 		all = append(all, C.evenstep_peer{
 			place: C.int32_t(p.Place), path: C.uint32_t(p.Path), sent: C.uint64_t(p.Sent),
-			rtt_us: C.int64_t(p.RTT.Microseconds()), connect_us: C.int64_t(p.Connected.Microseconds()),
+			rtt_us: C.int64_t(p.RTT.Microseconds()), connect_us: C.int64_t(p.ConnectTime.Microseconds()),
 		})
 	}
 	return all

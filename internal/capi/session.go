@@ -114,6 +114,9 @@ func (s *session) hooked(c client.Config) client.Config {
 	c.OnState = func(state client.State, reason error) {
 		s.queue.push(event{kind: C.EVENSTEP_EVENT_STATE, value: uint64(state), err: reason})
 	}
+	c.OnRetry = func(reason error, pause time.Duration) {
+		s.queue.push(event{kind: C.EVENSTEP_EVENT_RETRY, value: uint64(pause.Milliseconds()), err: reason})
+	}
 	c.OnCredential = func(token string) { s.queue.push(event{kind: C.EVENSTEP_EVENT_CREDENTIAL, body: []byte(token)}) }
 	c.OnResync = func() { s.queue.push(event{kind: C.EVENSTEP_EVENT_RESYNC}) }
 	c.OnRefused = func(id wire.ID, err *wire.Error) {

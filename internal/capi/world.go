@@ -41,7 +41,7 @@ func evenstep_world_watch(handle C.evenstep_session) C.evenstep_status {
 				return fail(errState, "the session watches worlds already")
 			}
 			tell := func(kind C.uint32_t, e *entity) { s.queue.push(event{kind: kind, value: e.ID(), body: stateOf(e)}) }
-			s.world = world.Watch(s.client, world.Config[*emptypb.Empty]{
+			s.world = world.Watch(s.client, world.Options[*emptypb.Empty]{
 				OnWorld: func(seat *client.Seat) {
 					if self := s.world.Self(); self != nil {
 						s.queue.push(event{kind: C.EVENSTEP_EVENT_WORLD, seat: s.handleOf(seat), value: self.ID()})

@@ -17,9 +17,9 @@
  * Growth.  Set a struct's `size` to its sizeof and the rest to zero, which is
  *   always a good default: `evenstep_event e = EVENSTEP_INIT(evenstep_event);`.
  *   Such structs gain fields at their end, and a library goes on taking their
- *   older sizes. Those without `size` never change, unless they say so. Ignore
- *   event kinds and flags that you do not know, and expect new statuses,
- *   causes, fates, endings and paths. States and phases are complete.
+ *   older sizes. Those without `size` never change. Ignore event kinds and
+ *   flags that you do not know, and expect new statuses, causes, fates, endings
+ *   and paths. States and phases are complete.
  * Bindings.  Every type is blittable: no bool, enum, union or bit field, and
  *   no struct passed by value. The calling convention is cdecl.
  */
@@ -200,10 +200,12 @@ enum { /* evenstep_event.kind, and the fields that it sets */
   EVENSTEP_EVENT_WORLD_ERROR = 19,     /* error */
   /* battle, which is yours to release, and seat; or else an error, for a match
    * that cannot be played. */
-  EVENSTEP_EVENT_BATTLE = 20
+  EVENSTEP_EVENT_BATTLE = 20,
+  /* error: why a connection or an attempt at one failed. value: the
+   * milliseconds until the next. */
+  EVENSTEP_EVENT_RETRY = 21
 };
 
-/* It may gain fields at its end. */
 typedef struct evenstep_room {
   evenstep_bytes id, kind, label;
   uint32_t members, capacity, locked, reserved;

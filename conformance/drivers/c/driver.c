@@ -121,6 +121,11 @@ static void handle(const evenstep_event *e) {
       print_error(&e->error);
     }
     break;
+  case EVENSTEP_EVENT_RETRY:
+    printf("retry");
+    print_error(&e->error);
+    printf("\t%" PRIu64, e->value);
+    break;
   case EVENSTEP_EVENT_CREDENTIAL: printf("credential\t%s", e->body.data); break;
   case EVENSTEP_EVENT_RESYNC: printf("resync"); break;
   case EVENSTEP_EVENT_MESSAGE:

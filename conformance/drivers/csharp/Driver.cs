@@ -35,6 +35,7 @@ namespace Conformance
                 if (state == ClientState.Resuming) Report("resuming", reason);
                 if (state == ClientState.Closed) Report("closed", reason);
             };
+            client.Retrying += (reason, delay) => Report("retry", reason, (long)delay.TotalMilliseconds);
             client.Resynced += () => Report("resync");
             client.Refused += (error, id, _) => Report("refused", id, error);
             client.Failed += Fault;

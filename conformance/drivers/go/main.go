@@ -187,6 +187,7 @@ func connect(url, token string, version uint32) {
 				report("closed", reason)
 			}
 		},
+		OnRetry:      func(reason error, pause time.Duration) { report("retry", reason, pause.Milliseconds()) },
 		OnCredential: func(credential string) { report("credential", credential) },
 		OnResync:     func() { report("resync") },
 		OnRefused:    func(id wire.ID, err *wire.Error) { report("refused", uint32(id), err) },
@@ -208,7 +209,7 @@ func connect(url, token string, version uint32) {
 		report("download", parcel.Text, data.String())
 		return err
 	})
-	meadow = world.Watch(session, world.Config[*pb.Actor]{
+	meadow = world.Watch(session, world.Options[*pb.Actor]{
 		OnWorld:     func(*client.Seat) { report("world", meadow.Self().ID()) },
 		OnEnter:     func(e *actor) { report("enter", e.ID(), e.State().GetText()) },
 		OnChange:    func(e *actor, _ *pb.Actor) { report("change", e.ID(), e.State().GetText()) },

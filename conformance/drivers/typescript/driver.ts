@@ -41,6 +41,7 @@ function connect(url: string, token: string, version: number): (order: string, a
     if (state === "connected") report(state, client.userId);
     if (state === "resuming" || state === "closed") report(state, reason);
   });
+  client.on("retry", (reason, delayMs) => report("retry", reason, Math.floor(delayMs)));
   client.on("resync", () => report("resync"));
   client.on("refused", (error, id) => report("refused", id, error));
   client.on("error", fault);

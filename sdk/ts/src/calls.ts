@@ -20,7 +20,7 @@ export interface CallOptions {
   timeoutMs?: number | undefined;
   /** Stops the waiting. It cannot stop the request. */
   signal?: Signal | undefined;
-  /** Keeps a refusal from the `show` event, for a caller that deals with it itself. */
+  /** Keeps a refusal from the `showError` event, for a caller that deals with it itself. */
   quiet?: boolean | undefined;
 }
 

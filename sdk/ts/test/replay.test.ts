@@ -54,7 +54,7 @@ test("the golden file reads as Go wrote it", () => {
     setup: { seed: 2n ** 63n + 1n, players: 3, data: Uint8Array.of(10) },
     roster: ["ann", "bo", ""],
   });
-  assert.deepEqual([flaw, ticks, places], [undefined, 100, [{ tick: 50, player: 2, user: 'cy\n"<b>' }]]);
+  assert.deepEqual([flaw, ticks, places], [undefined, 100, [{ tick: 50, player: 2, userId: 'cy\n"<b>' }]]);
   assert.deepEqual([end?.hash, end?.result?.kind, end?.abort, end?.established], [0x8af16bff6978b8e0n, 1, "", "vote"]);
   assert.deepEqual([hashes.size, [...keyFrames].map(([tick, frame]) => [tick, unpack(tick, frame).length])], [10, [[39, 49], [79, 49]]]);
   for (let tick = 0; tick < ticks; tick++) {

@@ -29,7 +29,7 @@ export interface Header {
 export interface Place {
   readonly tick: number;
   readonly player: number;
-  readonly user: string;
+  readonly userId: string;
 }
 
 export interface End {
@@ -101,7 +101,7 @@ export function readHeader(f: Fields): { header: Header; inputSize: number } {
 }
 
 export function readPlace(f: Fields, players: number): Place {
-  return { tick: f.number("a place's tick", MAX_TICKS), player: f.number("a place's player", players - 1), user: f.text("a user's id") };
+  return { tick: f.number("a place's tick", MAX_TICKS), player: f.number("a place's player", players - 1), userId: f.text("a user's id") };
 }
 
 export function readEnd(f: Fields, first: number, next: number): End {

@@ -154,7 +154,7 @@ namespace Evenstep
                 }
                 if (view == null) return;
                 body = view.Body;
-                isSealed = view.IsSealed;
+                isSealed = view.Sealed;
             }
             if (!subscribers.TryGetValue(id, out var list)) return;
             int then = era;
@@ -164,7 +164,7 @@ namespace Evenstep
                 try
                 {
                     if (subscriber.Info.Direction == MessageDirection.ToServer) throw Errors.WrongDirection.With("message", subscriber.Info.Name);
-                    if (subscriber.Info.IsSealed && !isSealed) throw Errors.SealingRequired.With("message", subscriber.Info.Name);
+                    if (subscriber.Info.Sealed && !isSealed) throw Errors.SealingRequired.With("message", subscriber.Info.Name);
                     subscriber.Handler?.Invoke(body, seat);
                 }
                 catch (Exception error) { Report(error); }

@@ -17,7 +17,7 @@ namespace Evenstep
         public ReadOnlySpan<byte> Body => bytes.Span;
 
         /// <summary>Whether every update that it is made of was sealed.</summary>
-        public bool IsSealed { get; private set; }
+        public bool Sealed { get; private set; }
 
         public void Update(ReadOnlySpan<byte> update, bool isSealed)
         {
@@ -31,7 +31,7 @@ namespace Evenstep
             CopyFields(reader.Rest());
             if (next.Length > MaxBytes) throw new FormatException("The view has grown beyond 16 MiB.");
             (bytes, next) = (next, bytes);
-            IsSealed = isSealed && (count == 0 || IsSealed);
+            Sealed = isSealed && (count == 0 || Sealed);
             decodedAs = null;
         }
 

@@ -55,7 +55,7 @@ namespace Evenstep
         public T? View<T>(ViewType<T> type) where T : class
         {
             if (!views.ContainsKey(type.Info.Id)) (client.Backend as Native.NativeBackend)?.FetchView(this, type.Info);
-            return views.TryGetValue(type.Info.Id, out var view) && (view.IsSealed || !type.Info.IsSealed) ? view.Value(type) : null;
+            return views.TryGetValue(type.Info.Id, out var view) && (view.Sealed || !type.Info.Sealed) ? view.Value(type) : null;
         }
 
         /// <summary>Returns null for a change to a view that is not held. A bad update drops the view and throws.</summary>
@@ -91,7 +91,7 @@ namespace Evenstep
 
         public static RoomArgs Of<T>(WireType<T> type, T message) where T : class
         {
-            if (type.Info.IsSealed) throw Errors.SealingRequired.With("message", type.Info.Name);
+            if (type.Info.Sealed) throw Errors.SealingRequired.With("message", type.Info.Name);
             var body = new ByteBuffer();
             type.Codec.Encode(message, body);
             return new RoomArgs(new Sys.Args { Id = type.Info.Id, Body = body.Span.ToArray() });

@@ -87,7 +87,7 @@ namespace Evenstep.Managed
 
         public void Send(MessageInfo info, ulong seat, ulong call, ulong key, ReadOnlySpan<byte> body)
         {
-            if (info.IsSealed || info.ResponseSealed) throw Errors.SealingRequired.With("cause", "a managed session does not seal");
+            if (info.Sealed || info.ResponseSealed) throw Errors.SealingRequired.With("cause", "a managed session does not seal");
             var packet = new Packet { Id = info.Id, Seat = seat, Call = call, Class = info.Class, Key = key };
             packet.Keyed = packet.IsLatest && !info.Keyless;
             lock (gate)

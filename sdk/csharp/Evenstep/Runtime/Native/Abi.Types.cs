@@ -16,10 +16,10 @@ namespace Evenstep.Native
         public enum EventKind : uint
         {
             None = 0, State = 1, Credential = 2, TokenNeeded = 3, Resync = 4, Message = 5, Refused = 6, Done = 7,
-            Joined = 8, Left = 9, Download = 11, DownloadData = 12, UploadProgress = 13, Battle = 20,
+            Joined = 8, Left = 9, Download = 11, DownloadData = 12, UploadProgress = 13, Battle = 20, Retry = 21,
         }
 
-        public const uint NoLane = 1, AskToken = 2, Connected = 2, Resuming = 3, Closed = 4, LinkLane = 1, LinkWeak = 2;
+        public const uint NoLane = 1, AskToken = 2, Connected = 2, Closed = 4, LinkLane = 1, LinkWeak = 2;
         public const uint Interpret = 1, HotUpdate = 2, NoUpload = 4, Peers = 8, RelayOnly = 16, Loopback = 32, MaxPeers = 3;
         public const uint Sealed = 1, ResponseSealed = 2, Keyless = 4, CompressFrom64 = 16, CompressNever = 32, ToServer = 64, ToClient = 128, OwnModule = 256;
 

@@ -38,7 +38,7 @@ namespace Evenstep.Native
             switch (e.Kind)
             {
                 case Abi.EventKind.State when e.Value == Abi.Connected: Establish(s, events); break;
-                case Abi.EventKind.State when e.Value == Abi.Resuming: events.Retrying(e.Error.ToException(Errors.Disconnected), TimeSpan.Zero); break;
+                case Abi.EventKind.Retry: events.Retrying(e.Error.ToException(Errors.Disconnected), TimeSpan.FromMilliseconds(e.Value)); break;
                 case Abi.EventKind.State when e.Value == Abi.Closed: End(events, e.Error.ToException(Errors.Disconnected)); break;
                 case Abi.EventKind.Credential: events.Credential(e.Body.Text()); break;
                 case Abi.EventKind.TokenNeeded: events.TokenWanted(); break;
@@ -96,7 +96,7 @@ namespace Evenstep.Native
             if (MessageInfo.KindOf(e.Id) == Kind.View) body.Byte(0);
             body.Write(e.Body);
             // The library refuses a sealed type that came plain.
-            events.Push(e.Id, s.NumberOf(e.Seat), body.Span, subscribed.TryGetValue(e.Id, out var info) && info.IsSealed);
+            events.Push(e.Id, s.NumberOf(e.Seat), body.Span, subscribed.TryGetValue(e.Id, out var info) && info.Sealed);
         }
 
         private void Finish(Session s, in Abi.Event e, IBackendEvents events)

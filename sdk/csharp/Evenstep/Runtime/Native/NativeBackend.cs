@@ -112,7 +112,7 @@ namespace Evenstep.Native
         /// <summary>The library passes on only the types that it has been told of.</summary>
         public void Subscribe(MessageInfo info)
         {
-            if (subscribed.TryGetValue(info.Id, out var known) && (known.IsSealed || !info.IsSealed)) return;
+            if (subscribed.TryGetValue(info.Id, out var known) && (known.Sealed || !info.Sealed)) return;
             if (session != null) Listen(info);
             subscribed[info.Id] = info;
         }
@@ -135,7 +135,7 @@ namespace Evenstep.Native
             while (status == Abi.Status.EBuffer);
             if (status != Abi.Status.Ok) return;
             view.Advance((int)size);
-            seat.Update(info.Id, view.Span, info.IsSealed);
+            seat.Update(info.Id, view.Span, info.Sealed);
         }
 
         public void Send(MessageInfo info, ulong seat, ulong call, ulong key, ReadOnlySpan<byte> body)
@@ -171,7 +171,7 @@ namespace Evenstep.Native
         private static Abi.Type TypeOf(MessageInfo info)
         {
             const uint FirstOwnModule = 240;
-            uint flags = (info.IsSealed ? Abi.Sealed : 0) | (info.ResponseSealed ? Abi.ResponseSealed : 0) | (info.Keyless ? Abi.Keyless : 0);
+            uint flags = (info.Sealed ? Abi.Sealed : 0) | (info.ResponseSealed ? Abi.ResponseSealed : 0) | (info.Keyless ? Abi.Keyless : 0);
             flags |= info.Compression switch { MessageCompression.From64Bytes => Abi.CompressFrom64, MessageCompression.Never => Abi.CompressNever, _ => 0 };
             flags |= info.Direction switch { MessageDirection.ToServer => Abi.ToServer, MessageDirection.ToClient => Abi.ToClient, _ => 0 };
             flags |= info.Id >> 24 >= FirstOwnModule ? Abi.OwnModule : 0;

@@ -20,7 +20,7 @@ namespace Evenstep
             uint since = 0, MessageDirection direction = MessageDirection.BothWays, bool idempotent = false)
         {
             (Id, Name, Class, Keyless, Compression) = (id, name, messageClass, keyless, compression);
-            (IsSealed, ResponseSealed, Since, Direction, Idempotent) = (isSealed, responseSealed, since, direction, idempotent);
+            (Sealed, ResponseSealed, Since, Direction, Idempotent) = (isSealed, responseSealed, since, direction, idempotent);
             if (messageClass != MessageClass.Control) Require(Kind.Notify);
         }
 
@@ -29,7 +29,7 @@ namespace Evenstep
         public MessageClass Class { get; }
         public bool Keyless { get; }
         public MessageCompression Compression { get; }
-        public bool IsSealed { get; }
+        public bool Sealed { get; }
         public bool ResponseSealed { get; }
         /// <summary>The schema version that added it.</summary>
         public uint Since { get; }

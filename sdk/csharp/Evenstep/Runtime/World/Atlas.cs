@@ -38,7 +38,7 @@ namespace Evenstep.Worlds
             }
             if (shipped.TryGetValue(hash, out byte[]? packed)) return Keep(hash, packed);
             // A cache that fails costs only a download.
-            try { packed = cache?.Load(hash); }
+            try { packed = cache?.Get(hash); }
             catch (Exception error) { report(error); }
             return packed != null && HashOf(packed) == hash ? Keep(hash, packed) : null;
         }
@@ -48,7 +48,7 @@ namespace Evenstep.Worlds
         {
             if (HashOf(packed) != hash) throw new FormatException("The world's map does not match its hash.");
             GridMap map = Keep(hash, packed);
-            try { cache?.Save(hash, packed); }
+            try { cache?.Set(hash, packed); }
             catch (Exception error) { report(error); }
             return map;
         }

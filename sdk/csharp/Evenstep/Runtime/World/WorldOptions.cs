@@ -35,9 +35,9 @@ namespace Evenstep.Worlds
     /// <summary>Keeps packed maps between runs, by a hash of 32 hex digits. What it returns is checked.</summary>
     public interface IMapCache
     {
-        byte[]? Load(string hash);
+        byte[]? Get(string hash);
 
-        void Save(string hash, byte[] packed);
+        void Set(string hash, byte[] packed);
     }
 
     /// <summary>Keeps each map as a file in a folder, which it makes when needed.</summary>
@@ -47,9 +47,9 @@ namespace Evenstep.Worlds
 
         public MapFolder(string folder) => this.folder = folder;
 
-        public byte[]? Load(string hash) => File.Exists(PathOf(hash)) ? File.ReadAllBytes(PathOf(hash)) : null;
+        public byte[]? Get(string hash) => File.Exists(PathOf(hash)) ? File.ReadAllBytes(PathOf(hash)) : null;
 
-        public void Save(string hash, byte[] packed)
+        public void Set(string hash, byte[] packed)
         {
             Directory.CreateDirectory(folder);
             File.WriteAllBytes(PathOf(hash), packed);
