@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -63,6 +64,7 @@ func (o options) soak() error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(400) // the bots share the server's cores; its own collector is left as it is
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	r := &report{Bots: o.bots, Failures: []string{}}

@@ -72,6 +72,13 @@ func (s *Socket) Serve(receive Receiver) error { return s.mover.receive(receive)
 
 // Carry implements lane.Carrier.
 func (s *Socket) Carry(packet []byte, to netip.AddrPort) {
+	// Waking a thread can cost this one its core, so the lock is not held then.
+	if s.enqueue(packet, to) {
+		s.pool.Go((*writer)(s))
+	}
+}
+
+func (s *Socket) enqueue(packet []byte, to netip.AddrPort) (needsWriter bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.waiting == nil {
@@ -80,14 +87,12 @@ func (s *Socket) Carry(packet []byte, to netip.AddrPort) {
 	q := s.waiting
 	if len(q.packets) == maxWaiting {
 		s.dropped(drop.SendFailed)
-		return
+		return false
 	}
 	q.packets = append(q.packets, outgoing{len(q.bytes), len(q.bytes) + len(packet), to})
 	q.bytes = append(q.bytes, packet...)
-	if !s.writing {
-		s.writing = true
-		s.pool.Go((*writer)(s))
-	}
+	needsWriter, s.writing = !s.writing, true
+	return needsWriter
 }
 
 type writer Socket

@@ -39,27 +39,33 @@ type Pool struct {
 // Go starts job without waiting. It works on a closed pool too.
 func (p *Pool) Go(job Job) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.next > len(p.queue)/2 {
 		waiting := copy(p.queue, p.queue[p.next:])
 		clear(p.queue[waiting:])
 		p.queue, p.next = p.queue[:waiting], 0
 	}
 	p.queue = append(p.queue, job)
-	p.callWorker()
+	p.unlockAndCall()
 }
 
-func (p *Pool) callWorker() {
-	if p.coming {
+// unlockAndCall sees to it that a worker is on its way if a job waits. Waking a
+// thread can cost this one its core, so the lock is let go first.
+func (p *Pool) unlockAndCall() {
+	if p.coming || p.next == len(p.queue) {
+		p.mu.Unlock()
 		return
 	}
 	p.coming = true
-	if n := len(p.idle); n > 0 {
-		p.idle[n-1] <- struct{}{}
-		p.idle, p.unused = p.idle[:n-1], min(p.unused, n-1)
-	} else {
+	n := len(p.idle)
+	if n == 0 {
+		p.mu.Unlock()
 		go p.work()
+		return
 	}
+	called := p.idle[n-1]
+	p.idle, p.unused = p.idle[:n-1], min(p.unused, n-1)
+	p.mu.Unlock()
+	called <- struct{}{}
 }
 
 func (p *Pool) work() {
@@ -70,10 +76,8 @@ func (p *Pool) work() {
 		for p.next < len(p.queue) {
 			job := p.queue[p.next]
 			p.queue[p.next] = nil
-			if p.next++; p.next < len(p.queue) {
-				p.callWorker()
-			}
-			p.mu.Unlock()
+			p.next++
+			p.unlockAndCall()
 			job.Run()
 			p.mu.Lock()
 		}
