@@ -6,6 +6,7 @@ import (
 
 	"github.com/evenstep/evenstep/internal/fleet"
 	"github.com/evenstep/evenstep/internal/inside"
+	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -102,8 +103,7 @@ func (srv *Server) list(ctx context.Context, l *fleet.Listing) []fleet.Room {
 	return srv.rooms.list(l)
 }
 
-// A serverCall runs on the loop. Bodies go in and out, so that the caller and
-// the room share no memory and could be on different machines.
+// A serverCall runs on the loop.
 type serverCall func(r *Room, body []byte) ([]byte, error)
 
 // OnServerCall registers the handler of a request that the game itself sends
@@ -118,15 +118,7 @@ func OnServerCall[T, Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp
 		panic(fmt.Sprintf("evenstep: %s already has a server handler in rooms of kind %q", typ.Name, k.kind.name))
 	}
 	k.kind.serverCalls[typ.ID] = func(r *Room, body []byte) ([]byte, error) {
-		req := PReq(new(Req))
-		if err := wire.CodecOf(req).Decode(body, req); err != nil {
-			return nil, err
-		}
-		rsp, err := orEmpty(handler(r.hooks.state().(*T), req))
-		if err != nil {
-			return nil, err
-		}
-		return wire.CodecOf(rsp).Encode(nil, rsp)
+		return answerByBody(body, func(req PReq) (PRsp, error) { return handler(r.hooks.state().(*T), req) })
 	}
 }
 
@@ -134,27 +126,13 @@ func OnServerCall[T, Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rsp
 // response. If ctx ends first the handler may still run. On a room's loop, call
 // it through [Room.Go].
 func CallRoom[Rsp wire.Message](ctx context.Context, srv *Server, roomID string, req wire.Call[Rsp]) (Rsp, error) {
-	var none Rsp
-	if IsDryRun(ctx) {
-		return none, errDryRun
-	}
-	if err := checkFields(req); err != nil {
-		return none, err
-	}
-	args, err := encodeArgs(srv, req)
-	if err != nil {
-		return none, err
-	}
 	call := srv.callRoom
 	if srv.node != nil {
 		call = srv.node.callRoom
 	}
-	body, err := call(ctx, &fleet.RoomCall{RoomID: roomID, Args: args})
-	if err != nil {
-		return none, err
-	}
-	rsp := req.NewResponse()
-	return rsp, wire.CodecOf(rsp).Decode(body, rsp)
+	return askByBody(ctx, srv, req, func(args *syspb.Args) ([]byte, error) {
+		return call(ctx, &fleet.RoomCall{RoomID: roomID, Args: args})
+	})
 }
 
 // callRoom reaches a room of this process.

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/evenstep/evenstep/internal/fleet"
+	"github.com/evenstep/evenstep/internal/syspb"
 	"github.com/evenstep/evenstep/wire"
 )
 
 // callSessionTimeout also frees two sessions that wait for each other.
 const callSessionTimeout = 30 * time.Second
 
-// A sessionCall runs on the session's runner. Like a serverCall it takes and
-// gives bodies, since the caller may be on another machine.
+// A sessionCall runs on the session's runner.
 type sessionCall func(s *Session, body []byte) ([]byte, error)
 
 // HandleServerCall registers the handler of a request that the game itself sends
@@ -34,15 +34,7 @@ func HandleServerCall[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rs
 		srv.ownCalls = make(map[wire.ID]sessionCall)
 	}
 	srv.ownCalls[typ.ID] = func(s *Session, body []byte) ([]byte, error) {
-		req := PReq(new(Req))
-		if err := wire.CodecOf(req).Decode(body, req); err != nil {
-			return nil, err
-		}
-		rsp, err := orEmpty(handler(s.ctx, s, req))
-		if err != nil {
-			return nil, err
-		}
-		return wire.CodecOf(rsp).Encode(nil, rsp)
+		return answerByBody(body, func(req PReq) (PRsp, error) { return handler(s.ctx, s, req) })
 	}
 }
 
@@ -57,29 +49,16 @@ func HandleServerCall[Req, Rsp any, PReq wire.Pointer[Req], PRsp wire.Pointer[Rs
 // and wire.ErrUnavailable mean that the handler has not run, so a handler's own
 // such error comes as wire.ErrOutcomeUnknown: it may have run, or still may.
 func CallSession[Rsp wire.Message](ctx context.Context, srv *Server, userID string, req wire.Call[Rsp]) (Rsp, error) {
-	var none Rsp
-	if IsDryRun(ctx) {
-		return none, errDryRun
-	}
-	if err := checkFields(req); err != nil {
-		return none, err
-	}
-	args, err := encodeArgs(srv, req)
-	if err != nil {
-		return none, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, callSessionTimeout)
 	defer cancel()
-	call := &fleet.SessionCall{User: userID, Args: args}
-	body, err := srv.callSessionHere(ctx, call)
-	if errors.Is(err, wire.ErrNoSession) && srv.node != nil {
-		body, err = srv.node.callSession(ctx, call)
-	}
-	if err != nil {
-		return none, err
-	}
-	rsp := req.NewResponse()
-	return rsp, wire.CodecOf(rsp).Decode(body, rsp)
+	return askByBody(ctx, srv, req, func(args *syspb.Args) ([]byte, error) {
+		call := &fleet.SessionCall{User: userID, Args: args}
+		body, err := srv.callSessionHere(ctx, call)
+		if errors.Is(err, wire.ErrNoSession) && srv.node != nil {
+			return srv.node.callSession(ctx, call)
+		}
+		return body, err
+	})
 }
 
 // callSessionHere reaches a session of this process.
