@@ -40,7 +40,7 @@ func (f florist) send(ctx context.Context, s *evenstep.Session, req *pb.GiftSend
 	// A key can come again when its answer is lost or forgotten. By then it may name
 	// another recipient, or the mailbox that refused it may have room.
 	given := attempt.Key + " to " + req.To
-	mailed, returned := "mailed "+given, "returned "+given
+	returned := "returned " + given
 	if refused, err := f.wallets.Has(s.UserID(), returned); err != nil || refused {
 		return nil, cmp.Or[error](err, wire.ErrKeyReused)
 	}
@@ -48,20 +48,20 @@ func (f florist) send(ctx context.Context, s *evenstep.Session, req *pb.GiftSend
 	if err != nil {
 		return nil, err
 	}
-	if done, err := f.wallets.Has(s.UserID(), mailed); err != nil || done {
-		return &pb.GiftSendRsp{Wallet: wallet, Id: attempt.Key}, err
-	}
 	id, err := f.gifts.Send(ctx, req.To, &pb.Gift{From: name}, mail.Options{ID: attempt.Key, TTL: wiltAfter})
-	switch {
-	case err == nil:
-		wallet, err = f.wallets.Apply(s.UserID(), Change{Key: mailed})
-	case errors.Is(err, wire.ErrMailboxFull), errors.Is(err, wire.ErrInvalidField):
+	if errors.Is(err, wire.ErrMailboxFull) || errors.Is(err, wire.ErrInvalidField) {
+		// A mailbox forgets a letter some time after it was taken, and a wallet never.
+		if taken, err := f.wallets.Has(req.To, takenKey(attempt.Key)); err != nil || taken {
+			return &pb.GiftSendRsp{Wallet: wallet, Id: attempt.Key}, err
+		}
 		if _, err := f.wallets.Apply(s.UserID(), Change{Key: returned, Roses: 1}); err != nil {
 			return nil, err
 		}
 	}
 	return &pb.GiftSendRsp{Wallet: wallet, Id: id}, err
 }
+
+func takenKey(id string) string { return "gift " + id }
 
 // take acknowledges last, so a gift comes again until its rose is in the wallet.
 func (f florist) take(ctx context.Context, s *evenstep.Session, req *pb.GiftTakeReq) (*pb.GiftTakeRsp, error) {
@@ -74,7 +74,7 @@ func (f florist) take(ctx context.Context, s *evenstep.Session, req *pb.GiftTake
 		wallet, err := f.wallets.Get(user)
 		return &pb.GiftTakeRsp{Wallet: wallet}, err
 	}
-	wallet, err := f.wallets.Apply(user, Change{Key: "gift " + req.Id, Roses: 1})
+	wallet, err := f.wallets.Apply(user, Change{Key: takenKey(req.Id), Roses: 1})
 	if err != nil {
 		return nil, err
 	}

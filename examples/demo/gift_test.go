@@ -46,6 +46,8 @@ func TestAKeyWhoseAnswerIsForgottenMakesNoRose(t *testing.T) {
 	give("first", "bob", nil, 4)
 	give("first", "cat", nil, 3)
 	give("second", "bob", wire.ErrMailboxFull, 3)
+	_, err = f.wallets.Apply("bob", Change{Key: takenKey("first"), Roses: 1})
+	wantError(t, err, nil)
 	wantError(t, office.Ack(t.Context(), "bob", "first"), nil)
 	give("second", "bob", wire.ErrKeyReused, 3)
 	if letters, err := office.List(t.Context(), "bob"); err != nil || len(letters) > 0 {
