@@ -55,13 +55,13 @@ describe("trust", { concurrency: true, timeout: 180_000 }, () => {
     let uploaded: (outcome: unknown[]) => void = () => undefined;
     const upload = new Promise((resolve) => (uploaded = resolve));
     const [{ client, match, id, field }, shy] = await Promise.all([
-      cheat(t, "cheat", { onUpload: (...outcome): void => uploaded([...outcome, client.seats]) }),
+      cheat(t, "cheat", { onUpload: (...outcome) => uploaded(outcome) }),
       cheat(t, "shy", { noUpload: true, onUpload }),
     ]);
     const reports = [await arena.ask("desync"), await arena.ask("desync")].sort();
     assert.match(reports.join(), /^"cheat" vs the server.*"shy" vs the server/s);
     assert.ok(reports[0]?.includes(field), reports[0]);
-    assert.deepEqual(await upload, [id, undefined, []]);
+    assert.deepEqual([await upload, client.seats], [[id, undefined], []]);
 
     const [stored, recorded] = [join(arena.folder, "uploads", `${id}-0.replay`), join(arena.folder, "replays", `${id}.replay`)];
     assert.deepEqual(new Uint8Array(readFileSync(stored)), match.replay());
