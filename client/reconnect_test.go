@@ -10,7 +10,6 @@ import (
 
 	"github.com/evenstep/evenstep"
 	"github.com/evenstep/evenstep/client"
-	"github.com/evenstep/evenstep/netsim"
 	"github.com/evenstep/evenstep/wire"
 )
 
@@ -26,11 +25,7 @@ func refusing(t *testing.T, times int, reason error) (*rig, chan time.Time) {
 			return evenstep.Identity{UserID: "ann"}, nil
 		}),
 	})
-	network := netsim.New(1)
-	ln, served := network.Listen(), make(chan error)
-	go func() { served <- srv.Serve(t.Context(), ln) }()
-	t.Cleanup(func() { must(t, <-served) })
-	return &rig{t, srv, network.Link(netsim.Profile{RTT: rtt})}, logins
+	return serve(t, srv), logins
 }
 
 func TestARefusalsPauseIsWaitedOutWithJitterBeforeAnyEndpoint(t *testing.T) {
@@ -58,12 +53,11 @@ func TestTheGameHearsOfEachRefusalAndAnEarlierWakeShortensNoPause(t *testing.T) 
 	synctest.Test(t, func(t *testing.T) {
 		r, logins := refusing(t, 3, wire.ErrMaintenance.With("retry_ms", 8000))
 		var pauses []time.Duration
-		c := client.New(client.Config{URL: "game.test:7470", Dial: r.link.Dial, OnRetry: func(reason error, pause time.Duration) {
+		c := r.client(client.Config{OnRetry: func(reason error, pause time.Duration) {
 			if pauses = append(pauses, pause); !errors.Is(reason, wire.ErrMaintenance) {
 				t.Errorf("the reason is %v", reason)
 			}
 		}})
-		defer c.Close()
 		c.Wake()
 		must(t, c.Connect(t.Context()))
 		synctest.Wait()
@@ -85,11 +79,10 @@ func TestRetriesDoNotPileUpBehindABlockedCallback(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := refusing(t, 9, wire.ErrMaintenance)
 		release, told := make(chan struct{}), 0
-		c := client.New(client.Config{URL: "game.test:7470", Dial: r.link.Dial, OnRetry: func(error, time.Duration) {
+		c := r.client(client.Config{OnRetry: func(error, time.Duration) {
 			<-release
 			told++
 		}})
-		defer c.Close()
 		must(t, c.Connect(t.Context()))
 		close(release)
 		synctest.Wait()

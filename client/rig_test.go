@@ -43,12 +43,16 @@ func simulate(t *testing.T, test func(t *testing.T, r *rig)) {
 		evenstep.DefineRoom(srv, "table", evenstep.RoomConfig[struct{}]{Join: func(_ *struct{}, m *evenstep.Member) error {
 			return errors.Join(m.Send(&testpb.Note{Text: "welcome"}), m.Publish(&testpb.TableView{Round: 1}))
 		}})
-		network := netsim.New(1)
-		ln, served := network.Listen(), make(chan error)
-		go func() { served <- srv.Serve(t.Context(), ln) }()
-		t.Cleanup(func() { must(t, <-served) })
-		test(t, &rig{t, srv, network.Link(netsim.Profile{RTT: rtt})})
+		test(t, serve(t, srv))
 	})
+}
+
+func serve(t *testing.T, srv *evenstep.Server) *rig {
+	network := netsim.New(1)
+	ln, served := network.Listen(), make(chan error)
+	go func() { served <- srv.Serve(t.Context(), ln) }()
+	t.Cleanup(func() { must(t, <-served) })
+	return &rig{t, srv, network.Link(netsim.Profile{RTT: rtt})}
 }
 
 func (r *rig) client(config client.Config) *client.Client {
