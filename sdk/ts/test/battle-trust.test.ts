@@ -22,10 +22,11 @@ const next = readFileSync(join(arena.folder, "next.wasm"));
 const nextSum = createHash("sha256").update(next).digest("hex");
 
 /** Changes Padding[5] wherever the module has it, as a memory editor would, and plays until that is cured. */
-async function cheat(t: TestContext, user: string, options: Parameters<typeof enter>[2]) {
+async function cheat(t: TestContext, user: string, uploaded: (outcome: unknown[]) => unknown, noUpload = false) {
   const own = await Simulation.load(readFileSync(arena.module), game);
   const module = spy(t, own);
-  const { client, match: seated, errors } = await enter(t, user, { ...options, simulation: own });
+  const onUpload = (...outcome: unknown[]): unknown => uploaded([...outcome, client.seats]);
+  const { client, match: seated, errors } = await enter(t, user, { onUpload, noUpload, simulation: own });
   const verdict = arena.host({ kind: "recorded", ticks: 0, players: [user], bots: 1, padding: 64 });
   const match = await seated;
   const { exports } = await module();
@@ -41,27 +42,24 @@ async function cheat(t: TestContext, user: string, options: Parameters<typeof en
   assert.deepEqual([played.stats.resyncs, (await verdict).bots, errors], [1, [String(played.stats.hash)], []]);
   const wrong = played.frames.filter((frame) => frame.current.padding[5] !== honest[5] || frame.previous.padding[5] !== honest[5]);
   assert.ok(wrong.length > 0 && wrong.every((frame) => frame.tick <= curedAt));
-  return { client, match, id: match.seat?.roomId ?? "", field: `Padding[5]: ${255 - (honest[5] ?? 0)} vs ${honest[5] ?? 0}` };
+  return { match, id: match.seat?.roomId ?? "", field: `Padding[5]: ${255 - (honest[5] ?? 0)} vs ${honest[5] ?? 0}` };
 }
 
 describe("trust", { concurrency: true, timeout: 180_000 }, () => {
   test("a client with altered memory is named and cured, and only a wanted replay is uploaded", async (t) => {
     const uploads: unknown[] = [];
-    const onUpload = (match: string) => uploads.push(match);
+    const onUpload = (outcome: unknown) => uploads.push(outcome);
     const clean = await enter(t, "clean", { onUpload });
     const verdict = arena.host({ kind: "recorded", ticks: 40, players: ["clean"], bots: 1 });
     const played = clean.match.then(fidget);
 
     let uploaded: (outcome: unknown[]) => void = () => undefined;
     const upload = new Promise((resolve) => (uploaded = resolve));
-    const [{ client, match, id, field }, shy] = await Promise.all([
-      cheat(t, "cheat", { onUpload: (...outcome) => uploaded(outcome) }),
-      cheat(t, "shy", { noUpload: true, onUpload }),
-    ]);
+    const [{ match, id, field }, shy] = await Promise.all([cheat(t, "cheat", uploaded), cheat(t, "shy", onUpload, true)]);
     const reports = [await arena.ask("desync"), await arena.ask("desync")].sort();
     assert.match(reports.join(), /^"cheat" vs the server.*"shy" vs the server/s);
     assert.ok(reports[0]?.includes(field), reports[0]);
-    assert.deepEqual([await upload, client.seats], [[id, undefined], []]);
+    assert.deepEqual(await upload, [id, undefined, []]);
 
     const [stored, recorded] = [join(arena.folder, "uploads", `${id}-0.replay`), join(arena.folder, "replays", `${id}.replay`)];
     assert.deepEqual(new Uint8Array(readFileSync(stored)), match.replay());
